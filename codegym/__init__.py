@@ -1,0 +1,1 @@
+"""A Gymnasium environment for spending a budget of language-model calls on a programming problem."""

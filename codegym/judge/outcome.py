@@ -1,0 +1,24 @@
+"""What one test says about one program."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    WRONG = "wrong"
+    ERROR = "error"
+    TIMEOUT = "timeout"
+    SKIPPED = "skipped"
+    """Not run, because the program had already timed out too often."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    output: str = ""
+    """What the program did: the repr of its result, what it printed, or `ErrorType: message`.
+
+    It goes back into prompts, so it is short and the same on every run. A shortened output ends in a
+    digest of the whole, so two outputs are equal only if the results were.
+    """

@@ -1,0 +1,67 @@
+"""A programming problem and its three kinds of test."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class CallTest:
+    """Calls the entry point with literal arguments. Values are kept as Python source."""
+
+    args: tuple[str, ...]
+    expected: str | None
+    """None stands for whatever the problem's reference solution returns."""
+
+
+@dataclass(frozen=True)
+class CodeTest:
+    """Test code that is more than `assert f(literals) == literal`. It passes if it raises nothing."""
+
+    source: str
+
+
+@dataclass(frozen=True)
+class StdinTest:
+    """Feeds a program's standard input and compares what it prints."""
+
+    input: str
+    output: str
+
+
+Test = CallTest | CodeTest | StdinTest
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A task for the model. Its tests are distinct, and those that the statement shows come first."""
+
+    id: str
+    description: str
+    """Empty where the starter's docstring or the examples alone state the task."""
+    tests: tuple[Test, ...]
+    entry_point: str | None = None
+    """The function under test; None for a program that reads standard input."""
+    starter: str = ""
+    """Code that a solution begins with, such as HumanEval's signature and docstring."""
+    solution: str | None = None
+    """A whole reference program."""
+    setup: str = ""
+    """Code that the tests need."""
+    public: int = 0
+    """How many leading tests are always visible."""
+    hidden: int = 0
+    """How many trailing tests are always held out."""
+    split: str | None = None
+    difficulty: str | None = None
+    time_limit: float | None = None
+    """CPU seconds for one test; None takes the judge's default."""
+    tolerance: float | None = None
+    checker: str | None = None
+
+    def visible_count(self, share: float) -> int:
+        """How many leading tests an agent sees. A share below 1 holds at least one out where it can."""
+        showable = len(self.tests) - self.hidden
+        count = math.ceil(round(share * showable, 9))
+        if share < 1 and not self.hidden:
+            count = min(count, showable - 1)
+        return max(count, self.public, 1)
