@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 
 class Verdict(StrEnum):
@@ -22,3 +23,9 @@ class Outcome:
     It goes back into prompts, so it is short and the same on every run. A shortened output ends in a
     digest of the whole, so two outputs are equal only if the results were.
     """
+
+
+@dataclass(frozen=True)
+class Returned:
+    value: Any
+    """Plain data. Any other object has become a stand-in that equals nothing."""

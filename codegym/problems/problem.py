@@ -1,7 +1,18 @@
 """A programming problem and its three kinds of test."""
 
+import hashlib
+import json
 import math
 from dataclasses import dataclass
+from functools import cached_property
+
+from codegym.errors import CodegymError
+
+NAMED_CHECKERS = ("tokens", "json")
+
+
+class ProblemError(CodegymError):
+    """A problem, or a file of problems or samples, cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +67,30 @@ class Problem:
     time_limit: float | None = None
     """CPU seconds for one test; None takes the judge's default."""
     tolerance: float | None = None
+    """How far, absolutely or relatively, a result may be from an expected float."""
     checker: str | None = None
+    """One of NAMED_CHECKERS, or code that defines `check(given, expected, actual)`."""
+    prelude: str = ""
+    """Imports that the benchmark's own harness makes before any program."""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that affects outcomes. Unset fields are left out, so new ones strand no tape."""
+        has_code = any(isinstance(test, CodeTest) for test in self.tests)
+        needs_solution = any(isinstance(test, CallTest) and test.expected is None for test in self.tests)
+        fields = {
+            "tests": [vars(test) for test in self.tests],
+            "entry_point": self.entry_point,
+            "setup": self.setup,
+            "prelude": self.prelude,
+            "starter": self.starter if has_code else None,  # Test code may call its helpers.
+            "solution": self.solution if needs_solution else None,
+            "time_limit": self.time_limit and float(self.time_limit),
+            "tolerance": self.tolerance and float(self.tolerance),
+            "checker": self.checker,
+        }
+        given = {name: value for name, value in fields.items() if value not in (None, "")}
+        return hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()[:32]
 
     def visible_count(self, share: float) -> int:
         """How many leading tests an agent sees. A share below 1 holds at least one out where it can."""

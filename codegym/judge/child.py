@@ -1,0 +1,167 @@
+"""Talking to one sandboxed child while holding it to its limits."""
+
+import marshal
+import select
+import signal
+import socket
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from codegym.judge import usage
+from codegym.judge.errors import HelperLostError
+from codegym.judge.helper import limits
+from codegym.judge.helper.wire import HEADER, decode
+from codegym.judge.outcome import Outcome, Verdict
+from codegym.judge.sandbox import PATIENCE_SECONDS, Sandbox
+
+_TICK_SECONDS = 0.02
+
+
+class ChildEndedError(Exception):
+    """The child exited, crashed or broke a limit, and is gone."""
+
+    def __init__(self, verdict: Verdict, output: str, exited_cleanly: bool = False) -> None:
+        self.outcome = Outcome(verdict, output)
+        self.exited_cleanly = exited_cleanly
+
+
+class Child:
+    """A process that is already confined when the constructor returns, and has yet to be given a role."""
+
+    def __init__(self, sandbox: Sandbox, streams: Sequence[int] = ()) -> None:
+        self._sandbox = sandbox
+        self._received = bytearray()
+        self._connection, theirs = socket.socketpair()
+        try:
+            with theirs:
+                sandbox.fork([theirs.fileno(), *streams])
+            self._pid = self._greeting()
+        except BaseException:
+            self._connection.close()
+            raise
+        self._connection.setblocking(False)
+        self._poller = select.poll()
+        self._next_check = time.monotonic() + _TICK_SECONDS
+        self.alive = True
+        self.seconds_used = 0.0
+        """Computing and sleeping, over all its allowances."""
+        self.allow(0)
+
+    def allow(self, seconds: float) -> None:
+        """Starts a test's allowance: this much CPU time, and as long again asleep.
+
+        Waiting for a core is neither, so a loaded machine changes no verdict.
+        """
+        self._allowance = seconds
+        self._computed = self._slept = 0.0
+        self._cpu_clock = self._read_cpu_clock()
+
+    def ask(self, request: object) -> Any:
+        """Sends a request and returns the reply, which is plain data but otherwise the child's to choose."""
+        data = marshal.dumps(request)
+        self._send(HEADER.pack(len(data)) + data)
+        [size] = HEADER.unpack(self._receive(HEADER.size))
+        if size > limits.OUTPUT_BYTES:
+            raise self.fail(f"OutputError: the result is larger than {limits.OUTPUT_BYTES // limits.MB} MB")
+        reply = self._receive(size)
+        self._check_time()
+        try:
+            return decode(reply)
+        except ValueError:
+            raise self.garbled() from None
+
+    def end(self) -> int:
+        self.alive = False
+        self._connection.close()
+        return self._sandbox.end_child()
+
+    def abandon(self) -> None:
+        """For when the whole sandbox is about to be closed."""
+        self._connection.close()
+
+    def fail(self, output: str, verdict: Verdict = Verdict.ERROR) -> ChildEndedError:
+        self.end()
+        return ChildEndedError(verdict, output)
+
+    def garbled(self) -> ChildEndedError:
+        return self.fail("OutputError: the result could not be read")
+
+    def _greeting(self) -> int:
+        self._connection.settimeout(PATIENCE_SECONDS)
+        try:
+            [pid] = decode(self._connection.recv(64)[HEADER.size :])
+        except (OSError, ValueError) as error:
+            raise HelperLostError("it could not fork and confine a child") from error
+        return int(pid)
+
+    def _send(self, data: bytes) -> None:
+        rest = memoryview(data)
+        while rest:
+            try:
+                rest = rest[self._connection.send(rest) :]
+            except BlockingIOError:
+                self._wait(select.POLLOUT)
+            except ConnectionError:
+                raise self._exited() from None
+
+    def _receive(self, size: int) -> bytes:
+        while len(self._received) < size:
+            self._wait(select.POLLIN)
+            try:
+                chunk = self._connection.recv(2**16)
+            except ConnectionError:
+                chunk = b""
+            if not chunk:
+                raise self._exited()
+            self._received += chunk
+        data = bytes(self._received[:size])
+        del self._received[:size]
+        return data
+
+    def _wait(self, event: int) -> None:
+        self._poller.register(self._connection, event)
+        while True:
+            ready = self._poller.poll(_TICK_SECONDS * 1000)
+            if time.monotonic() >= self._next_check:
+                self._check_usage(waiting=not ready)
+            if ready:
+                return
+
+    def _check_usage(self, waiting: bool) -> None:
+        self._next_check = time.monotonic() + _TICK_SECONDS
+        try:
+            states = usage.thread_states(self._pid)
+            overfills = usage.overfills(self._pid, self._sandbox.scratch)
+        except OSError as error:
+            raise HelperLostError(error) from error
+        if len(states) > limits.THREADS:
+            raise self.fail(f"ResourceError: more than {limits.THREADS} threads")
+        if overfills:
+            raise self.fail("ResourceError: wrote too many or too large files")
+        if waiting and states == ["Z"] and not self._poller.poll(0):
+            raise self._exited()  # Some other process holds its end of the connection open.
+        if waiting and "R" not in states:
+            self._slept += _TICK_SECONDS
+            self.seconds_used += _TICK_SECONDS
+        self._check_time()
+
+    def _check_time(self) -> None:
+        before, self._cpu_clock = self._cpu_clock, self._read_cpu_clock()
+        self._computed += self._cpu_clock - before
+        self.seconds_used += self._cpu_clock - before
+        if self._computed > self._allowance or self._slept > self._allowance + 1:
+            raise self.fail(f"TimeoutError: took more than {self._allowance:g} s", Verdict.TIMEOUT)
+
+    def _read_cpu_clock(self) -> float:
+        try:
+            return usage.cpu_seconds(self._pid)
+        except OSError as error:  # The helper keeps even a dead child around until it is told to end it.
+            raise HelperLostError(error) from error
+
+    def _exited(self) -> ChildEndedError:
+        self._check_time()
+        code = self.end()
+        if code < 0:
+            return ChildEndedError(Verdict.ERROR, f"Crash: {signal.strsignal(-code)}")
+        return ChildEndedError(Verdict.ERROR, f"SystemExit: {code}", exited_cleanly=code == 0)

@@ -1,0 +1,25 @@
+"""Failures of the judge or of a problem. They are raised, so that no program is blamed for them."""
+
+from codegym.errors import CodegymError
+
+
+class JudgeError(CodegymError):
+    """A program could not be judged."""
+
+
+class BrokenProblemError(JudgeError):
+    """The problem's own tests, setup, checker or solution do not work."""
+
+    def __init__(self, problem_id: str, fault: str) -> None:
+        super().__init__(problem_id, fault)
+        self.problem_id, self.fault = problem_id, fault
+
+    def __str__(self) -> str:
+        return (
+            f"Problem {self.problem_id} cannot be judged: {self.fault}. "
+            "Fix it or leave it out; `codegym problems check` lists all such problems."
+        )
+
+
+class HelperLostError(Exception):
+    """The helper process died, so whatever its child did means nothing."""

@@ -1,0 +1,126 @@
+"""Gives each of a problem's tests a verdict."""
+
+import marshal
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from codegym.judge import compare
+from codegym.judge.errors import BrokenProblemError
+from codegym.judge.examiner import Examiner
+from codegym.judge.outcome import Outcome, Returned, Verdict
+from codegym.judge.plan import FROM_SOLUTION, Beside, Call, Plan, Proxied, Step, make_plan
+from codegym.judge.sandbox import Sandbox
+from codegym.judge.session import Raised, Session
+from codegym.judge.wording import show_text, show_value
+from codegym.problems import Problem, StdinTest
+
+FUNCTION_SECONDS = 1.0
+SCRIPT_SECONDS = 4.0
+_SOLUTION_ALLOWANCE = 10
+"""A reference solution that supplies expected values gets this many times the limit."""
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def time_limit(problem: Problem) -> float:
+    return problem.time_limit or (FUNCTION_SECONDS if problem.entry_point else SCRIPT_SECONDS)
+
+
+def in_turn(session: Session, items: Iterable[Item], run: Callable[[Item], Result]) -> list[Result | Outcome]:
+    """Runs each item, until the program has cost too much time."""
+    results: list[Result | Outcome] = []
+    for item in items:
+        result = session.refusal() or run(item)
+        session.timeouts += isinstance(result, Outcome) and result.verdict is Verdict.TIMEOUT
+        results.append(result)
+    return results
+
+
+def complete_plan(problem: Problem, sandbox: Sandbox) -> Plan:
+    """A plan in which the reference solution has supplied the missing expected values."""
+    plan = make_plan(problem)
+    limit = time_limit(problem) * _SOLUTION_ALLOWANCE
+    with Session(sandbox, problem.solution or "", limit, problem.prelude) as session:
+
+        def completed(number: int, step: Step) -> Step:
+            if not (isinstance(step, Call) and step.expected is FROM_SOLUTION):
+                return step
+            if problem.solution is None or problem.entry_point is None:
+                raise BrokenProblemError(problem.id, f"test {number} has no expected value and no solution")
+            result = session.call(problem.entry_point, step.arguments)
+            if isinstance(result, Outcome):
+                raise BrokenProblemError(problem.id, f"its solution fails test {number} ({result.output})")
+            return replace(step, expected=result.value)
+
+        return replace(plan, steps=tuple(completed(n, step) for n, step in enumerate(plan.steps, 1)))
+
+
+def grade(problem: Problem, plan: Plan, program: str, ours: Sandbox, theirs: Sandbox) -> tuple[Outcome, ...]:
+    """The program runs in `theirs`, and the problem's own code in `ours`."""
+    limit = time_limit(problem)
+    with (
+        Session(theirs, program, limit, problem.prelude) as session,
+        Examiner(ours, problem, plan, limit) as examiner,
+    ):
+        return tuple(in_turn(session, plan.steps, _Grader(problem, session, examiner).run))
+
+
+class _Grader:
+    def __init__(self, problem: Problem, session: Session, examiner: Examiner) -> None:
+        self._problem, self._session, self._examiner = problem, session, examiner
+
+    def run(self, step: Step) -> Outcome:
+        match step:
+            case Call():
+                return self._call(step)
+            case StdinTest():
+                return self._script(step)
+            case Proxied(source):
+                return self._examiner.run_test(source, self._session)
+            case Beside(source):
+                return self._beside(source)
+
+    def _call(self, step: Call) -> Outcome:
+        setup = self._problem.setup if isinstance(step.arguments, str) else None
+        result = self._session.call(self._problem.entry_point or "", step.arguments, setup)
+        if isinstance(result, Outcome):
+            return result
+        return _outcome(self._is_right_value(step, result.value), show_value(result.value))
+
+    def _is_right_value(self, step: Call, actual: Any) -> bool:
+        expected, tolerance = step.expected, self._problem.tolerance
+        match self._problem.checker:
+            case None | "tokens":
+                return compare.same_value(actual, expected, tolerance)
+            case "json":
+                return compare.same_value(compare.as_json(actual), compare.as_json(expected), tolerance)
+        given = marshal.loads(step.arguments) if isinstance(step.arguments, bytes) else None
+        return self._examiner.accepts(given, expected, actual)
+
+    def _script(self, test: StdinTest) -> Outcome:
+        printed = self._session.run_script(test.input)
+        if isinstance(printed, Outcome):
+            return printed
+        actual, expected = compare.tidy(printed), compare.tidy(test.output)
+        match self._problem.checker:
+            case None | "json":
+                is_right = compare.same_lines(actual, expected, self._problem.tolerance)
+            case "tokens":
+                is_right = compare.same_words(actual, expected, self._problem.tolerance)
+            case _:
+                is_right = self._examiner.accepts(test.input, expected, actual)
+        return _outcome(is_right, show_text(actual))
+
+    def _beside(self, source: str) -> Outcome:
+        result = self._session.begin_test(self._problem.setup) or self._session.request("run", source)
+        if isinstance(result, Returned):
+            return Outcome(Verdict.PASSED)
+        outcome = self._session.as_outcome(result)
+        is_wrong = isinstance(result, Raised) and result.builtin == "AssertionError"
+        return replace(outcome, verdict=Verdict.WRONG) if is_wrong else outcome
+
+
+def _outcome(is_right: bool, output: str) -> Outcome:
+    return Outcome(Verdict.PASSED if is_right else Verdict.WRONG, output)

@@ -1,0 +1,89 @@
+"""A warm process that forks one child at a time.
+
+Programs and tests go straight from the judge to the child, so a later child inherits no trace of them.
+"""
+
+import contextlib
+import marshal
+import os
+import random
+import shutil
+import signal
+import socket
+import sys
+
+from . import examiner, interpreter, kernel, program
+from .channel import Channel
+
+_ROLES = {"functions": program.serve_functions, "script": program.run_script, "tests": examiner.serve_tests}
+
+
+def main() -> None:
+    control = socket.socket(fileno=int(sys.argv[1]))
+    scratch, numpy_folder, rules = marshal.load(sys.stdin.buffer)
+    try:
+        confinement = kernel.Confinement(scratch=scratch, **rules) if rules else None
+        interpreter.prepare(scratch, numpy_folder)
+        with open(os.devnull, "r+b") as nothing:  # noqa: PTH123
+            for standard in (0, 1, 2):
+                os.dup2(nothing.fileno(), standard)
+        sys.stdin = sys.__stdin__ = open(0, encoding="utf-8", closefd=False)  # type: ignore[misc]  # noqa: SIM115
+        control.send(b"!")
+        with contextlib.suppress(ConnectionError):
+            while _serve_one(control, confinement):
+                _empty(scratch)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _serve_one(control: socket.socket, confinement: kernel.Confinement | None) -> bool:
+    """Forks a child, and ends it when told to or when the judge is gone."""
+    _, descriptors, _, _ = socket.recv_fds(control, 1, 3)
+    if not descriptors:
+        return False
+    child = os.fork()
+    if child == 0:
+        try:
+            control.close()
+            _become_child(confinement, *descriptors)
+        finally:
+            os._exit(1)
+    for descriptor in descriptors:
+        os.close(descriptor)
+    try:
+        control.recv(1)
+    finally:
+        os.kill(child, signal.SIGKILL)
+        if not confinement:  # Only then can it have started processes of its own.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(child, signal.SIGKILL)
+        _, status = os.waitpid(child, 0)
+    control.send(os.waitstatus_to_exitcode(status).to_bytes(2, signed=True))
+    return True
+
+
+def _become_child(confinement: kernel.Confinement | None, connection: int, *streams: int) -> None:
+    channel = Channel(connection)
+    for standard, descriptor in enumerate(streams):
+        os.dup2(descriptor, standard)
+        os.close(descriptor)
+    os.setpgid(0, 0)
+    if sys.platform == "linux":
+        kernel.die_with_parent()
+    if confinement:
+        confinement.enter()
+    random.seed(0)
+    channel.send(os.getpid())
+    role, *arguments = channel.receive()
+    _ROLES[role](channel, *arguments)  # type: ignore[operator]
+
+
+def _empty(scratch: str) -> None:
+    for entry in os.scandir(scratch):
+        if entry.is_dir(follow_symlinks=False):
+            shutil.rmtree(entry.path)
+        else:
+            os.unlink(entry.path)  # noqa: PTH108
+
+
+main()

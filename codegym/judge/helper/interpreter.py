@@ -1,0 +1,63 @@
+"""Makes the helper's interpreter the same everywhere, and warm, before any child is forked from it."""
+
+import gc
+import importlib.util
+import os
+import resource
+import site
+import sys
+from importlib.machinery import ModuleSpec
+
+from . import limits
+
+_OFTEN_IMPORTED = ("bisect", "collections", "copy", "functools", "heapq", "itertools", "math", "string")
+
+
+class _NumPyFinder:
+    """Finds NumPy without opening the rest of site-packages, where problem files may lie."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name != "numpy":
+            return None
+        return importlib.util.spec_from_file_location(name, f"{self._folder}/__init__.py")
+
+
+def prepare(scratch: str, numpy_folder: str | None) -> None:
+    for name in _OFTEN_IMPORTED:
+        importlib.import_module(name)
+    del sys.path[0]
+    sys.argv = ["solution.py"]
+    sys.dont_write_bytecode = True
+    if numpy_folder:
+        sys.meta_path.append(_NumPyFinder(numpy_folder))
+    site.setquit()
+    sys.set_int_max_str_digits(0)
+    sys.setrecursionlimit(limits.RECURSION_DEPTH)
+    os.chdir(scratch)
+    os.environ.clear()
+    os.environ.update(HOME=scratch, TMPDIR=scratch, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    _limit_resources()
+    compile("def warm(x: int) -> int: return x", "solution.py", "exec")
+    gc.collect()
+    gc.freeze()  # A collection in a child would otherwise copy every page of the heap.
+
+
+def _limit_resources() -> None:
+    for kind, limit in (
+        (resource.RLIMIT_AS, limits.MEMORY_BYTES),
+        (resource.RLIMIT_STACK, limits.STACK_BYTES),
+        (resource.RLIMIT_FSIZE, limits.OUTPUT_BYTES),
+        (resource.RLIMIT_NOFILE, limits.OPEN_FILES),
+        (resource.RLIMIT_CORE, 0),
+    ):
+        _, ceiling = resource.getrlimit(kind)
+        soft = limit if ceiling == resource.RLIM_INFINITY else min(limit, ceiling)
+        try:
+            # Contest programs often raise their own stack limit, and the memory limit bounds it anyway.
+            resource.setrlimit(kind, (soft, ceiling if kind == resource.RLIMIT_STACK else soft))
+        except ValueError:
+            if sys.platform == "linux":  # macOS refuses some of these.
+                raise

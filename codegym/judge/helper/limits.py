@@ -1,0 +1,14 @@
+"""What one program may use."""
+
+MB = 2**20
+
+MEMORY_BYTES = 2048 * MB
+STACK_BYTES = 128 * MB
+RECURSION_DEPTH = 12_000
+OUTPUT_BYTES = 64 * MB
+"""For what a program prints, for one result, and for one file."""
+SCRATCH_BYTES = 256 * MB
+SCRATCH_FILES = 256
+OPEN_FILES = 64
+THREADS = 128
+RESULT_NESTING = 100

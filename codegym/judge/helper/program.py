@@ -1,0 +1,108 @@
+"""The child that holds an untrusted program. Nothing in here is trusted, and it is never told an answer."""
+
+import atexit
+import contextlib
+import gc
+import marshal
+import os
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from .channel import Channel
+
+
+def serve_functions(channel: Channel, prelude: str, source: str) -> None:
+    """Loads a program, then answers one request at a time, so that it never sees a later test."""
+    program = _Program(channel)
+    request = ("load", prelude, source)
+    while True:
+        action, *arguments = request
+        try:
+            getattr(program, action)(*arguments)
+        except BaseException as error:
+            channel.send_error(error)
+        request = channel.receive()
+
+
+class _Program:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._names = _new_module("solution")
+
+    def load(self, prelude: str, source: str) -> None:
+        _execute(prelude, source, self._names)
+        self._channel.send("returned", None)
+
+    def run(self, source: str) -> None:
+        exec(source, self._names)
+        self._channel.send("returned", None)
+
+    def call(self, name: str, arguments: str | bytes, uses_own_names: bool) -> None:
+        """Arguments are the source of a tuple, or the tuple itself, marshalled."""
+        function = self._function(name)
+        if isinstance(arguments, bytes):
+            values = marshal.loads(arguments)
+        else:
+            values = eval(arguments, self._names if uses_own_names else {})
+        self._channel.send("returned", function(*values))
+
+    def call_for_test(self, name: str, pickled: bytes) -> None:
+        """Also reports what became of the arguments, which test code may look at."""
+        import pickle
+
+        args, kwargs = pickle.loads(pickled)
+        result = self._function(name)(*args, **kwargs)
+        given = [*args, *kwargs.values()]
+        changed = [value if isinstance(value, list | dict | set) else None for value in given]
+        same = next((i for i, value in enumerate(changed) if value is result is not None), None)
+        self._channel.send("returned", [result, changed, same], with_items=True)
+
+    def _function(self, name: str) -> Callable[..., Any]:
+        if name in self._names:
+            function: Callable[..., Any] = self._names[name]
+        elif hasattr(self._names.get("Solution"), name):
+            function = getattr(self._names["Solution"](), name)
+        else:
+            raise NameError(f"name {name!r} is not defined")
+        return function
+
+
+def run_script(channel: Channel, prelude: str, source: str) -> None:
+    """Runs a program as `python solution.py` would, without the cost of tearing the interpreter down."""
+    names = _new_module("__main__")
+    try:
+        try:
+            _execute(prelude, source, names)
+        except SystemExit as stop:
+            if stop.code not in (None, 0):
+                raise
+        if "threading" in sys.modules:
+            sys.modules["threading"]._shutdown()
+        atexit._run_exitfuncs()
+        _flush()
+        names.clear()  # Files that the program left open write their buffers now.
+        gc.collect()
+        _flush()
+    except BaseException as error:
+        channel.send_error(error)
+    os._exit(0)
+
+
+def _new_module(name: str) -> dict[str, Any]:
+    sys.modules[name] = ModuleType(name)
+    sys.modules[name].__file__ = "solution.py"
+    return vars(sys.modules[name])
+
+
+def _execute(prelude: str, source: str, names: dict[str, Any]) -> None:
+    if prelude:
+        exec(prelude, names)
+    exec(compile(source, "solution.py", "exec"), names)
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.__stdout__):
+        with contextlib.suppress(ValueError, AttributeError):  # Closed or replaced by the program.
+            stream.flush()  # type: ignore[union-attr]

@@ -1,0 +1,151 @@
+"""The judge: a pool of sandboxes behind two methods."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from codegym.judge import grading
+from codegym.judge.errors import HelperLostError, JudgeError
+from codegym.judge.outcome import Outcome, Returned
+from codegym.judge.plan import Plan
+from codegym.judge.sandbox import Sandbox
+from codegym.judge.session import Session
+from codegym.problems import Problem
+
+JUDGE_VERSION = 1
+"""Changes whenever the same program could get another outcome."""
+
+_ATTEMPTS = 3
+_CACHED_TESTS = 50_000
+
+Result = TypeVar("Result")
+
+
+class Judge:
+    """Runs untrusted programs against a problem's tests.
+
+    It is cheap to make and safe to share between threads, of which `workers` run programs at a time (by
+    default one per core). A copy, a pickle or a forked process starts helper processes of its own.
+    `confined=False` keeps the limits on time and memory but drops every other protection.
+    """
+
+    def __init__(self, confined: bool = True, workers: int | None = None) -> None:
+        if workers is not None and workers < 1:
+            raise JudgeError(f"The judge needs at least 1 worker, not {workers}.")
+        self.confined = confined
+        self.workers = workers or _usable_cores()
+        self._pools: dict[int, _Pool] = {}
+
+    def run(self, problem: Problem, program: str) -> tuple[Outcome, ...]:
+        """One outcome per test, each depending only on the tests up to it."""
+
+        def job(ours: Sandbox, theirs: Sandbox) -> tuple[Outcome, ...]:
+            return grading.grade(problem, self._pool().plan(problem, theirs), program, ours, theirs)
+
+        return self._pool().work(job)
+
+    def call(
+        self, program: str, function: str, calls: Sequence[tuple[str, ...]], time_limit: float | None = None
+    ) -> list[Returned | Outcome]:
+        """Calls a program's function once per tuple of arguments, each given as Python source."""
+        sources = ["(" + "".join(f"{argument}, " for argument in arguments) + ")" for arguments in calls]
+
+        def job(_: Sandbox, theirs: Sandbox) -> list[Returned | Outcome]:
+            with Session(theirs, program, time_limit or grading.FUNCTION_SECONDS) as session:
+                return grading.in_turn(session, sources, lambda source: session.call(function, source))
+
+        return self._pool().work(job)
+
+    def close(self) -> None:
+        """Ends the helper processes. Using the judge again starts new ones."""
+        if pool := self._pools.pop(os.getpid(), None):
+            pool.close()
+
+    def __enter__(self) -> "Judge":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.confined, self.workers)
+
+    def _pool(self) -> "_Pool":
+        """One per process: after a fork, the parent's helpers and locks are not ours to use."""
+        pid = os.getpid()
+        return self._pools.get(pid) or self._pools.setdefault(pid, _Pool(self.confined, self.workers))
+
+
+class _Pool:
+    def __init__(self, confined: bool, workers: int) -> None:
+        self._confined = confined
+        self._cores = threading.Semaphore(workers)
+        self._lock = threading.Lock()
+        self._idle: list[tuple[Sandbox, Sandbox]] = []
+        self._is_closed = False
+        self._plans: OrderedDict[str, Plan] = OrderedDict()
+
+    def work(self, job: Callable[[Sandbox, Sandbox], Result]) -> Result:
+        """Starts a job over if a helper dies under it."""
+        with self._cores:
+            for _ in range(_ATTEMPTS):
+                try:
+                    return self._attempt(job)
+                except HelperLostError as error:
+                    cause = str(error)
+                    self._close_idle()  # Whatever killed one helper may have killed the others.
+                except OSError as error:
+                    raise JudgeError(f"The system denied the judge something it needs: {error}.") from error
+        raise JudgeError(
+            f"The judge's helper process failed {_ATTEMPTS} times in a row: {cause}. "
+            "`codegym doctor` shows what this system supports."
+        )
+
+    def plan(self, problem: Problem, sandbox: Sandbox) -> Plan:
+        with self._lock:
+            plan = self._plans.pop(problem.fingerprint, None)
+            if plan:
+                self._plans[problem.fingerprint] = plan
+                return plan
+        plan = grading.complete_plan(problem, sandbox)
+        with self._lock:
+            room = _CACHED_TESTS - sum(len(cached.steps) for cached in self._plans.values())
+            while self._plans and room < len(plan.steps):
+                room += len(self._plans.popitem(last=False)[1].steps)
+            self._plans[problem.fingerprint] = plan
+        return plan
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._close_idle()
+
+    def _attempt(self, job: Callable[[Sandbox, Sandbox], Result]) -> Result:
+        with self._lock:
+            sandboxes = self._idle.pop() if self._idle else (Sandbox(self._confined), Sandbox(self._confined))
+        try:
+            result = job(*sandboxes)
+        except BaseException:
+            _close(sandboxes)  # They may be in the middle of an exchange.
+            raise
+        with self._lock:
+            self._idle.append(sandboxes)
+        if self._is_closed:
+            self._close_idle()
+        return result
+
+    def _close_idle(self) -> None:
+        with self._lock:
+            idle, self._idle = self._idle, []
+        for sandboxes in idle:
+            _close(sandboxes)
+
+
+def _close(sandboxes: tuple[Sandbox, Sandbox]) -> None:
+    for sandbox in sandboxes:
+        sandbox.close()
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,141 @@
+"""Decides where each of a problem's tests runs. It depends on the problem alone, never on the program."""
+
+import ast
+import marshal
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from codegym.judge.errors import BrokenProblemError
+from codegym.problems import CallTest, CodeTest, Problem, StdinTest
+from codegym.problems.literals import parse_literal
+from codegym.problems.syntax import bound_names, compared_call, free_names, parse
+
+
+@dataclass(frozen=True)
+class Call:
+    """The program gets the arguments, and its result is compared outside."""
+
+    arguments: str | bytes
+    """A marshalled tuple, or the source of one if it needs the program's own names."""
+    expected: Any
+
+
+@dataclass(frozen=True)
+class Proxied:
+    """Test code that runs in the examiner's process, against proxies of the program's functions."""
+
+    source: str
+
+
+@dataclass(frozen=True)
+class Beside:
+    """Test code that needs the program's own objects. It runs in the program's process, which could lie."""
+
+    source: str
+
+
+Step = Call | Proxied | Beside | StdinTest
+
+FROM_SOLUTION = object()
+"""Stands for an expected value until the reference solution has supplied it."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: tuple[Step, ...]
+    functions: tuple[str, ...] = ()
+    """The program's functions that proxied tests call."""
+    setup: str = ""
+    """The problem's setup, if it can run apart from the program."""
+
+
+def make_plan(problem: Problem) -> Plan:
+    if not problem.tests:
+        raise BrokenProblemError(problem.id, "it has no usable test")
+    try:
+        planner = _Planner(problem)
+        steps = tuple(planner.step(test) for test in problem.tests)
+    except (SyntaxError, ValueError) as error:
+        raise BrokenProblemError(problem.id, f"a test cannot be read ({error})") from error
+    return Plan(steps, tuple(sorted(planner.functions)), planner.portable_setup)
+
+
+def weak_tests(problem: Problem) -> list[int]:
+    """The positions of the tests that run beside the program, and so trust it."""
+    if not any(isinstance(test, CodeTest) for test in problem.tests):
+        return []
+    return [i for i, step in enumerate(make_plan(problem).steps) if isinstance(step, Beside)]
+
+
+class _Planner:
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self.functions = {problem.entry_point} if problem.entry_point else set()
+        self._setup = parse(problem.setup)
+        self._setup_needs_program = bool(_without_modules(free_names(self._setup)))
+        self.portable_setup = "" if self._setup_needs_program else _with_imports(problem.setup)
+
+    def step(self, test: CallTest | CodeTest | StdinTest) -> Step:
+        if isinstance(test, StdinTest):
+            return test
+        if self._problem.entry_point is None:
+            raise ValueError("the problem has no entry point")
+        if isinstance(test, CodeTest):
+            return self._code_step(test.source, self._problem.entry_point)
+        expected = FROM_SOLUTION if test.expected is None else parse_literal(test.expected)
+        return Call(marshal.dumps(tuple(map(parse_literal, test.args))), expected)
+
+    def _code_step(self, source: str, entry_point: str) -> Step:
+        tree = parse(source)
+        known = bound_names(self._setup) | _starter_names(self._problem.starter)
+        from_program = (_without_modules(free_names(tree)) - known) | {entry_point}
+        if not self._setup_needs_program and self._can_be_proxied(tree, from_program):
+            self.functions |= from_program
+            return Proxied(_with_imports(source, known | from_program))
+        if comparison := compared_call(tree, entry_point):
+            arguments = "".join(f"{ast.unparse(argument)}, " for argument in comparison[0].args)
+            return Call(f"({arguments})", parse_literal(comparison[1]))
+        return Beside(_with_imports(source, known | from_program))
+
+    def _can_be_proxied(self, tree: ast.Module, from_program: set[str]) -> bool:
+        """Only plain data crosses between processes: no class of the program's, no function of the test's."""
+        if any(name[0].isupper() for name in from_program):
+            return False
+        nodes = [*ast.walk(tree), *ast.walk(self._setup)]
+        local_functions = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+        classes = {node.name for node in nodes if isinstance(node, ast.ClassDef)}
+        if classes or "class " in self._problem.starter and _uses_starter_class(tree, self._problem.starter):
+            return False
+        calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+        called = {id(call.func) for call in calls}
+        for call in calls:
+            if isinstance(call.func, ast.Name) and call.func.id in from_program:
+                for node in ast.walk(call):
+                    if isinstance(node, ast.Lambda | ast.GeneratorExp):
+                        return False
+                    if isinstance(node, ast.Name) and id(node) not in called:
+                        if node.id in local_functions | from_program:
+                            return False
+        return True
+
+
+def _uses_starter_class(tree: ast.Module, starter: str) -> bool:
+    return any(f"class {name}" in starter for name in free_names(tree))
+
+
+def _starter_names(starter: str) -> set[str]:
+    try:
+        return bound_names(parse(starter), top_level=True)
+    except SyntaxError:
+        return set()
+
+
+def _without_modules(names: set[str]) -> set[str]:
+    return names - sys.stdlib_module_names
+
+
+def _with_imports(source: str, defined: set[str] | None = None) -> str:
+    """Tests often use a module that only the reference solution imports."""
+    modules = (free_names(parse(source)) - (defined or set())) & sys.stdlib_module_names
+    return "".join(f"import {name}\n" for name in sorted(modules)) + source

@@ -1,0 +1,146 @@
+"""Running one program: its processes, their restarts, and the time it has cost so far."""
+
+import os
+import sys
+import tempfile
+from dataclasses import dataclass
+from typing import IO, Any
+
+from codegym.judge.child import Child, ChildEndedError
+from codegym.judge.helper import limits
+from codegym.judge.outcome import Outcome, Returned, Verdict
+from codegym.judge.sandbox import Sandbox
+from codegym.judge.wording import show_error
+
+MAX_TIMEOUTS = 3
+TIME_LIMITS_IN_ALL = 60
+"""All tests together get this many times the limit of one."""
+MIN_LOAD_SECONDS = 2.0
+"""Importing NumPy must fit, however short a test's limit is."""
+
+
+@dataclass(frozen=True)
+class Raised:
+    name: str
+    message: str
+    builtin: str
+    """The nearest built-in class of the exception."""
+
+
+def read_reply(child: Child, reply: Any) -> Returned | Raised:
+    match reply:
+        case ["returned", value]:
+            return Returned(value)
+        case ["raised", str(name), str(message), str(builtin)]:
+            return Raised(name, message, builtin)
+    raise child.garbled()
+
+
+class Session:
+    """Function calls share a process until it crashes or times out. Each script run gets its own."""
+
+    def __init__(self, sandbox: Sandbox, program: str, time_limit: float, prelude: str = "") -> None:
+        self._sandbox = sandbox
+        self._code = (prelude, program)
+        self.time_limit = time_limit
+        self._child: Child | None = None
+        self._load_failure: Outcome | None = None
+        self._is_set_up = False
+        self._seconds_used = 0.0
+        self.timeouts = 0
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if self._child and self._child.alive:
+            self._child.abandon() if error_type else self._child.end()
+
+    def refusal(self) -> Outcome | None:
+        """The outcome of the next test, if it is not worth running."""
+        if self._load_failure:
+            return self._load_failure
+        if self.timeouts >= MAX_TIMEOUTS:
+            return Outcome(Verdict.SKIPPED, f"Skipped: the program had timed out {MAX_TIMEOUTS} times")
+        allowed = TIME_LIMITS_IN_ALL * self.time_limit
+        if self._seconds_used + (self._child.seconds_used if self._child else 0) > allowed:
+            return Outcome(Verdict.SKIPPED, f"Skipped: the earlier tests took more than {allowed:g} s in all")
+        return None
+
+    def begin_test(self, setup: str = "") -> Outcome | None:
+        """Loads the program if need be and starts the clock. Returns what went wrong, if anything did."""
+        if not (self._child and self._child.alive):
+            self._load_failure = self._load()
+            if self._load_failure:
+                return self._load_failure
+        assert self._child
+        self._child.allow(self.time_limit)
+        if setup and not self._is_set_up:
+            result = self.request("run", setup)
+            if not isinstance(result, Returned):
+                return self.as_outcome(result)
+            self._is_set_up = True
+        return None
+
+    def request(self, *request: object) -> Returned | Raised | Outcome:
+        assert self._child
+        try:
+            return read_reply(self._child, self._child.ask(request))
+        except ChildEndedError as ending:
+            return ending.outcome
+
+    def call(self, function: str, arguments: str | bytes, setup: str | None = None) -> Returned | Outcome:
+        """With a `setup`, even an empty one, the arguments may use the program's own names."""
+        if failure := self.begin_test(setup or ""):
+            return failure
+        result = self.request("call", function, arguments, setup is not None)
+        return result if isinstance(result, Returned) else self.as_outcome(result)
+
+    def run_script(self, given: str) -> str | Outcome:
+        """Returns what the program printed. Its streams are real files, as on contest judges."""
+        with _anonymous_file() as stdin, _anonymous_file() as stdout:
+            stdin.write(given.encode(errors="replace"))
+            stdin.seek(0)
+            child = self._new_child(stdin.fileno(), stdout.fileno())
+            child.allow(self.time_limit)
+            failure = self._await_exit(child)
+            if os.fstat(stdout.fileno()).st_size >= limits.OUTPUT_BYTES:
+                megabytes = limits.OUTPUT_BYTES // limits.MB
+                return Outcome(Verdict.ERROR, f"OutputError: printed more than {megabytes} MB")
+            if failure:
+                return failure
+            stdout.seek(0)
+            return stdout.read().decode(errors="replace").replace(self._sandbox.scratch, ".")
+
+    def as_outcome(self, failure: Raised | Outcome) -> Outcome:
+        if isinstance(failure, Outcome):
+            return failure
+        return Outcome(Verdict.ERROR, show_error(failure.name, failure.message, self._sandbox.scratch))
+
+    def _await_exit(self, child: Child) -> Outcome | None:
+        try:
+            reply = read_reply(child, child.ask(("script", *self._code)))
+        except ChildEndedError as ending:
+            return None if ending.exited_cleanly else ending.outcome
+        if isinstance(reply, Returned):
+            return child.garbled().outcome
+        child.end()
+        return self.as_outcome(reply)
+
+    def _load(self) -> Outcome | None:
+        self._new_child().allow(max(self.time_limit, MIN_LOAD_SECONDS))
+        self._is_set_up = False
+        result = self.request("functions", *self._code)
+        return None if isinstance(result, Returned) else self.as_outcome(result)
+
+    def _new_child(self, *streams: int) -> Child:
+        if self._child:
+            self._seconds_used += self._child.seconds_used
+        self._child = Child(self._sandbox, streams)
+        return self._child
+
+
+def _anonymous_file() -> IO[bytes]:
+    if sys.platform == "linux":  # Landlock lets a program reopen this kind as /dev/stdin.
+        return os.fdopen(os.memfd_create("stream"), "w+b")
+    return tempfile.TemporaryFile()

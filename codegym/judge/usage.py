@@ -1,0 +1,47 @@
+"""What a child has used, measured from outside, where the program cannot tamper with it."""
+
+import contextlib
+import os
+import sys
+import time
+from pathlib import Path
+
+from codegym.judge.helper import limits
+
+
+def cpu_seconds(pid: int) -> float:
+    """Over all threads. Systems other than Linux have only the wall clock to offer."""
+    if sys.platform != "linux":
+        return time.monotonic()
+    return time.clock_gettime((~pid << 3) | 2)  # The clock that clock_getcpuclockid(3) names.
+
+
+def thread_states(pid: int) -> list[str]:
+    """A letter per thread: R while it runs or waits for a core, D for a disk, Z once it has ended."""
+    if sys.platform != "linux":
+        return ["R"]
+    states = []
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            states.append(chr((thread / "stat").read_bytes().rpartition(b") ")[2][0]))
+    return states
+
+
+def overfills(pid: int, scratch: str) -> bool:
+    sizes = []
+    with os.scandir(scratch) as entries:
+        for entry in entries:
+            with contextlib.suppress(FileNotFoundError):
+                sizes.append(entry.stat(follow_symlinks=False).st_size)
+            if len(sizes) > limits.SCRATCH_FILES:
+                return True
+    return max(sum(sizes), _bytes_stored(pid)) > limits.SCRATCH_BYTES
+
+
+def _bytes_stored(pid: int) -> int:
+    """Unlike a listing, this counts files that were deleted and kept open."""
+    try:
+        counters = dict(line.split(": ") for line in Path(f"/proc/{pid}/io").read_text().splitlines())
+    except OSError:
+        return 0
+    return int(counters["write_bytes"]) - int(counters["cancelled_write_bytes"])

@@ -1,0 +1,95 @@
+"""Our own format, described in docs/problems.md."""
+
+import keyword
+import math
+
+from codegym.problems.asserts import call_test, infer_entry_point, parse_code, tests_from
+from codegym.problems.problem import NAMED_CHECKERS, Problem, ProblemError, StdinTest, Test
+from codegym.problems.rows import Row
+from codegym.problems.syntax import bound_names
+
+
+def read(row: Row) -> Problem:
+    entry_point, tests, public = _tests(row)
+    description = row.text("description")
+    return Problem(
+        id=row.label("id", "task_id", "name") or "",
+        description=description,
+        tests=tuple(tests),
+        entry_point=entry_point,
+        starter=row.text("starter"),
+        solution=row.text("solution") or None,
+        setup=row.text("setup"),
+        public=public,
+        split=row.label("split"),
+        difficulty=row.label("difficulty"),
+        time_limit=_number(row, "time_limit", may_be_zero=False),
+        tolerance=_number(row, "tolerance", may_be_zero=True),
+        checker=_checker(row),
+    )
+
+
+def _tests(row: Row) -> tuple[str | None, list[Test], int]:
+    """The entry point, the usable tests, and how many of them are public."""
+    entry_point = row.text("entry_point").strip() or None
+    if entry_point and (not entry_point.isidentifier() or keyword.iskeyword(entry_point)):
+        raise ProblemError(f'"entry_point" must be the name of a function, not {entry_point!r}')
+    parse_code(row.text("setup"), '"setup"')
+    groups: list[list[Test]]
+    if row.get("inputs", list) or row.get("outputs", list):
+        if entry_point or row.get("tests", list) or row.get("examples", list):
+            raise ProblemError(
+                '"inputs" and "outputs" are for programs that read standard input, and cannot be mixed with '
+                '"entry_point", "tests" or "examples"'
+            )
+        groups = [[test] for test in stdin_tests(row.texts("inputs"), row.texts("outputs"))]
+    elif any(key in row for key in ("tests", "examples", "inputs")):
+        groups = [[_example(Row(example))] for example in row.get("examples", list) or []]
+        trees = [parse_code(source, f"test {n}") for n, source in enumerate(row.texts("tests"), 1)]
+        if trees:
+            entry_point = entry_point or infer_entry_point(trees, row.text("solution"), row.text("setup"))
+            groups += [list(tests_from([tree], entry_point)) for tree in trees]
+        elif groups:
+            entry_point = entry_point or "f"
+    else:
+        raise ProblemError(
+            f'a problem needs "tests", "examples", or "inputs" and "outputs"; the row has {row.key_names()}'
+        )
+    public = row.get("public", int) or 0
+    if not 0 <= public <= len(groups):
+        raise ProblemError(f'"public" must be between 0 and the number of tests, {len(groups)}, not {public}')
+    return entry_point, [test for group in groups for test in group], sum(map(len, groups[:public]))
+
+
+def stdin_tests(inputs: list[str], outputs: list[str]) -> list[StdinTest]:
+    if len(inputs) != len(outputs):
+        raise ProblemError(f"there are {len(inputs)} inputs but {len(outputs)} outputs")
+    return [
+        StdinTest(given.replace("\r\n", "\n"), printed)
+        for given, printed in zip(inputs, outputs, strict=True)
+    ]
+
+
+def _example(example: Row) -> Test:
+    if not example.has_key("expected"):
+        raise ProblemError(f'an example needs "args" and "expected"; this one has {example.key_names()}')
+    return call_test(example.need("args", list), example.raw("expected"))
+
+
+def _number(row: Row, key: str, may_be_zero: bool) -> float | None:
+    value = row.get(key, float)
+    if value is not None and not (0 < value < math.inf or (may_be_zero and value == 0)):
+        raise ProblemError(f'"{key}" must be a positive number, not {value:g}')
+    return value
+
+
+def _checker(row: Row) -> str | None:
+    checker = row.text("checker")
+    if (
+        checker
+        and checker not in NAMED_CHECKERS
+        and "check" not in bound_names(parse_code(checker, '"checker"'))
+    ):
+        names = ", ".join(f'"{name}"' for name in NAMED_CHECKERS)
+        raise ProblemError(f'"checker" must be {names}, or code that defines check(given, expected, actual)')
+    return checker or None

@@ -1,0 +1,179 @@
+"""Reads rows of JSON from files as people save them, and their fields with errors that name the cause."""
+
+import codecs
+import contextlib
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from codegym.problems.problem import ProblemError
+
+MB = 2**20
+MAX_FILE_BYTES = 2048 * MB
+
+Value = TypeVar("Value")
+
+_KIND_NAMES = {str: "text", list: "a list", dict: "an object", int: "a whole number", float: "a number"}
+_SPACE = re.compile(r"[\s\ufeff]*")
+_SPACE_OR_COMMA = re.compile(r"[\s\ufeff,]*")
+
+
+class Row:
+    """A JSON object whose keys match in any case and with any separator: `taskId` is `task_id`."""
+
+    def __init__(self, fields: Any) -> None:
+        if not isinstance(fields, Mapping):
+            raise ProblemError(f"expected a JSON object, not {_brief(fields)}")
+        self.original = fields
+        self._fields: dict[str, Any] = {}
+        for key, value in fields.items():
+            if self._fields.setdefault(fold(key), value) != value:
+                raise ProblemError(f'the key "{key}" is given twice, in two spellings')
+
+    def __contains__(self, key: str) -> bool:
+        return self.raw(key) is not None
+
+    def has_key(self, key: str) -> bool:
+        """Unlike `in`, true also where the value is null."""
+        return fold(key) in self._fields
+
+    def raw(self, key: str) -> Any:
+        return self._fields.get(fold(key))
+
+    def get(self, key: str, kind: type[Value]) -> Value | None:
+        value = self.raw(key)
+        if value is None:
+            return None
+        if kind in (int, float, list, dict) and isinstance(value, str):  # Tables store all cells as text.
+            if not value.strip():
+                return None
+            with contextlib.suppress(ValueError, RecursionError):
+                value = json.loads(value)
+        if kind is float and type(value) is int:
+            value = float(value)
+        if kind is int and type(value) is float and value.is_integer():
+            value = int(value)
+        if kind is list and type(value) is tuple:
+            value = list(value)
+        if not isinstance(value, kind) or isinstance(value, bool):
+            raise ProblemError(f'"{key}" must be {_KIND_NAMES[kind]}, not {_brief(value)}')
+        return value
+
+    def need(self, key: str, kind: type[Value]) -> Value:
+        value = self.get(key, kind)
+        if value is None:
+            raise ProblemError(f'"{key}" is missing; the row has {self.key_names()}')
+        return value
+
+    def text(self, key: str) -> str:
+        """Empty if absent, and with Unix line ends."""
+        return (self.get(key, str) or "").replace("\r\n", "\n")
+
+    def texts(self, key: str) -> list[str]:
+        values = self.get(key, list) or []
+        for value in values:
+            if not isinstance(value, str):
+                raise ProblemError(f'"{key}" must be a list of texts, but it holds {_brief(value)}')
+        return values
+
+    def label(self, *keys: str) -> str | None:
+        """The first of these fields that is there, as text: 7, 7.0 and "7" are the same id."""
+        for key in keys:
+            value = self.raw(key)
+            if isinstance(value, float) and value.is_integer():
+                value = int(value)
+            if isinstance(value, str | int | float) and not isinstance(value, bool):
+                if label := str(value).strip():
+                    return label
+            elif value is not None:
+                raise ProblemError(f'"{key}" must be text or a number, not {_brief(value)}')
+        return None
+
+    def key_names(self) -> str:
+        return ", ".join(f'"{key}"' for key in list(self.original)[:12]) or "no keys"
+
+
+def fold(key: object) -> str:
+    return str(key).lower().replace("_", "").replace("-", "").replace(" ", "")
+
+
+@contextlib.contextmanager
+def located(place: str) -> Iterator[None]:
+    """Puts a place, such as a file and line, before the message of any ProblemError."""
+    try:
+        yield
+    except ProblemError as error:
+        raise ProblemError(f"{place}: {error}") from None
+    except RecursionError:
+        raise ProblemError(f"{place}: the data is nested too deeply") from None
+
+
+def read_rows(path: Path) -> Iterator[tuple[str, Row]]:
+    """Each row with its place, from JSON Lines or a JSON array."""
+    with located(str(path)):
+        text = decode_text(read_bytes(path))
+    for line, fields in _json_values(text, path):
+        place = f"{path}, line {line}"
+        with located(place):
+            row = Row(fields)
+        yield place, row
+
+
+def read_bytes(path: Path) -> bytes:
+    too_large = ProblemError(f"the file holds more than {MAX_FILE_BYTES // MB} MB; split it")
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise too_large
+        with path.open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            data = bytearray()
+            while chunk := stream.read(16 * MB):
+                data += chunk
+                if len(data) > MAX_FILE_BYTES:
+                    raise too_large
+            return bytes(data)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise ProblemError(f"the gzip file is damaged or cut short ({error})") from None
+    except OSError as error:
+        raise ProblemError(f"cannot read the file ({error.strerror})") from None
+
+
+def decode_text(data: bytes) -> str:
+    encoding = json.detect_encoding(data)
+    try:
+        return codecs.decode(data, encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ProblemError(f"line {line} is not {encoding.upper()} text; save the file as UTF-8") from None
+
+
+def _json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
+    def skip(pattern: re.Pattern[str], start: int) -> int:
+        return pattern.match(text, start).end()  # type: ignore[union-attr]
+
+    decoder = json.JSONDecoder()
+    position = skip(_SPACE, 0)
+    in_array = text.startswith("[", position)
+    position += in_array
+    line, counted = 1, 0
+    while (position := skip(_SPACE_OR_COMMA, position)) < len(text):
+        line, counted = line + text.count("\n", counted, position), position
+        if in_array and text[position] == "]":
+            in_array, position = False, position + 1
+            continue
+        try:
+            value, position = decoder.raw_decode(text, position)
+        except (ValueError, RecursionError) as error:
+            raise ProblemError(f"{path}, line {line}: not valid JSON ({error})") from None
+        yield line, value
+    if in_array:
+        raise ProblemError(f"{path}: the JSON array is never closed; the file may be cut short")
+
+
+def _brief(value: object) -> str:
+    text = json.dumps(value, default=repr)
+    return text if len(text) <= 60 else f"{text[:57]}..."
