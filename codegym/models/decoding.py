@@ -1,0 +1,116 @@
+"""A loaded CTranslate2 model, decoding batches of jobs."""
+
+import ctypes
+import json
+import os
+import platform
+import secrets
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import ctranslate2
+import transformers
+
+from codegym.models.batching import Batcher, Job
+from codegym.models.protocol import PromptTooLongError, Reply, Request
+
+# Every worker streams the same weights and its own cache, so memory bandwidth limits their number.
+MAX_WORKERS = 4
+# Enough trailing tokens to hold any stop string.
+STOP_WINDOW = 12
+
+
+@dataclass
+class _Sample:
+    token_ids: list[int] = field(default_factory=list)
+    reply: Reply | None = None
+
+
+class Decoder:
+    def __init__(self, folder: Path, threads: int | None) -> None:
+        _keep_freed_memory()
+        threads = threads or _usable_cores()
+        workers = min(threads, MAX_WORKERS)
+        ctranslate2.set_random_seed(secrets.randbits(31))
+        self._generator = ctranslate2.Generator(
+            str(folder), compute_type=folder.name, inter_threads=workers, intra_threads=threads // workers
+        )
+        self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        config = json.loads((folder / "source_config.json").read_text())
+        self._context = config.get("max_position_embeddings") or self._tokenizer.model_max_length
+        ends = config.get("eos_token_id")
+        self._end_ids = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
+        self._batcher = Batcher(self._decode, workers)
+
+    def sample(self, request: Request, n: int) -> list[Reply]:
+        chat = [message._asdict() for message in request.messages]
+        text = self._tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
+        prompt = self._tokenizer.tokenize(f"{text}{request.prefill}")
+        if len(prompt) >= self._context:
+            raise PromptTooLongError(
+                f"The prompt has {len(prompt)} tokens and the model reads {self._context}. "
+                "Use a model with a longer context."
+            )
+        if request.temperature == 0:
+            return self._batcher.run(Job(request, prompt, 1)) * n
+        return self._batcher.run(Job(request, prompt, n))
+
+    def _decode(self, batch: list[Job]) -> None:
+        n, temperature = batch[0].settings
+        samples = [[_Sample() for _ in range(n)] for _ in batch]
+
+        def on_token(step: ctranslate2.GenerationStepResult) -> bool:
+            job, siblings = batch[step.batch_id], samples[step.batch_id]
+            sample = siblings[step.hypothesis_id]
+            sample.token_ids.append(step.token_id)
+            sample.reply = self._reply_if_finished(job, sample.token_ids)
+            replies = [sibling.reply for sibling in siblings if sibling.reply]
+            if len(replies) == n:
+                job.replies.set_result(replies)  # its caller need not wait for the rest of the batch
+            return sample.reply is not None
+
+        # The batch's common prefix is read once, and each prompt once for all its samples.
+        shared = len(os.path.commonprefix([job.prompt[:-2] for job in batch])) if len(batch) > 1 else 0
+        self._generator.generate_batch(
+            [job.prompt[shared:] for job in batch],
+            static_prompt=batch[0].prompt[:shared] or None,
+            cache_static_prompt=False,
+            include_prompt_in_result=False,
+            num_hypotheses=n,
+            sampling_topk=0 if temperature else 1,
+            sampling_temperature=temperature or 1,
+            max_length=max(job.request.max_tokens for job in batch) + 1,
+            end_token=sorted(self._end_ids),
+            callback=on_token,
+        )
+        if not all(job.replies.done() for job in batch):
+            raise RuntimeError("CTranslate2 ended a batch before all its samples had finished.")
+
+    def _reply_if_finished(self, job: Job, token_ids: list[int]) -> Reply | None:
+        tail = self._text(token_ids[-STOP_WINDOW:])
+        stopped = token_ids[-1] in self._end_ids or any(stop in tail for stop in job.request.stop)
+        if not stopped and len(token_ids) < min(job.request.max_tokens, self._context - len(job.prompt)):
+            return None
+        # Decoded after the prompt's last token, since some tokenizers drop a leading space.
+        last = [self._tokenizer.convert_tokens_to_ids(job.prompt[-1])]
+        text = self._text(last + token_ids).removeprefix(self._text(last))
+        for stop in job.request.stop:
+            text = text.partition(stop)[0]
+        return Reply(text, len(job.prompt), len(token_ids), cut_off=not stopped)
+
+    def _text(self, token_ids: list[int]) -> str:
+        return str(self._tokenizer.decode(token_ids, skip_special_tokens=True))
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _keep_freed_memory() -> None:
+    """CTranslate2 reallocates its cache at every token, and by default glibc faults each page in anew."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 2**31 - 1)
+        mallopt(top_pad, 64 << 20)
+        mallopt(mmap_threshold, 32 << 20)

@@ -1,0 +1,80 @@
+"""`local:NAME`: a Hugging Face model on this machine's CPU, through CTranslate2."""
+
+import hashlib
+import os
+import re
+import threading
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+import platformdirs
+
+from codegym.models.protocol import ModelError, Reply, Request
+
+if TYPE_CHECKING:
+    from codegym.models.decoding import Decoder
+
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    """Loads its weights at the first sample. Equal models in a process share weights and batches."""
+
+    source: str
+    """A Hugging Face name or a folder."""
+    threads: int | None = None
+    """All cores by default."""
+
+    prefills: ClassVar[bool] = True
+    concurrency: ClassVar[int] = 256
+    """The more requests wait, the more alike in length each batch can be."""
+
+    def __post_init__(self) -> None:
+        if not all(map(find_spec, ["ctranslate2", "filelock", "transformers"])):
+            raise ModelError('Local models need the "local" extra. In the checkout: pip install ".[local]"')
+
+    @property
+    def name(self) -> str:
+        return f"local:{self.source} ({_converted(self.source).name})"
+
+    def sample(self, request: Request, n: int) -> list[Reply]:
+        with _loading:
+            decoder = _load(self)
+        return decoder.sample(request, n)
+
+
+@cache
+def _load(model: LocalModel) -> "Decoder":
+    from codegym.models.decoding import Decoder  # takes seconds, and a replay never needs it
+
+    return Decoder(_converted(model.source), model.threads)
+
+
+def _converted(source: str) -> Path:
+    """The folder of the converted model, which is named after its precision."""
+    from filelock import FileLock
+
+    home = _cache_folder(source)
+    home.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{home}.lock"):
+        for precision in ("int8", "float32"):
+            if (home / precision).is_dir():
+                return home / precision
+        from codegym.models.conversion import convert
+
+        return convert(source, home)
+
+
+def _cache_folder(source: str) -> Path:
+    root = Path(os.environ.get("CODEGYM_CACHE") or platformdirs.user_cache_dir("codegym"))
+    origin = source
+    if Path(source).is_dir():
+        # Training may write new weights to the same folder.
+        files = sorted(file for file in Path(source).resolve().iterdir() if file.is_file())
+        origin = repr([(str(file), file.stat().st_mtime_ns) for file in files])
+    label = re.sub(r"[^\w.]+", "-", Path(source).name)
+    return root / "models" / f"{label}-{hashlib.sha256(origin.encode()).hexdigest()[:12]}"

@@ -1,0 +1,63 @@
+"""What codegym asks of a language model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
+
+from codegym.errors import CodegymError
+
+
+class ModelError(CodegymError):
+    """The model gave no reply. It is never stored on a tape, and never scored."""
+
+
+class PromptTooLongError(ModelError):
+    """The prompt does not fit the model's context, so asking again cannot help."""
+
+
+class Message(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: tuple[Message, ...]
+    prefill: str = ""
+    """How the reply begins. Only a model that `prefills` is given one."""
+    stop: tuple[str, ...] = ()
+    """Text at which the model may stop early. It is left out of the reply."""
+    temperature: float = 0.8
+    max_tokens: int = 1024
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    """What the model wrote after the prefill."""
+    prompt_tokens: int
+    completion_tokens: int
+    """Reasoning tokens included."""
+    cut_off: bool = False
+    """The reply ran into `max_tokens`."""
+    estimated: bool = False
+    """The server gave no usage, so the token counts are estimates."""
+
+
+@runtime_checkable
+class Model(Protocol):
+    """Anything with these three members can be passed as `model`. It may be called from many threads."""
+
+    @property
+    def name(self) -> str:
+        """Identifies the weights and their precision. Replies are recorded under it."""
+
+    @property
+    def prefills(self) -> bool:
+        """Whether the model can continue a reply that was begun for it."""
+
+    def sample(self, request: Request, n: int) -> Sequence[Reply]:
+        """Draws between 1 and `n` independent replies, each charged for the whole prompt.
+
+        The caller records what it gets and asks again for the rest, so a failure loses no reply.
+        """

@@ -1,0 +1,1 @@
+"""Execution-guided within-prompt search (Verbruggen et al., ICLR 2025)."""

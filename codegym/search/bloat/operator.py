@@ -1,0 +1,164 @@
+"""One iteration of within-prompt search: sample lines, rename, execute, drop duplicates, slice."""
+
+import ast
+import json
+import re
+from dataclasses import replace
+from functools import cache
+from itertools import zip_longest
+from pathlib import Path
+
+from codegym.problems import CallTest
+from codegym.search.attempt import Attempt, Draft
+from codegym.search.bloat import tracer
+from codegym.search.bloat.program import BloatedProgram, Variable
+from codegym.search.bloat.renaming import renamed, variable
+from codegym.search.bloat.splitting import single_assignments
+from codegym.search.extraction import code_blocks, without_reasoning
+from codegym.search.operators import Draw, Operator, Prompt
+from codegym.search.prompts import CLOSING_FENCE, OPENING_FENCE, Prompter
+from codegym.search.settings import Settings
+from codegym.search.starter_code import function_name
+
+SHOWN_EXAMPLES = 3
+# A prefilled model writes nothing but lines, and this is room for about three.
+CONTINUATION_TOKENS = 48
+
+
+class Bloat(Operator):
+    name = "bloat"
+
+    def cost(self, settings: Settings) -> int:
+        return settings.bloat_samples
+
+    def prompt(self, prompter: Prompter, parent: Attempt) -> Prompt | None:
+        program = _empty_program(prompter) if parent.is_root else parent.draft.bloated
+        if program is None:
+            return None
+        settings, wording = prompter.settings, prompter.wording
+        statement = prompter.statement_with(prompter.problem.tests[:SHOWN_EXAMPLES])
+        listing = program.listing(SHOWN_EXAMPLES if settings.bloat_comments else 0)
+        if prompter.prefills:
+            request = prompter.request(
+                statement,
+                wording.bloat,
+                prefill=f"{OPENING_FENCE}{listing}\n    {program.next_name} =",
+                stop=("\n",) if settings.bloat_lines == 1 else (CLOSING_FENCE, "\n\n", "\nassert", "\ndef "),
+                max_tokens=min(CONTINUATION_TOKENS, settings.max_tokens),
+            )
+        else:
+            beginning = wording.continue_code.format(code=listing)
+            request = prompter.request(statement, wording.bloat, beginning, wording.reply_in_a_block)
+        # An iteration that adds no line repeats its prompt, and still deserves tries of its own.
+        return Prompt(request, settings.bloat_samples, after=f"iteration {program.iterations}")
+
+    def draft(self, prompter: Prompter, parent: Attempt, draw: Draw) -> Draft:
+        before = parent.draft.bloated or _empty_program(prompter)
+        assert before is not None
+        program = replace(before, iterations=before.iterations + 1)
+        for reply in draw.replies:
+            lines = single_assignments(_continuation(draw.request.prefill, reply.text), before)
+            program = _with_new_values(program, _executed(lines, before, prompter, draw))
+        if limit := prompter.settings.bloat_lines:
+            program = replace(program, lines=program.lines[: len(before.lines) + limit])
+
+        examples = _examples(prompter)
+        best = max(reversed(program.variables), key=lambda each: _matches(each, examples), default=None)
+        if best is None or not (program.lines or _matches(best, examples)):
+            return Draft(bloated=program)
+        return Draft(prompter.starter.preamble + program.slice(best.name), bloated=program)
+
+
+def _examples(prompter: Prompter) -> list[CallTest]:
+    return [test for test in prompter.problem.tests if isinstance(test, CallTest)]
+
+
+def _empty_program(prompter: Prompter) -> BloatedProgram | None:
+    examples = _examples(prompter)
+    if len(examples) < len(prompter.problem.tests) or all(test.expected is None for test in examples):
+        return None
+    columns = list(zip_longest(*(test.args for test in examples), fillvalue="None"))
+    names = [name for name in prompter.starter.parameters if name != "self"]
+    if len(names) < len(columns) or any(re.fullmatch(r"(v|new)\d+", name) for name in names):
+        names = [chr(ord("a") + i) if i < 26 else f"a{i}" for i in range(len(columns))]
+    required = min(len(test.args) for test in examples)
+    parameters = tuple(
+        Variable(names[i], "" if i < required else "None", tuple(map(tracer.abbreviated, column)))
+        for i, column in enumerate(columns)
+    )
+    return BloatedProgram(function_name(prompter.problem), parameters)
+
+
+def _continuation(prefill: str, text: str) -> str:
+    """The lines of the function's body that the model wrote."""
+    if prefill:
+        return prefill.rpartition("\n")[2] + re.split(r"\n(?=\S)", text)[0]
+    blocks = code_blocks(without_reasoning(text))
+    code = blocks[-1].code if blocks else ""
+    if function := re.search(r"^def .*:.*\n((?:[ \t].*\n|\n)*)", code + "\n", re.MULTILINE):
+        imports = re.findall(r"^(?:import|from) .*\n", code, re.MULTILINE)
+        indent = re.split(r"\S", function[1].lstrip("\n"), maxsplit=1)[0]
+        return "".join(indent + line for line in imports) + function[1]
+    return code
+
+
+def _executed(lines: list[Variable], program: BloatedProgram, prompter: Prompter, draw: Draw) -> list[Variable]:
+    """The lines that ran on every example, with their values."""
+    if not lines:
+        return []
+    to_run = program.needed_for(name for line in lines for name in line.uses) + lines
+    preamble = prompter.starter.preamble + program.imports_for(to_run)
+    assignments = repr([(line.name, line.expression) for line in to_run])
+    names = [repr(parameter.name) for parameter in program.parameters]
+
+    def arguments(test: CallTest) -> str:
+        return "{" + ", ".join(map(": ".join, zip_longest(names, test.args, fillvalue="None"))) + "}"
+
+    calls = [(repr(preamble), arguments(test), assignments) for test in _examples(prompter)]
+    traces = [_read_trace(text) for text in draw.call(_tracer_source(), "trace", calls)]
+    return [
+        replace(line, values=tuple(str(trace[line.name]) for trace in traces))
+        for line in lines
+        if all(line.name in trace for trace in traces)
+    ]
+
+
+@cache
+def _tracer_source() -> str:
+    return Path(tracer.__file__).read_text(encoding="utf-8")
+
+
+def _read_trace(text: str | None) -> dict[str, object]:
+    """The lines ran beside the tracer and may have garbled its answer. Only the judge gives scores."""
+    try:
+        trace = json.loads(text or "")
+    except (ValueError, RecursionError):
+        return {}
+    return trace if isinstance(trace, dict) else {}
+
+
+def _with_new_values(program: BloatedProgram, lines: list[Variable]) -> BloatedProgram:
+    """Adds the lines whose values are new. Later lines that used a duplicate use its twin."""
+    holders = {each.values: each.name for each in reversed(program.variables)}
+    final_names: dict[str, ast.expr] = {}
+    for line in lines:
+        if any(re.fullmatch(r"new\d+", name) and name not in final_names for name in line.uses):
+            continue
+        if line.values not in holders:
+            holders[line.values] = name = program.next_name
+            expression = renamed(ast.parse(line.expression, mode="eval").body, final_names)
+            program = replace(program, lines=(*program.lines, Variable(name, ast.unparse(expression), line.values)))
+        final_names[line.name] = variable(holders[line.values])
+    return program
+
+
+def _matches(candidate: Variable, examples: list[CallTest]) -> int:
+    pairs = zip(candidate.values, examples, strict=True)
+    return sum(test.expected is not None and _same(value, test.expected) for value, test in pairs)
+
+
+def _same(value: str, expected: str) -> bool:
+    try:
+        return bool(value == tracer.abbreviated(expected) or ast.literal_eval(value) == ast.literal_eval(expected))
+    except (ValueError, SyntaxError, TypeError, RecursionError):
+        return False

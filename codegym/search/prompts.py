@@ -1,0 +1,100 @@
+"""Builds requests to the model, and reads programs out of its replies."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from codegym.models import Message, Reply, Request
+from codegym.problems import CallTest, CodeTest, Problem, StdinTest, Test
+from codegym.search.extraction import extract_program
+from codegym.search.settings import Settings
+from codegym.search.starter_code import StarterCode, function_name, starter_code
+from codegym.search.syntax import shortened
+from codegym.search.wording import WORDINGS, Wording
+
+OPENING_FENCE = "```python\n"
+CLOSING_FENCE = "\n```"
+# A model that writes one of these at the margin has finished the function.
+EXAMPLE_STARTS = ("\nassert ", "\nprint(", "\n# Test", "\n# Example", "\nif __name__")
+MAX_EXAMPLES = 5
+MAX_TEST_CHARACTERS = 500
+
+
+@dataclass(frozen=True)
+class Prompter:
+    problem: Problem
+    """With its visible tests only."""
+    settings: Settings
+    prefills: bool
+
+    @property
+    def wording(self) -> Wording:
+        return WORDINGS[self.settings.prompt_version]
+
+    @cached_property
+    def starter(self) -> StarterCode:
+        return starter_code(self.problem)
+
+    @cached_property
+    def statement(self) -> str:
+        """The same at every `visible`, so that one tape serves them all."""
+        shows_its_own = self.problem.starter or self.problem.entry_point is None
+        count = 1 if shows_its_own else min(max(self.problem.public, 1), MAX_EXAMPLES)
+        return self.statement_with(self.problem.tests[:count])
+
+    def statement_with(self, examples: tuple[Test, ...]) -> str:
+        task = self.wording.function_task if self.problem.entry_point else self.wording.stdin_task
+        starter = self.problem.starter.strip()
+        parts = (
+            self.problem.description.strip(),
+            starter and f"{OPENING_FENCE}{starter}{CLOSING_FENCE}",
+            task.format(examples="\n".join(map(self.show, examples))),
+        )
+        return "\n".join(filter(None, parts))
+
+    def show(self, test: Test) -> str:
+        def short(text: str) -> str:
+            return shortened(text.rstrip(), MAX_TEST_CHARACTERS)
+
+        match test:
+            case CallTest(args, expected):
+                call = f"{self.problem.entry_point}({short(', '.join(args))})"
+                return call if expected is None else f"assert {call} == {short(expected)}"
+            case CodeTest(source):
+                return short(source)
+            case StdinTest(given, printed):
+                return self.wording.stdin_example.format(input=short(given), output=short(printed))
+
+    def request(
+        self, *paragraphs: str, prefill: str = "", stop: tuple[str, ...] = (), max_tokens: int | None = None
+    ) -> Request:
+        """Only a prefilled reply gets stop strings: in any other they could fire inside its reasoning."""
+        messages = Message("system", self.wording.system), Message("user", "\n".join(filter(None, paragraphs)))
+        if not self.prefills:
+            prefill, stop = "", ()
+        return Request(messages, prefill, stop, self.settings.temperature, max_tokens or self.settings.max_tokens)
+
+    def for_program(self, instruction: str = "", head: str = "") -> Request:
+        """Asks for a program that begins with `head`. The statement comes first, as servers cache prefixes."""
+        if not self.prefills:
+            beginning = head and self.wording.continue_code.format(code=head)
+            return self.request(self.statement, instruction, beginning, self.wording.reply_in_a_block)
+        name = function_name(self.problem)
+        lead = head or self.starter.signature or (name and f"def {name}(")
+        stop = (CLOSING_FENCE, *EXAMPLE_STARTS) if name else (CLOSING_FENCE,)
+        return self.request(self.statement, instruction, prefill=OPENING_FENCE + lead, stop=stop)
+
+    def fresh(self, instruction: str = "") -> Request:
+        """Asks for a new program, in the style of the settings."""
+        if self.settings.style == "plan":
+            return self.request(self.statement, instruction, self.wording.plan_style, prefill="Step 1:")
+        return self.for_program(instruction)
+
+    def read(self, request: Request, reply: Reply, head: str = "") -> str:
+        """The whole program that a reply gives, or "" if it has no code."""
+        name = function_name(self.problem)
+        code = extract_program(request.prefill + reply.text, name, head or self.starter.signature)
+        return code and self.starter.preamble + self.own_code(code)
+
+    def own_code(self, program: str) -> str:
+        """A program without the starter's imports and helpers."""
+        return program.removeprefix(self.starter.preamble)

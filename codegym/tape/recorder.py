@@ -1,0 +1,126 @@
+"""Answers from the tape, and on a miss asks the model or the judge and records what it says."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any, Self
+from weakref import WeakValueDictionary
+
+from codegym.judge import JUDGE_VERSION, Judge, Outcome, Verdict
+from codegym.models import Model, ModelError, Reply, Request
+from codegym.problems import Problem
+from codegym.tape.store import Tape, TapeError, digest
+
+
+class TapeMissError(TapeError):
+    """The tape lacks a reply, and no model is attached to give it."""
+
+
+class Recorder:
+    """Safe to share between threads: those that miss the same reply pay for it once.
+
+    The tape remembers the `settings` of the recorder that writes its first reply.
+    """
+
+    def __init__(self, tape: Tape, model: Model | None, judge: Judge, settings: Mapping[str, Any] = {}) -> None:
+        self.tape, self.model, self.judge, self.settings = tape, model, judge, dict(settings)
+        self.new_replies = 0
+        self._guard = threading.Lock()
+        self._in_flight: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
+
+        recorded = tape.get("meta", "model")
+        if model is None and recorded is None:
+            raise TapeError(f"The tape {tape} is empty. Give a model to record it.")
+        if model and tape.is_export:
+            raise TapeError(f"{tape} is an export, which takes no new replies. Use `codegym tape import` first.")
+        self._identity = {"name": model.name, "prefills": model.prefills} if model else recorded
+        self._check_identity(recorded or self._identity)
+        self.model_name: str = self._identity["name"]
+        self.prefills: bool = self._identity["prefills"]
+
+    def key(self, request: Request, after: str = "") -> str:
+        """Names a pool of replies. `after` sets apart equal requests that must not share one."""
+        return digest(
+            self.model_name,
+            self.prefills,
+            request.messages,
+            request.prefill,
+            request.stop,
+            float(request.temperature),
+            request.max_tokens,
+            after,
+        )
+
+    def replies(self, request: Request, stream: int, indices: Sequence[int], after: str = "") -> list[Reply]:
+        pool = self.key(request, after)
+        keys = [f"{pool}/{stream}/{index}" for index in indices]
+        rows = [self.tape.get("replies", key) for key in keys]
+        if None in rows:
+            with self._alone(f"{pool}/{stream}"):
+                while missing := [key for key in keys if self.tape.get("replies", key) is None]:
+                    self._record(request, missing)
+            rows = [self.tape.get("replies", key) for key in keys]
+        return [Reply(**row) for row in rows]
+
+    def outcomes(self, problem: Problem, program: str, *, rejudge: bool = False) -> tuple[Outcome, ...]:
+        """One outcome for each test, the held-out ones included."""
+        key = digest(JUDGE_VERSION, problem.fingerprint, program)
+        with self._alone(key):
+            rows = self.tape.get("executions", key)
+            if rows is None or rejudge:
+                rows = [(outcome.verdict, outcome.output) for outcome in self.judge.run(problem, program)]
+                if rejudge:
+                    self.tape.replace("executions", key, rows)
+                rows = self.tape.add("executions", key, rows)
+        return tuple(Outcome(Verdict(verdict), output) for verdict, output in rows)
+
+    def call(self, program: str, function: str, calls: Sequence[tuple[str, ...]]) -> list[str | None]:
+        """The text that `function` returns for each call in the sandbox, or None where it returns none."""
+        key = digest(JUDGE_VERSION, program, function, calls)
+        texts: list[str | None] | None = self.tape.get("executions", key)
+        if texts is None:
+            values = [getattr(result, "value", None) for result in self.judge.call(program, function, calls)]
+            texts = self.tape.add("executions", key, [v if isinstance(v, str) else None for v in values])
+        return list(texts or ())
+
+    def close(self) -> None:
+        self.judge.close()
+        self.tape.close()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # a forked env draws from the same pools
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        return type(self), (self.tape, self.model, self.judge, self.settings)
+
+    def _record(self, request: Request, keys: list[str]) -> None:
+        if self.model is None:
+            raise TapeMissError(
+                f"The tape {self.tape} lacks a reply that this run needs. Give a model ({self.model_name}) "
+                "to record it, or keep to the problems, shape and settings in `codegym tape info`."
+            )
+        replies = self.model.sample(request, len(keys))
+        if not replies:
+            raise ModelError(f"The model {self.model_name} returned no reply. `sample` must give at least one.")
+        # Only now, so that a mistyped model name does not claim a new tape.
+        self._check_identity(self.tape.add("meta", "model", self._identity))
+        self.tape.add("meta", "settings", self.settings)
+        for key, reply in zip(keys, replies, strict=False):
+            self.tape.add("replies", key, asdict(reply))
+        with self._guard:
+            self.new_replies += len(replies)
+
+    def _check_identity(self, recorded: dict[str, Any]) -> None:
+        if recorded != self._identity:
+            raise TapeError(
+                f"The tape {self.tape} was recorded with {_describe(recorded)}, not {_describe(self._identity)}. "
+                "Use that model, or another tape."
+            )
+
+    def _alone(self, key: str) -> threading.RLock:
+        with self._guard:
+            return self._in_flight.setdefault(key, threading.RLock())
+
+
+def _describe(identity: dict[str, Any]) -> str:
+    return f"{identity['name']} {'with' if identity['prefills'] else 'without'} prefill"

@@ -1,0 +1,211 @@
+"""The tape's storage: one SQLite file, or its export as compressed JSON Lines."""
+
+import gzip
+import hashlib
+import json
+import os
+import sqlite3
+import threading
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from codegym.errors import CodegymError
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"cgym")
+EXPORT_SUFFIX = ".jsonl.gz"
+
+Table = Literal["meta", "complete", "replies", "executions"]
+TABLES: tuple[Table, ...] = get_args(Table)
+
+
+class TapeError(CodegymError):
+    """The tape cannot be used as asked. It is left as it was."""
+
+
+def digest(*parts: object) -> str:
+    """A key that is the same on every machine and Python version."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+class Tape:
+    """Tables from text keys to JSON values, which many threads and processes may write. The first writer wins.
+
+    With no path, the tape is in memory. An export is read into memory, and its file is never changed.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None, *, create: bool = False) -> None:
+        self.path = None if path is None else Path(path).expanduser().absolute()
+        self._disconnect()
+        if self.path and not self.path.is_file() and (self.is_export or not create):
+            raise TapeError(f"There is no tape at {path}. Check the path, or give a model to record one.")
+
+    def __str__(self) -> str:
+        return str(self.path or "in memory")
+
+    @property
+    def is_export(self) -> bool:
+        return self.path is not None and self.path.name.endswith(EXPORT_SUFFIX)
+
+    def get(self, table: Table, key: str) -> Any:
+        """The value, or None."""
+        with self._database() as database:
+            row = database.execute(f"SELECT value FROM {table} WHERE key = ?", (key,)).fetchone()
+            return None if row is None else json.loads(row[0])
+
+    def add(self, table: Table, key: str, value: object) -> Any:
+        """Stores the value unless the key has one, and returns the value that stands."""
+        with self._database() as database:
+            database.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", (key, json.dumps(value)))
+            return self.get(table, key)
+
+    def replace(self, table: Table, key: str, value: object) -> None:
+        with self._database() as database:
+            database.execute(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", (key, json.dumps(value)))
+
+    def count(self, table: Table) -> int:
+        with self._database() as database:
+            return int(database.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
+
+    def export(self, path: str | os.PathLike[str], *, replies_only: bool = False) -> None:
+        """Writes the same bytes for the same content, in recording order, so that exports diff well."""
+        target = Path(path)
+        if not target.name.endswith(EXPORT_SUFFIX):
+            raise TapeError(f"An export's name must end in {EXPORT_SUFFIX}, and {path} does not.")
+        draft = target.with_name(f".{target.name}.{os.getpid()}")
+        try:
+            with draft.open("wb") as file, gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed:
+                packed.write(b'{"format": "codegym-tape", "version": %d}\n' % FORMAT_VERSION)
+                for table, key, value in self._rows():
+                    if not (replies_only and table == "executions"):
+                        packed.write(f'["{table}", {json.dumps(key)}, {value}]\n'.encode())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def merge(self, other: "Tape") -> None:
+        """Adds what this tape lacks, all or nothing."""
+        rows = other._rows()
+        ours, theirs = self.get("meta", "model"), other.get("meta", "model")
+        if ours and theirs and ours != theirs:
+            raise TapeError(f"The tape {self} is of {ours}, and {other} is of {theirs}. Use a new tape.")
+        with self._database() as database:
+            _insert(database, rows)
+
+    def close(self) -> None:
+        """Releases the file. The tape opens it again if it is used."""
+        with self._lock:
+            if self._connection and self.path and self._pid == os.getpid():
+                self._connection.close()
+                self._connection = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> tuple[Path | None, list[tuple[Table, str, str]]]:
+        return self.path, [] if self.path else self._rows()
+
+    def __setstate__(self, state: tuple[Path | None, list[tuple[Table, str, str]]]) -> None:
+        self.path, rows = state
+        self._disconnect()
+        if rows:
+            with self._database() as database:
+                _insert(database, rows)
+
+    def _disconnect(self) -> None:
+        self._connection: sqlite3.Connection | None = None
+        self._lock = threading.RLock()
+        self._pid = os.getpid()
+
+    def _rows(self) -> list[tuple[Table, str, str]]:
+        query = " UNION ALL ".join(f"SELECT '{table}', key, value FROM {table}" for table in TABLES)
+        with self._database() as database:
+            return database.execute(query).fetchall()
+
+    @contextmanager
+    def _database(self) -> Iterator[sqlite3.Connection]:
+        if self._pid != os.getpid() and self.path:
+            _inherited.append(self._connection)
+            self._disconnect()
+        with self._lock:
+            try:
+                self._connection = self._connection or self._connect()
+                yield self._connection
+            except (sqlite3.OperationalError, PermissionError, NotADirectoryError, FileExistsError) as error:
+                raise TapeError(
+                    f"Cannot use the tape {self}: {error}. Check its path, its permissions and the free space."
+                ) from error
+            except (sqlite3.DatabaseError, ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+                raise TapeError(
+                    f"{self} is damaged or is not a tape ({error}). Restore it from a copy, or use another path."
+                ) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        file = None if self.is_export else self.path
+        if file:
+            file.parent.mkdir(parents=True, exist_ok=True)
+        database = sqlite3.connect(file or ":memory:", timeout=60, isolation_level=None, check_same_thread=False)
+        try:
+            self._prepare(database)
+            if self.path and self.is_export:
+                _insert(database, self._read_export(self.path))
+        except BaseException:
+            database.close()
+            raise
+        return database
+
+    def _prepare(self, database: sqlite3.Connection) -> None:
+        # One statement, so that it sees a tape that another process is creating whole or not at all.
+        application, version, tables = database.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if tables:
+            self._check_format(application == APPLICATION_ID, version)
+            return
+        schema = "".join(
+            f"CREATE TABLE IF NOT EXISTS {table} (key TEXT PRIMARY KEY, value TEXT NOT NULL);" for table in TABLES
+        )
+        database.executescript(
+            f"BEGIN IMMEDIATE; {schema} PRAGMA application_id = {APPLICATION_ID};"
+            f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+        )
+
+    def _read_export(self, path: Path) -> Iterator[tuple[Table, str, str]]:
+        with gzip.open(path, "rt", encoding="utf-8") as lines:
+            match json.loads(lines.readline()):
+                case {"format": "codegym-tape", "version": int(version)}:
+                    self._check_format(True, version)
+                case _:
+                    raise ValueError("its first line is no tape header")
+            for number, line in enumerate(lines, start=2):
+                match json.loads(line):
+                    case [table, str(key), value] if table in TABLES:
+                        yield table, key, json.dumps(value)
+                    case _:
+                        raise ValueError(f"line {number} is no row of a tape")
+
+    def _check_format(self, is_tape: bool, version: int) -> None:
+        if not is_tape:
+            raise ValueError("it is another program's database")
+        if version > FORMAT_VERSION:
+            raise TapeError(
+                f"The tape {self} has format {version}, and this codegym reads up to {FORMAT_VERSION}. "
+                "Upgrade codegym."
+            )
+
+
+# SQLite must neither use nor close a connection on the far side of a fork.
+_inherited: list[sqlite3.Connection | None] = []
+
+
+def _insert(database: sqlite3.Connection, rows: Iterable[tuple[Table, str, str]]) -> None:
+    database.execute("BEGIN IMMEDIATE")
+    with database:
+        for table, key, value in rows:
+            database.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", (key, value))
