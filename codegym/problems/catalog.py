@@ -1,23 +1,159 @@
-"""The problem sets that go by a name."""
+"""The problem sets that go by a name, and where their files come from."""
 
+import hashlib
+import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
+from codegym.problems.download import Download
+from codegym.problems.folders import read_folders
+from codegym.problems.formats import prose
 from codegym.problems.problem import ProblemError
+from codegym.problems.rows import decode_text, parse_json
 
-NAMES = {
-    "starter": "",
-    "humaneval": "humaneval/HumanEval.jsonl.gz",
-    "mbpp": "mbpp/sanitized-mbpp.json",
-    "mbpp-full": "mbpp/mbpp.jsonl",
+STARTER = Path(__file__).with_name("starter.jsonl")
+
+_RAW = "https://raw.githubusercontent.com"
+_HUMAN_EVAL = f"{_RAW}/openai/human-eval/6d43fb980f9fee3c892a914eda09951f772ad10d"
+_MBPP = f"{_RAW}/google-research/google-research/f82046ba5aabbbb427dbfd38a254d26bff08b533"
+_EVALPLUS = "https://github.com/evalplus"
+_CODE_CONTESTS = (
+    "https://huggingface.co/datasets/deepmind/code_contests/resolve/802411c3010cb00d1b05bad57ca77365a3c699d6"
+)
+
+
+@dataclass(frozen=True)
+class NamedSet:
+    summary: str
+    local: tuple[str, ...] = ()
+    """Where it may lie under $CODEGYM_DATA. The first that exists is taken."""
+    downloads: tuple[Download, ...] = ()
+    by_hand: str = ""
+    """Where to get it, if there is no checksum to hold a download to."""
+
+
+def prose_digest(archive: Path) -> str:
+    """The repository's archive changes with every commit, so the checksum covers these tasks alone."""
+    specs = {
+        folder.name: parse_json(decode_text(files["spec.json"]), "spec.json")
+        for folder, files in read_folders(archive, prose.FILES).items()
+        if folder.parent.name == prose.SUITE
+    }
+    return hashlib.sha256(json.dumps(specs, sort_keys=True).encode()).hexdigest()
+
+
+NAMED_SETS = {
+    "starter": NamedSet("Small problems that ship with codegym"),
+    "humaneval": NamedSet(
+        "HumanEval: functions from docstrings",
+        ("humaneval/HumanEval.jsonl.gz",),
+        (
+            Download(
+                f"{_HUMAN_EVAL}/data/HumanEval.jsonl.gz",
+                "b796127e635a67f93fb35c04f4cb03cf06f38c8072ee7cee8833d7bee06979ef",
+            ),
+        ),
+    ),
+    "humaneval+": NamedSet(
+        "HumanEval with many more inputs, held out",
+        ("humanevalplus/HumanEvalPlus.jsonl.gz",),
+        (
+            Download(
+                f"{_EVALPLUS}/humanevalplus_release/releases/download/v0.1.10/HumanEvalPlus.jsonl.gz",
+                "272720b90ac375502c8ed23cd791c2a93dfb22a911641a494da74a426c09f101",
+            ),
+        ),
+    ),
+    "mbpp": NamedSet(
+        "MBPP, the sanitized subset: short functions",
+        ("mbpp/sanitized-mbpp.json",),
+        (
+            Download(
+                f"{_MBPP}/mbpp/sanitized-mbpp.json",
+                "ca95deaa9a01ef0a6f439f88bcf0dd3db3563d22f22aad6cae04ebb9a8d8c8e9",
+            ),
+        ),
+    ),
+    "mbpp-full": NamedSet(
+        "All of MBPP",
+        ("mbpp/mbpp.jsonl",),
+        (
+            Download(
+                f"{_MBPP}/mbpp/mbpp.jsonl",
+                "ccf64ceae9c5403bf50a044cb6d505bfd2a2963ee58338ba268fd65beab92a9f",
+            ),
+        ),
+    ),
+    "mbpp+": NamedSet(
+        "Most of the sanitized MBPP with many more inputs, held out",
+        ("mbppplus/MbppPlus.jsonl.gz",),
+        (
+            Download(
+                f"{_EVALPLUS}/mbppplus_release/releases/download/v0.2.0/MbppPlus.jsonl.gz",
+                "af43697e8791c4c149bdfd6b489d8b5412507551ac20e28a439f650b8225db63",
+            ),
+        ),
+    ),
+    "apps": NamedSet(
+        "APPS: interview and contest problems",
+        ("apps/APPS", "apps/APPS.tar.gz", "apps/apps_train_150.jsonl.gz"),
+        by_hand="https://people.eecs.berkeley.edu/~hendrycks/APPS.tar.gz (1.3 GB)",
+    ),
+    "codecontests": NamedSet(
+        "CodeContests: contest problems",
+        ("codecontests/codecontests_train_rebuilt.jsonl.gz",),
+        (
+            Download(
+                f"{_CODE_CONTESTS}/data/valid-00000-of-00001-5e672c5751f060d3.parquet",
+                "02e8c1ccedae716f1e43cc813fcb7823c3db666ea92638820aba80e8cef451ab",
+            ),
+            Download(
+                f"{_CODE_CONTESTS}/data/test-00000-of-00001-9c49eeff30aacaa8.parquet",
+                "aa426cbdb202bf8703b658bcb31fd1878ca7cfd33ca07d3b703dc94ca6a2b651",
+            ),
+        ),
+    ),
+    "prose": NamedSet(
+        "PROSE: string transformations from examples",
+        ("prose/Transformation.Text", "prose/Transformation.Text.tar.gz"),
+        (
+            Download(
+                "https://github.com/microsoft/prose-benchmarks/archive/HEAD.tar.gz",
+                "109db61bb406a3447f15177c35a94dc17071274cfda165718bae82f3224e7751",
+                prose_digest,
+            ),
+        ),
+    ),
 }
 
 
-def locate(source: str | os.PathLike[str]) -> Path:
-    if source == "starter":
-        return Path(__file__).with_name("starter.jsonl")
-    if source in NAMES:
-        return Path(os.environ.get("CODEGYM_DATA", ""), NAMES[str(source)])
-    if not Path(source).exists():
-        raise ProblemError(f"{source} is neither a file nor one of {', '.join(NAMES)}.")
-    return Path(source)
+def locate(source: str | os.PathLike[str]) -> list[Path]:
+    """The files of a named set, downloaded if need be, or else the path itself. A name wins over a file."""
+    name = source.lower() if isinstance(source, str) else None
+    if name == "starter":
+        return [STARTER]
+    if name in NAMED_SETS:
+        return _locate_named(name, NAMED_SETS[name])
+    path = Path(source).expanduser()
+    if not (os.fspath(source) and os.path.exists(path)):  # noqa: PTH110 (Path.exists raises on long names)
+        raise ProblemError(
+            f"{os.fspath(source)!r} is neither a file nor a named set. The names are {', '.join(NAMED_SETS)}."
+        )
+    return [path]
+
+
+def _locate_named(name: str, named: NamedSet) -> list[Path]:
+    if folder := os.environ.get("CODEGYM_DATA"):
+        for relative in named.local:
+            if (path := Path(folder, relative).expanduser()).exists():
+                return [path]
+    if not named.downloads:
+        raise ProblemError(f"{name} does not download by itself. Fetch {named.by_hand} and pass its path.")
+    import platformdirs
+
+    cache = platformdirs.user_cache_path("codegym") / "problems"
+    try:
+        return [download.fetch(cache) for download in named.downloads]
+    except ProblemError as error:
+        raise ProblemError(f"{name}: {error}. Get the file another way, and pass its path instead.") from None

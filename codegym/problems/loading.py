@@ -1,35 +1,120 @@
 """Loads problems by name or path, in whichever format they are."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from codegym.problems.catalog import locate
-from codegym.problems.formats import humaneval, mbpp, native
+from codegym.problems.folders import holds_folders, read_folders
+from codegym.problems.formats import apps, contests, evalplus, humaneval, mbpp, native, prose
 from codegym.problems.ordering import arrange
-from codegym.problems.problem import Problem, ProblemError
-from codegym.problems.rows import Row, located, read_rows
+from codegym.problems.problem import CallTest, CodeTest, Problem, ProblemError, Test
+from codegym.problems.rows import MB, Row, fold, located, read_rows
+
+MAX_TESTS = 100_000
+MAX_TEST_CHARACTERS = 64 * MB
+
+_READERS_BY_KEY: dict[str, Callable[[Row], Problem]] = {
+    "base_input": evalplus.read,
+    "sample_io": contests.read_map_coder,
+    "test_list": mbpp.read,
+    "input_output": apps.read,
+    "public_tests": contests.read,
+    "content": contests.read_sandbox_fusion,
+    "test": humaneval.read,
+}
+_SPLIT_SPELLINGS = {"train": "train", "valid": "validation", "validation": "validation", "test": "test"}
 
 
 def load_problems(source: str | os.PathLike[str], split: str | None = None) -> tuple[Problem, ...]:
-    problems = []
-    for place, row in read_rows(locate(source)):
-        with located(place):
-            reader = mbpp if "test_list" in row else humaneval if "test" in row else native
-            problems.append(arrange(reader.read(row)))
-    if split is None:
-        return tuple(problems)
-    chosen = tuple(problem for problem in problems if problem.split == split)
-    if not chosen:
-        splits = sorted({problem.split for problem in problems if problem.split})
-        raise ProblemError(f"{source} has no split {split!r}. Its splits: {', '.join(splits) or 'none'}.")
-    return chosen
+    """Reads a named set, a file or a folder. A problem with no usable test is kept, with `tests == ()`."""
+    found: dict[str, tuple[str, Problem]] = {}
+    for path in locate(source):
+        for place, problem in _from_folders(path) if holds_folders(path) else _from_rows(path):
+            first_place, first = found.setdefault(problem.id, (place, problem))
+            if first != problem:
+                raise ProblemError(
+                    f"{place}: the id {problem.id!r} already names another problem ({first_place})"
+                )
+    problems = tuple(problem for _, problem in found.values())
+    if not problems:
+        raise ProblemError(
+            f"{source} holds no problems. docs/problems.md lists the formats that can be read."
+        )
+    return problems if split is None else _select(problems, split, source)
 
 
 def parse_problem(row: Mapping[str, Any]) -> Problem:
-    """Reads one problem in our own format."""
-    problem = arrange(native.read(Row(row)))
+    """Reads one problem in our own format. The id is optional."""
+    problem = _finish(native.read(Row(row)))
     if not problem.tests:
         raise ProblemError("The problem has no usable test: give at least one that calls the program.")
     return replace(problem, id=problem.id or problem.entry_point or "problem")
+
+
+def _from_rows(path: Path) -> Iterator[tuple[str, Problem]]:
+    for number, (place, row) in enumerate(read_rows(path)):
+        with located(place):
+            reader = _reader_for(row)
+            problem = _finish(reader(row))
+        if reader in (apps.read, contests.read):  # Published as one file per split.
+            problem = replace(problem, split=_split_in(path.name))
+        yield place, problem if problem.id else replace(problem, id=str(number))
+
+
+def _reader_for(row: Row) -> Callable[[Row], Problem]:
+    if "tests" in row or "inputs" in row:
+        return native.read
+    if examples := row.get("examples", list):
+        return prose.read if "input" in Row(examples[0]) and "args" not in Row(examples[0]) else native.read
+    return next((reader for key, reader in _READERS_BY_KEY.items() if row.has_key(key)), native.read)
+
+
+def _from_folders(path: Path) -> Iterator[tuple[str, Problem]]:
+    with located(str(path)):
+        folders = read_folders(path, (*apps.FILES, *prose.FILES))
+    parents = {folder.parent.name for folder in folders}
+    for folder, files in folders.items():
+        place = str(folder) if path.is_dir() else f"{path}, {folder}"
+        with located(place):
+            if "question.txt" in files and prose.SUITE not in parents:
+                problem = replace(apps.read_folder(folder.name, files), split=_split_in(folder.parent.name))
+                if {"train", "test"} <= parents:  # Both are numbered from 0.
+                    problem = replace(problem, id=f"{folder.parent.name}/{problem.id}")
+            elif "spec.json" in files and (prose.SUITE not in parents or folder.parent.name == prose.SUITE):
+                problem = prose.read_folder(folder.name, files)
+            else:
+                continue
+            problem = _finish(problem)
+        yield place, problem
+
+
+def _finish(problem: Problem) -> Problem:
+    if len(problem.tests) > MAX_TESTS:
+        raise ProblemError(f"{len(problem.tests):,} tests are more than the {MAX_TESTS:,} a problem may have")
+    for number, test in enumerate(problem.tests, 1):
+        if _size(test) > MAX_TEST_CHARACTERS:
+            raise ProblemError(f"test {number} is larger than the limit of {MAX_TEST_CHARACTERS // MB} MB")
+    return arrange(problem)
+
+
+def _size(test: Test) -> int:
+    if isinstance(test, CallTest):
+        return sum(map(len, test.args)) + len(test.expected or "")
+    return len(test.source) if isinstance(test, CodeTest) else len(test.input) + len(test.output)
+
+
+def _split_in(name: str) -> str | None:
+    return next(filter(None, map(_SPLIT_SPELLINGS.get, re.findall("[a-z]+", name.lower()))), None)
+
+
+def _select(problems: tuple[Problem, ...], split: str, source: object) -> tuple[Problem, ...]:
+    chosen = tuple(problem for problem in problems if problem.split and fold(problem.split) == fold(split))
+    if not chosen:
+        splits = ", ".join(sorted({problem.split for problem in problems if problem.split}))
+        choices = f"Its splits are {splits}." if splits else "It has no splits, so leave the split out."
+        raise ProblemError(f"{source} has no split {split!r}. {choices}")
+    return chosen

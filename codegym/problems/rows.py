@@ -2,7 +2,9 @@
 
 import codecs
 import contextlib
+import functools
 import gzip
+import io
 import json
 import re
 import zlib
@@ -14,6 +16,8 @@ from codegym.problems.problem import ProblemError
 
 MB = 2**20
 MAX_FILE_BYTES = 2048 * MB
+MAX_EXPANSION = 200
+_ALWAYS_UNPACKED_BYTES = 128 * MB
 
 Value = TypeVar("Value")
 
@@ -97,6 +101,7 @@ class Row:
         return ", ".join(f'"{key}"' for key in list(self.original)[:12]) or "no keys"
 
 
+@functools.lru_cache(maxsize=1024)
 def fold(key: object) -> str:
     return str(key).lower().replace("_", "").replace("-", "").replace(" ", "")
 
@@ -113,33 +118,64 @@ def located(place: str) -> Iterator[None]:
 
 
 def read_rows(path: Path) -> Iterator[tuple[str, Row]]:
-    """Each row with its place, from JSON Lines or a JSON array."""
+    """Each row with its place, from JSON Lines, a JSON array or Parquet."""
     with located(str(path)):
-        text = decode_text(read_bytes(path))
-    for line, fields in _json_values(text, path):
-        place = f"{path}, line {line}"
+        data = read_bytes(path)
+        is_table = data.startswith(b"PAR1")
+        values = enumerate(_parquet_rows(data), 1) if is_table else _json_values(decode_text(data), path)
+    del data
+    for number, fields in values:
+        place = f"{path}, {'row' if is_table else 'line'} {number}"
         with located(place):
             row = Row(fields)
         yield place, row
 
 
 def read_bytes(path: Path) -> bytes:
-    too_large = ProblemError(f"the file holds more than {MAX_FILE_BYTES // MB} MB; split it")
+    """Unpacks gzip, whatever the file is called."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise too_large
+        stored = path.stat().st_size
+        check_size(stored)
         with path.open("rb") as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            data = bytearray()
+            data = io.BytesIO()
             while chunk := stream.read(16 * MB):
-                data += chunk
-                if len(data) > MAX_FILE_BYTES:
-                    raise too_large
-            return bytes(data)
+                data.write(chunk)
+                check_size(data.tell(), expansion=(data.tell(), stored))
+            return data.getvalue()
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise ProblemError(f"the gzip file is damaged or cut short ({error})") from None
     except OSError as error:
         raise ProblemError(f"cannot read the file ({error.strerror})") from None
+
+
+def check_size(size: int, expansion: tuple[int, int] = (0, 0)) -> None:
+    """`expansion` is the bytes unpacked so far and the bytes stored, which expose a bomb early."""
+    unpacked, stored = expansion
+    if size > MAX_FILE_BYTES:
+        raise ProblemError(f"the file holds more than the limit of {MAX_FILE_BYTES // MB} MB; split it")
+    if unpacked > max(_ALWAYS_UNPACKED_BYTES, MAX_EXPANSION * stored):
+        raise ProblemError(
+            f"the file unpacks to more than {MAX_EXPANSION} times its size; unpack it yourself"
+        )
+
+
+def parse_json(text: str, what: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ProblemError(f"{what} is not valid JSON ({error})") from None
+
+
+def _parquet_rows(data: bytes) -> list[Any]:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise ProblemError("reading Parquet needs one more package: pip install pyarrow") from None
+    try:
+        return list(pyarrow.parquet.ParquetFile(io.BytesIO(data)).read().to_pylist())
+    except (pyarrow.ArrowException, OSError) as error:
+        raise ProblemError(f"the Parquet file is damaged ({error})") from None
 
 
 def decode_text(data: bytes) -> str:

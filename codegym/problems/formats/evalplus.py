@@ -1,0 +1,127 @@
+"""HumanEval+ and MBPP+: the original tests, then many more inputs whose answers the reference supplies."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from codegym.problems.asserts import parse_code, split_statements, tests_from
+from codegym.problems.formats import humaneval, mbpp
+from codegym.problems.literals import parse_literal, to_source
+from codegym.problems.problem import CallTest, CodeTest, Problem, ProblemError
+from codegym.problems.rows import Row
+from codegym.problems.syntax import is_literal
+
+_DEFAULT_TOLERANCE = 1e-6
+_SECONDS = 4.0
+_SLOW_TASK_SECONDS: dict[str, float] = {}
+
+_ANY_ROOT = """
+def check(given, expected, actual):
+    return actual == expected or abs(sum(c * actual**power for power, c in enumerate(given[0]))) <= 1e-4
+"""
+_SAME_SET = "def check(given, expected, actual):\n    return set(actual) == set(expected)\n"
+_SAME_TRUTH = "def check(given, expected, actual):\n    return bool(actual) == bool(expected)\n"
+_CHECKERS = {
+    "HumanEval/32": _ANY_ROOT,
+    **{f"Mbpp/{number}": _SAME_SET for number in (2, 7, 111, 140, 232, 249, 579, 769)},
+    **{f"Mbpp/{number}": _SAME_TRUTH for number in (737, 787, 794)},
+}
+
+
+def read(row: Row) -> Problem:
+    problem = humaneval.read(row) if "test" in row else _read_mbpp(row)
+    types = _ArgumentTypes(problem)
+    code = "\n".join(test.source for test in problem.tests if isinstance(test, CodeTest))
+
+    def tests(key: str) -> Iterator[CallTest]:
+        for arguments in row.need(key, list) if row.raw(key) else ():
+            if not isinstance(arguments, list):
+                raise ProblemError(f'"{key}" must be a list of argument lists')
+            args = tuple(map(to_source, types.restore(arguments)))
+            if not (code and f"{problem.entry_point}({', '.join(args)})" in code):
+                yield CallTest(args, None)
+
+    extra = tuple(tests("plus_input"))
+    return replace(
+        problem,
+        tests=(*problem.tests, *tests("base_input"), *extra),
+        hidden=len(extra),
+        time_limit=_SLOW_TASK_SECONDS.get(problem.id, _SECONDS),
+        tolerance=row.get("atol", float) or _DEFAULT_TOLERANCE,
+        checker=_CHECKERS.get(problem.id),
+    )
+
+
+def _read_mbpp(row: Row) -> Problem:
+    task_id, entry_point = row.label("task_id") or "", row.need("entry_point", str)
+    statement = row.text("prompt").strip().strip('"')
+    asserts = parse_code(row.text("assertion"), '"assertion"')
+    return Problem(
+        id=task_id,
+        description=re.sub(r"(?m)^assert .*", "", statement).strip(),
+        tests=tuple(tests_from(split_statements(asserts.body), entry_point)),
+        entry_point=entry_point,
+        solution=row.text("canonical_solution") or None,
+        public=1,
+        split=mbpp.split_of(task_id.rpartition("/")[2]),
+    )
+
+
+class _ArgumentTypes:
+    """JSON has lost the tuples, sets and complex numbers. The original asserts show where they belong."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._seen: dict[tuple[int, int], set[type]] = defaultdict(set)
+        for arguments in _literal_calls(problem):
+            for position, value in enumerate(arguments):
+                self._note(value, position, 0)
+
+    def restore(self, arguments: list[Any]) -> list[Any]:
+        return [self._restore(value, position, 0) for position, value in enumerate(arguments)]
+
+    def _note(self, value: Any, position: int, depth: int) -> None:
+        self._seen[position, depth].add(type(value))
+        if isinstance(value, list | tuple | set | dict):
+            for item in value.values() if isinstance(value, dict) else value:
+                self._note(item, position, depth + 1)
+
+    def _restore(self, value: Any, position: int, depth: int) -> Any:
+        seen = self._seen[position, depth]
+        if isinstance(value, str) and seen and seen <= {int, float, complex}:
+            return _number(value)
+        if isinstance(value, dict):
+            return {key: self._restore(item, position, depth + 1) for key, item in value.items()}
+        if not isinstance(value, list):
+            return value
+        items = [self._restore(item, position, depth + 1) for item in value]
+        if set in seen and list not in seen and not any(isinstance(item, list | dict) for item in items):
+            return set(items)
+        return tuple(items) if self._holds_tuples(position, depth) else items
+
+    def _holds_tuples(self, position: int, depth: int) -> bool:
+        """Below the depth that the asserts reach, tuples that hold tuples are taken to go on doing so."""
+        levels = [self._seen[position, level] & {list, tuple} for level in range(depth + 1)]
+        if levels[-1]:
+            return levels[-1] == {tuple}
+        return depth > 1 and levels[0] == levels[1] == {tuple}
+
+
+def _literal_calls(problem: Problem) -> Iterator[Iterable[Any]]:
+    for test in problem.tests:
+        if isinstance(test, CallTest):
+            yield map(parse_literal, test.args)
+        elif isinstance(test, CodeTest):
+            for node in ast.walk(parse_code(test.source, "a test")):
+                match node:
+                    case ast.Call(ast.Name(problem.entry_point), args) if all(map(is_literal, args)):
+                        yield map(parse_literal, args)
+
+
+def _number(text: str) -> float | complex | str:
+    try:
+        return complex(text) if "j" in text else float(text)
+    except ValueError:
+        return text
