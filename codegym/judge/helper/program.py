@@ -82,7 +82,9 @@ def run_script(channel: Channel, prelude: str, source: str) -> None:
             sys.modules["threading"]._shutdown()
         atexit._run_exitfuncs()
         _flush()
-        names.clear()  # Files that the program left open write their buffers now.
+        sys.stdout = sys.__stdout__
+        while names:
+            names.popitem()  # Last first, so files left open write their buffers while imports still exist.
         gc.collect()
         _flush()
     except BaseException as error:

@@ -1,0 +1,86 @@
+"""`codegym problems`: lists and validates problems."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import tyro
+
+from codegym.cli.terminal import console, plain, progress
+from codegym.judge import Judge, check_problems
+from codegym.judge.plan import weak_tests
+from codegym.problems import Problem, ProblemError, load_problems
+from codegym.problems.catalog import NAMED_SETS
+
+_SUMMARY_CHARACTERS = 60
+
+
+@dataclass(frozen=True)
+class ListProblems:
+    """List the problems of a set, or the named sets."""
+
+    problems: tyro.conf.Positional[str | None] = None
+    """A named set, or the path of a problem file or folder. Without it, the names are listed."""
+    split: str | None = None
+    """Only this split, such as train or test."""
+
+    def run(self) -> None:
+        if self.problems is None:
+            _print_columns(
+                [("name", "holds"), *((name, named.summary) for name, named in NAMED_SETS.items())]
+            )
+            return
+        rows = [_listing(problem) for problem in load_problems(self.problems, self.split)]
+        _print_columns([("id", "split", "difficulty", "tests", "runs", "statement"), *rows])
+
+
+@dataclass(frozen=True)
+class CheckProblems:
+    """List the problems whose own solution fails or that have no usable test. Fails if there are any."""
+
+    problems: tyro.conf.Positional[str]
+    """A named set, or the path of a problem file or folder."""
+    split: str | None = None
+    """Only this split, such as train or test."""
+    workers: int | None = None
+    """How many programs run at a time. By default, one per core."""
+    sandbox: bool = True
+    """Confine the solutions. Without it they have time and memory limits alone."""
+
+    def run(self) -> None:
+        problems = load_problems(self.problems, self.split)
+        with Judge(self.sandbox, self.workers) as judge, progress("Checking", len(problems)) as advance:
+            reasons = {found.problem.id: found.reason for found in check_problems(problems, judge, advance)}
+        _print_columns(list(reasons.items()))
+        sound = [problem for problem in problems if problem.id not in reasons]
+        solved = sum(problem.solution is not None for problem in sound)
+        console.print(f"{solved:,} of {len(problems):,} problems pass with their own solution.")
+        if solved < len(sound):
+            console.print(f"{len(sound) - solved:,} have usable tests, but no solution to try them with.")
+        if weak := [problem.id for problem in sound if weak_tests(problem)]:
+            note = f"These have weaker tests, which run beside the program: {', '.join(weak)}"
+            console.print(plain(note), soft_wrap=True)
+        if reasons:
+            raise ProblemError(
+                f"{len(reasons):,} of {len(problems):,} problems are broken. --skip-broken leaves them out of a run."
+            )
+
+
+def _listing(problem: Problem) -> tuple[str, ...]:
+    statement = problem.description or problem.starter.partition('"""')[2].strip().removesuffix('"""')
+    return (
+        problem.id,
+        problem.split or "-",
+        problem.difficulty or "-",
+        str(len(problem.tests)),
+        f"{problem.entry_point}()" if problem.entry_point else "stdin",
+        textwrap.shorten(statement[: 10 * _SUMMARY_CHARACTERS], _SUMMARY_CHARACTERS, placeholder="..."),
+    )
+
+
+def _print_columns(rows: Sequence[Sequence[str]]) -> None:
+    """A line per row, never wrapped, so that the output can be searched and cut."""
+    cells = [[plain(cell.replace("\n", "\\n")) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        console.out("  ".join(map(str.ljust, row, widths)).rstrip())
