@@ -16,6 +16,8 @@ from codegym.judge.outcome import Outcome, Verdict
 from codegym.judge.sandbox import PATIENCE_SECONDS, Sandbox
 
 _TICK_SECONDS = 0.02
+_BACKSTOP = 20
+"""How many times its allowance a test may last on the wall clock, however it spends the time."""
 
 
 class ChildEndedError(Exception):
@@ -54,10 +56,10 @@ class Child:
         Waiting for a core is neither, so a loaded machine changes no verdict.
         """
         self._allowance = seconds
-        self._computed = self._slept = 0.0
+        self._computed = self._slept = self._watched = 0.0
         self._cpu_clock = self._read_cpu_clock()
 
-    def ask(self, request: object) -> Any:
+    def ask(self, request: Any) -> Any:
         """Sends a request and returns the reply, which is plain data but otherwise the child's to choose."""
         data = marshal.dumps(request)
         self._send(HEADER.pack(len(data)) + data)
@@ -130,6 +132,7 @@ class Child:
 
     def _check_usage(self, waiting: bool) -> None:
         self._next_check = time.monotonic() + _TICK_SECONDS
+        self._watched += _TICK_SECONDS  # Counted in ticks, so that suspending the judge costs a child nothing.
         try:
             states = usage.thread_states(self._pid)
             overfills = usage.overfills(self._pid, self._sandbox.scratch)
@@ -150,7 +153,8 @@ class Child:
         before, self._cpu_clock = self._cpu_clock, self._read_cpu_clock()
         self._computed += self._cpu_clock - before
         self.seconds_used += self._cpu_clock - before
-        if self._computed > self._allowance or self._slept > self._allowance + 1:
+        patience = self._allowance + 1
+        if self._computed > self._allowance or self._slept > patience or self._watched > _BACKSTOP * patience:
             raise self.fail(f"TimeoutError: took more than {self._allowance:g} s", Verdict.TIMEOUT)
 
     def _read_cpu_clock(self) -> float:

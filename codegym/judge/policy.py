@@ -1,5 +1,6 @@
 """What a confined program may read, and which system calls it may make."""
 
+import contextlib
 import errno
 import functools
 import importlib.util
@@ -32,6 +33,7 @@ _HARMLESS_CALLS = """
     getpid gettid getppid getuid geteuid getgid getegid getrlimit setrlimit getrandom uname sysinfo
 """.split()  # noqa: SIM905
 _CLONE_THREAD = 0x10000
+_BINARY_TREE = 2
 _ACCESS_MODE = 0b11
 _SOCKET_TYPE = 0b1111
 
@@ -101,6 +103,8 @@ def _syscall_filter(signals_are_scoped: bool) -> bytes:
         ) from error
 
     rules = pyseccomp.SyscallFilter(pyseccomp.ERRNO(errno.EPERM))
+    with contextlib.suppress(OSError):  # From libseccomp 2.5. The kernel installs a tree far faster than a list.
+        rules.set_attr(pyseccomp.Attr.CTL_OPTIMIZE, _BINARY_TREE)
 
     def allow(call: str, argument: int | None = None, value: int = 0, mask: int = 0xFFFFFFFF) -> None:
         conditions = [] if argument is None else [pyseccomp.Arg(argument, pyseccomp.MASKED_EQ, mask, value)]

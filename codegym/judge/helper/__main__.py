@@ -6,8 +6,6 @@ Programs and tests go straight from the judge to the child, so a later child inh
 import contextlib
 import marshal
 import os
-import random
-import shutil
 import signal
 import socket
 import sys
@@ -33,7 +31,7 @@ def main() -> None:
             while _serve_one(control, confinement):
                 _empty(scratch)
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        _remove_folder(scratch)
 
 
 def _serve_one(control: socket.socket, confinement: kernel.Confinement | None) -> bool:
@@ -72,7 +70,6 @@ def _become_child(confinement: kernel.Confinement | None, connection: int, *stre
         kernel.die_with_parent()
     if confinement:
         confinement.enter()
-    random.seed(0)
     channel.send(os.getpid())
     role, *arguments = channel.receive()
     _ROLES[role](channel, *arguments)  # type: ignore[operator]
@@ -81,9 +78,15 @@ def _become_child(confinement: kernel.Confinement | None, connection: int, *stre
 def _empty(scratch: str) -> None:
     for entry in os.scandir(scratch):
         if entry.is_dir(follow_symlinks=False):
-            shutil.rmtree(entry.path)
+            _remove_folder(entry.path)
         else:
             os.unlink(entry.path)  # noqa: PTH108
+
+
+def _remove_folder(path: str) -> None:
+    import shutil  # It loads three compression libraries, which every fork would have to map.
+
+    shutil.rmtree(path, ignore_errors=True)
 
 
 main()

@@ -2,7 +2,7 @@
 
 import builtins
 import contextlib
-import random
+import pickle
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +12,8 @@ from .wire import decode
 
 def serve_tests(channel: Channel, starter: str, setup: str, functions: list[str], checker: str) -> None:
     """`functions` are the program's: the test code gets proxies that ask the judge to call them."""
+    import random  # Not before the helper has seeded it.
+
     names: dict[str, Any] = {"__name__": "tests"}
     checker_names: dict[str, Any] = {"__name__": "checker"}
     with contextlib.suppress(Exception):  # A starter need not be a whole program.
@@ -41,8 +43,6 @@ def serve_tests(channel: Channel, starter: str, setup: str, functions: list[str]
 
 
 def _proxy(channel: Channel, name: str) -> Callable[..., Any]:
-    import pickle
-
     def call(*args: Any, **kwargs: Any) -> Any:
         channel.send("call", name, pickle.dumps((args, kwargs)))
         kind, *reply = decode(channel.receive())

@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec
 
 from . import limits
 
-_OFTEN_IMPORTED = ("bisect", "collections", "copy", "functools", "heapq", "itertools", "math", "string")
+_OFTEN_IMPORTED = ("bisect", "copy", "heapq", "math", "string")
 
 
 class _NumPyFinder:
@@ -28,6 +28,7 @@ class _NumPyFinder:
 def prepare(scratch: str, numpy_folder: str | None) -> None:
     for name in _OFTEN_IMPORTED:
         importlib.import_module(name)
+    _seed_random()
     del sys.path[0]
     sys.argv = ["solution.py"]
     sys.dont_write_bytecode = True
@@ -43,6 +44,16 @@ def prepare(scratch: str, numpy_folder: str | None) -> None:
     compile("def warm(x: int) -> int: return x", "solution.py", "exec")
     gc.collect()
     gc.freeze()  # A collection in a child would otherwise copy every page of the heap.
+
+
+def _seed_random() -> None:
+    """Once for all children. Left to itself, `random` would draw a new seed after every fork."""
+    register = os.register_at_fork
+    os.register_at_fork = lambda **_: None
+    import random
+
+    os.register_at_fork = register
+    random.seed(0)
 
 
 def _limit_resources() -> None:

@@ -5,6 +5,7 @@ import contextlib
 import gc
 import marshal
 import os
+import pickle
 import sys
 from collections.abc import Callable
 from types import ModuleType
@@ -50,8 +51,6 @@ class _Program:
 
     def call_for_test(self, name: str, pickled: bytes) -> None:
         """Also reports what became of the arguments, which test code may look at."""
-        import pickle
-
         args, kwargs = pickle.loads(pickled)
         result = self._function(name)(*args, **kwargs)
         given = [*args, *kwargs.values()]

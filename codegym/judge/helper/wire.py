@@ -17,7 +17,10 @@ HEADER = struct.Struct("<I")
 ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}")
 
 _HONEST_EQUALITY = {"builtins", "collections", "decimal", "fractions", "numpy"}
+_SUBCLASSED: tuple[type, ...] = (int, float, complex, bytes, list, tuple, dict, set, frozenset)
 _MAX_EQUAL_HASHES = 200
+_LARGE = 2**999
+"""From here on an integer travels in hexadecimal, which takes linear time to read."""
 
 
 class Opaque:
@@ -55,9 +58,12 @@ def encode(message: object, with_items: bool = False) -> bytes:
 def decode(data: bytes) -> Any:
     """Raises ValueError for anything that `encode` could not have written."""
     try:
-        return _DECODER.decode(data.decode("ascii"))
+        message = _DECODER.decode(data.decode("ascii"))
     except (TypeError, OverflowError, RecursionError) as error:
         raise ValueError("malformed message") from error
+    if data.count(b"[") > RESULT_NESTING:
+        _flatten(message, False, RESULT_NESTING)  # Deeper data would overflow the stack of whoever reads it.
+    return message
 
 
 def _flatten(value: Any, with_items: bool, depth: int) -> Any:
@@ -65,13 +71,13 @@ def _flatten(value: Any, with_items: bool, depth: int) -> Any:
     if kind is str or kind is float or kind is bool or value is None:
         return value
     if kind is int:
-        return value if value.bit_length() < 1000 else {"int": hex(value)}
+        return value if -_LARGE < value < _LARGE else {"int": hex(value)}
     if depth == 0:
         raise ValueError("the result is nested too deeply")
     if kind is list:
-        return [_flatten(item, with_items, depth - 1) for item in value]
+        return _flatten_items(value, with_items, depth - 1)
     if kind is tuple or kind is set or kind is frozenset:
-        return {kind.__name__: [_flatten(item, with_items, depth - 1) for item in value]}
+        return {kind.__name__: _flatten_items(list(value), with_items, depth - 1)}
     if kind is dict:
         return {"dict": [_flatten(list(pair), with_items, depth) for pair in value.items()]}
     if kind is bytes:
@@ -86,6 +92,15 @@ def _flatten(value: Any, with_items: bool, depth: int) -> Any:
     return {"opaque": _flatten(_describe(value, with_items), with_items, depth - 1)}
 
 
+def _flatten_items(items: list[Any], with_items: bool, depth: int) -> list[Any]:
+    """A long list of numbers or texts needs no work per item, which would count as the program's time."""
+    if len(items) > 8:
+        kinds = set(map(type, items))
+        if kinds <= {str, float, bool} or (kinds == {int} and max(map(abs, items)) < _LARGE):
+            return items
+    return [_flatten(item, with_items, depth) for item in items]
+
+
 def _as_builtin(value: Any) -> Any:
     """The built-in value that this one equals, such as the dict of a Counter, or None."""
     comparer = next(kind for kind in type(value).__mro__ if "__eq__" in vars(kind))
@@ -93,7 +108,7 @@ def _as_builtin(value: Any) -> Any:
         return None
     if isinstance(value, str):
         return str.__str__(value)
-    for builtin in (int, float, complex, bytes, list, tuple, dict, set, frozenset):
+    for builtin in _SUBCLASSED:
         if isinstance(value, builtin):
             return builtin(value)
     if comparer is bytearray:
