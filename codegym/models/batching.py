@@ -12,7 +12,7 @@ from codegym.models.protocol import Reply, Request
 BATCH_TOKENS = 12_000
 BATCH_SAMPLES = 64
 # Only the shortest prompt's length is read in one pass; the rest is read at the slower pace of writing.
-LENGTH_SPREAD = 32
+LENGTH_SPREAD = 24
 GATHER_SECONDS = 0.03
 
 

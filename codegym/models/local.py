@@ -1,7 +1,6 @@
 """`local:NAME`: a Hugging Face model on this machine's CPU, through CTranslate2."""
 
 import hashlib
-import os
 import re
 import threading
 from dataclasses import dataclass
@@ -10,8 +9,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-import platformdirs
+from filelock import FileLock
 
+from codegym.cache import cache_folder
 from codegym.models.protocol import ModelError, Reply, Request
 
 if TYPE_CHECKING:
@@ -30,11 +30,11 @@ class LocalModel:
     """All cores by default."""
 
     prefills: ClassVar[bool] = True
-    concurrency: ClassVar[int] = 256
+    concurrency: ClassVar[int] = 1024
     """The more requests wait, the more alike in length each batch can be."""
 
     def __post_init__(self) -> None:
-        if not all(map(find_spec, ["ctranslate2", "filelock", "transformers"])):
+        if not all(map(find_spec, ["ctranslate2", "transformers"])):
             raise ModelError('Local models need the "local" extra. In the checkout: pip install ".[local]"')
 
     @property
@@ -56,8 +56,6 @@ def _load(model: LocalModel) -> "Decoder":
 
 def _converted(source: str) -> Path:
     """The folder of the converted model, which is named after its precision."""
-    from filelock import FileLock
-
     home = _cache_folder(source)
     home.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{home}.lock"):
@@ -70,11 +68,10 @@ def _converted(source: str) -> Path:
 
 
 def _cache_folder(source: str) -> Path:
-    root = Path(os.environ.get("CODEGYM_CACHE") or platformdirs.user_cache_dir("codegym"))
     origin = source
     if Path(source).is_dir():
         # Training may write new weights to the same folder.
         files = sorted(file for file in Path(source).resolve().iterdir() if file.is_file())
         origin = repr([(str(file), file.stat().st_mtime_ns) for file in files])
     label = re.sub(r"[^\w.]+", "-", Path(source).name)
-    return root / "models" / f"{label}-{hashlib.sha256(origin.encode()).hexdigest()[:12]}"
+    return cache_folder() / "models" / f"{label}-{hashlib.sha256(origin.encode()).hexdigest()[:12]}"

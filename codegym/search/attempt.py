@@ -43,6 +43,16 @@ class Attempt:
     def score(self) -> float:
         return pass_fraction(self.outcomes)
 
+    @property
+    def result(self) -> str:
+        """The first verdict that is no pass, or else "passed", or "no code"."""
+        failures = (outcome.verdict for outcome in self.outcomes if outcome.verdict is not Verdict.PASSED)
+        return str(next(failures, Verdict.PASSED)) if self.outcomes else "no code"
+
+    @property
+    def cut_off(self) -> bool:
+        return any(reply.cut_off for _, reply in self.exchanges)
+
     @cached_property
     def prompt_tokens(self) -> int:
         return sum(reply.prompt_tokens for _, reply in self.exchanges)

@@ -1,5 +1,6 @@
 """One search on one problem: which actions are legal, what they cost, and when it ends."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
@@ -16,10 +17,10 @@ Ending = Literal["", "solved", "stopped", "budget", "tokens", "no action"]
 
 
 class Episode:
-    """With `shuffle`, each pool is drawn in that generator's order, which needs a shape and a complete tape."""
+    """With a `shuffle` seed, each pool is drawn in a random order, which needs a shape and a complete tape."""
 
     def __init__(
-        self, workbench: Workbench, shape: Shape | None, stream: int, shuffle: np.random.Generator | None = None
+        self, workbench: Workbench, shape: Shape | None, stream: int, shuffle: int | None = None
     ) -> None:
         self.workbench, self.settings = workbench, workbench.settings
         self.tree = Tree(workbench.root)
@@ -65,9 +66,10 @@ class Episode:
         pool = self.workbench.pools(parent.attempt)[operator].key
         drawn = self._drawn[pool]
         index = len(drawn)
-        if self._shuffle and self._shape:
+        if self._shuffle is not None and self._shape:
+            # Seeded by pool and draw, so that agents who reach a pool by different paths meet the same order.
             unused = [i for i in range(self._shape.tries(parent.depth, operator)) if i not in drawn]
-            index = unused[int(self._shuffle.random() * len(unused))]
+            index = unused[_dice(self._shuffle, pool, len(drawn)) % len(unused)]
         attempt = self.workbench.attempt(parent.attempt, self.workbench.operators[column], self._stream, index)
 
         drawn.add(index)
@@ -109,6 +111,10 @@ class Episode:
         if self.settings.token_cap and self.tokens >= self.settings.token_cap:
             return "tokens"
         return "" if self.mask.any() else "no action"
+
+
+def _dice(seed: int, pool: str, draw: int) -> int:
+    return int.from_bytes(hashlib.blake2b(f"{seed}/{pool}/{draw}".encode(), digest_size=8).digest())
 
 
 class EpisodeState:

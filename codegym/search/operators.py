@@ -134,7 +134,7 @@ class RefineThought(Operator):
                 prompter.statement,
                 instruction,
                 prefill=wording.thought_lead,
-                stop=("```", "\ndef ", ".\n\n"),
+                stop=("```", "\n\n"),
                 max_tokens=prompter.settings.max_thought_tokens,
             )
         )

@@ -35,11 +35,14 @@ class Prompter:
         return starter_code(self.problem)
 
     @cached_property
-    def statement(self) -> str:
+    def example_count(self) -> int:
         """The same at every `visible`, so that one tape serves them all."""
         shows_its_own = self.problem.starter or self.problem.entry_point is None
-        count = 1 if shows_its_own else min(max(self.problem.public, 1), MAX_EXAMPLES)
-        return self.statement_with(self.problem.tests[:count])
+        return 1 if shows_its_own else min(max(self.problem.public, 1), MAX_EXAMPLES)
+
+    @cached_property
+    def statement(self) -> str:
+        return self.statement_with(self.problem.tests[: self.example_count])
 
     def statement_with(self, examples: tuple[Test, ...]) -> str:
         task = self.wording.function_task if self.problem.entry_point else self.wording.stdin_task

@@ -1,6 +1,6 @@
 """Fills a tape with every reply that any agent could ask for within a shape."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from concurrent.futures import Executor, as_completed
 
 from codegym.env.setup import Setup
@@ -17,8 +17,8 @@ MAX_VISIBLE_COUNTS = 10
 MAX_PROBLEMS_AT_ONCE = 40
 
 
-def record(setup: Setup, concurrency: int | None = None, on_problem: Callable[[], None] = lambda: None) -> None:
-    """Goes through the problems in order, a few at a time. What the tape already holds costs nothing."""
+def record(setup: Setup, concurrency: int | None = None) -> Iterator[Problem]:
+    """Yields each problem once it is complete, roughly in order. What the tape already holds costs nothing."""
     shape = setup.shape
     if shape is None:
         raise SettingsError("Only a shape makes a tape finite. Give one, such as --shape expand=8/modify=2.")
@@ -29,11 +29,10 @@ def record(setup: Setup, concurrency: int | None = None, on_problem: Callable[[]
     with threads(min(in_flight, MAX_PROBLEMS_AT_ONCE)) as problems, threads(in_flight) as requests:
         jobs = [problems.submit(_fill, setup, shape, problem, requests) for problem in setup.problems.values()]
         for job in as_completed(jobs):
-            job.result()
-            on_problem()
+            yield job.result()
 
 
-def _fill(setup: Setup, shape: Shape, problem: Problem, requests: Executor) -> None:
+def _fill(setup: Setup, shape: Shape, problem: Problem, requests: Executor) -> Problem:
     benches = [
         Workbench(problem, count, setup.settings, setup.operators, setup.recorder)
         for count in _visible_counts(problem, setup.settings.visible)
@@ -42,6 +41,7 @@ def _fill(setup: Setup, shape: Shape, problem: Problem, requests: Executor) -> N
     for depth in range(len(shape.layers)):
         layer = _next_layer(layer, shape, depth, requests)
     setup.mark_complete(problem)
+    return problem
 
 
 def _visible_counts(problem: Problem, share: float) -> list[int]:

@@ -58,9 +58,13 @@ class Recorder:
         if None in rows:
             with self._alone(f"{pool}/{stream}"):
                 while missing := [key for key in keys if self.tape.get("replies", key) is None]:
-                    self._record(request, missing)
+                    self._record(request, stream, missing)
             rows = [self.tape.get("replies", key) for key in keys]
         return [Reply(**row) for row in rows]
+
+    def can_draw(self, stream: int) -> bool:
+        """Whether a model is attached, or was when this stream was last drawn."""
+        return stream == 0 or self.model is not None or self.tape.get("meta", f"stream {stream}") is not None
 
     def outcomes(self, problem: Problem, program: str, *, rejudge: bool = False) -> tuple[Outcome, ...]:
         """One outcome for each test, the held-out ones included."""
@@ -93,7 +97,7 @@ class Recorder:
     def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         return type(self), (self.tape, self.model, self.judge, self.settings)
 
-    def _record(self, request: Request, keys: list[str]) -> None:
+    def _record(self, request: Request, stream: int, keys: list[str]) -> None:
         if self.model is None:
             raise TapeMissError(
                 f"The tape {self.tape} lacks a reply that this run needs. Give a model ({self.model_name}) "
@@ -105,6 +109,8 @@ class Recorder:
         # Only now, so that a mistyped model name does not claim a new tape.
         self._check_identity(self.tape.add("meta", "model", self._identity))
         self.tape.add("meta", "settings", self.settings)
+        if stream:
+            self.tape.add("meta", f"stream {stream}", True)
         for key, reply in zip(keys, replies, strict=False):
             self.tape.add("replies", key, asdict(reply))
         with self._guard:

@@ -31,6 +31,16 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
+def check_export_path(path: Path) -> None:
+    """Problem and sample files end in the same suffix, and an export must not replace one."""
+    if not path.name.endswith(EXPORT_SUFFIX):
+        raise TapeError(f"An export's name must end in {EXPORT_SUFFIX}, and {path} does not.")
+    if not path.parent.is_dir():
+        raise TapeError(f"There is no folder {path.parent} for the export. Create it first.")
+    if path.exists():
+        Tape(path).count("meta")
+
+
 class Tape:
     """Tables from text keys to JSON values, which many threads and processes may write. The first writer wins.
 
@@ -73,8 +83,7 @@ class Tape:
     def export(self, path: str | os.PathLike[str], *, replies_only: bool = False) -> None:
         """Writes the same bytes for the same content, in recording order, so that exports diff well."""
         target = Path(path)
-        if not target.name.endswith(EXPORT_SUFFIX):
-            raise TapeError(f"An export's name must end in {EXPORT_SUFFIX}, and {path} does not.")
+        check_export_path(target)
         draft = target.with_name(f".{target.name}.{os.getpid()}")
         try:
             with draft.open("wb") as file, gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed:

@@ -20,6 +20,7 @@ from codegym.search.prompts import CLOSING_FENCE, OPENING_FENCE, Prompter
 from codegym.search.settings import Settings
 from codegym.search.starter_code import function_name
 
+# Where examples alone state the task, the statement's one would be too few.
 SHOWN_EXAMPLES = 3
 # A prefilled model writes nothing but lines, and this is room for about three.
 CONTINUATION_TOKENS = 48
@@ -36,8 +37,10 @@ class Bloat(Operator):
         if program is None:
             return None
         settings, wording = prompter.settings, prompter.wording
-        statement = prompter.statement_with(prompter.problem.tests[:SHOWN_EXAMPLES])
-        listing = program.listing(SHOWN_EXAMPLES if settings.bloat_comments else 0)
+        is_described = prompter.problem.description or prompter.problem.starter
+        shown = prompter.example_count if is_described else max(prompter.example_count, SHOWN_EXAMPLES)
+        statement = prompter.statement_with(prompter.problem.tests[:shown])
+        listing = program.listing(shown if settings.bloat_comments else 0)
         if prompter.prefills:
             request = prompter.request(
                 statement,

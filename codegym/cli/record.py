@@ -1,0 +1,45 @@
+"""`codegym record`."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from codegym.cli.options import EnvOptions, ProblemOptions
+from codegym.cli.terminal import console, plain, progress
+from codegym.study.recording import record
+from codegym.tape.store import check_export_path
+
+EXPORT_EVERY_SECONDS = 120
+
+
+@dataclass(kw_only=True)
+class RecordCommand(EnvOptions, ProblemOptions):
+    """Fills a tape completely for a shape, so that any agent runs on it with no model.
+
+    Example: codegym record --problems mbpp --model openai:NAME --tape mbpp.tape --shape expand=8/repair=2 --budget 8
+    """
+
+    export: Path | None = None
+    """Also keep an export of the tape in this .jsonl.gz file, as it grows."""
+    replies_only: bool = False
+    """Leave executions out of the export, since they hold the problems' answers."""
+
+    def run(self) -> None:
+        if self.export:
+            check_export_path(self.export)
+        with self.make_env(self.load_problems()) as env, progress("Recording", len(env.problem_ids)) as advance:
+            recorder = env.setup.recorder
+            exported = time.monotonic()
+            for _ in record(env.setup, self.concurrency):
+                advance()
+                if self.export and time.monotonic() - exported > EXPORT_EVERY_SECONDS:
+                    recorder.tape.export(self.export, replies_only=self.replies_only)
+                    exported = time.monotonic()
+            if self.export:
+                recorder.tape.export(self.export, replies_only=self.replies_only)
+            summary = (
+                f"{recorder.tape} is complete for {len(env.problem_ids)} problems and the shape {env.setup.shape}. "
+                f"It holds {recorder.tape.count('replies')} replies of {recorder.model_name}, "
+                f"{recorder.new_replies} of them new."
+            )
+        console.print(plain(summary), soft_wrap=True)

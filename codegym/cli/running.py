@@ -1,0 +1,47 @@
+"""Parses a command's flags and runs it. What the user must fix is one message, with no traceback."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import Protocol
+
+import tyro
+
+from codegym.cli.terminal import errors, plain
+from codegym.errors import CodegymError
+
+FAILED = 1
+INTERRUPTED = 130
+
+
+class Command(Protocol):
+    def run(self) -> None: ...
+
+
+class _Notices(logging.Handler):
+    """Prints through the console, so that a progress bar stays below the message."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        errors.print(plain(record.getMessage()), style="yellow", soft_wrap=True)
+
+
+def run_command(command: type[Command], argv: Sequence[str] | None = None, prog: str | None = None) -> int:
+    """Returns the exit status."""
+    log, notices = logging.getLogger("codegym"), _Notices()
+    log.addHandler(notices)
+    try:
+        tyro.cli(command, args=argv, prog=prog).run()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # as in `codegym ... | head`
+    except (CodegymError, OSError) as error:
+        hint = "" if isinstance(error, CodegymError) else ". Check the path, its permissions and the free space."
+        errors.print(plain(f"Error: {error}{hint}"), style="red", soft_wrap=True)
+        return FAILED
+    except KeyboardInterrupt:
+        errors.print("Interrupted. What was recorded is kept, and the same command resumes.")
+        sys.stdout.flush()
+        os._exit(INTERRUPTED)  # a normal exit would wait for every request in flight
+    finally:
+        log.removeHandler(notices)
+    return 0

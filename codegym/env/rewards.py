@@ -1,0 +1,23 @@
+"""Which program an episode submits, and what each step is paid."""
+
+from collections.abc import Callable
+
+from codegym.search import ROOT, State
+from codegym.search.episode import Episode
+
+SubmitRule = Callable[[State], int]
+
+
+def best_visible(state: State) -> int:
+    """The program with the best visible score, the earliest on ties. The root if there is none."""
+    return max((node for node in state.nodes if node.program), key=lambda node: node.score, default=state.nodes[ROOT]).index
+
+
+def earned(episode: Episode, score: float | None) -> float:
+    """The return so far, given the submitted program's score once there is one. A step is paid its rise."""
+    settings = episode.settings
+    if score is None:
+        worth = episode.tree.values[ROOT] if settings.dense else 0.0
+    else:
+        worth = float(score == 1) if settings.all_or_nothing else score
+    return worth - settings.sample_price * episode.samples - settings.token_price * episode.tokens

@@ -1,0 +1,124 @@
+"""`openai:NAME`: OpenAI, or any server that speaks its chat protocol."""
+
+import logging
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from codegym.models.completions import choices_in, replies_in, usage_in
+from codegym.models.endpoint import Endpoint, RefusedError
+from codegym.models.protocol import ModelError, PromptTooLongError, Reply, Request
+
+log = logging.getLogger(__name__)
+
+EMPTY_ANSWERS = 3
+IDENTICAL_IN_A_ROW = 6
+REMEMBERED_REQUESTS = 1024
+MAX_STOPS = 4
+
+# What servers refuse, by how their complaint names it, and what is done instead.
+FALLBACKS = {
+    "max_tokens": (r"max_completion_tokens|(unsupported|unknown|unrecognized).*max_tokens", "max_completion_tokens is sent"),
+    "stop": (r"\bstop\b", "replies are cut here"),
+    "temperature": (r"\btemperature\b", "its own default temperature applies"),
+    "n": (r"\bn\b|\bchoices?\b|\bcandidates\b", "each sample is a request of its own"),
+}
+# vLLM and SGLang need these to continue a reply. llama.cpp and Ollama do it unasked.
+CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
+
+
+@dataclass
+class OpenAIModel:
+    """Connects at the first sample. It adapts to each thing that the server refuses once, and says so."""
+
+    model: str
+    endpoint: Endpoint
+    prefills: bool = False
+    _unused: dict[str, object] = field(default_factory=dict)
+    _last_texts: dict[int, str] = field(default_factory=dict)
+    _identical: int = 0
+
+    @property
+    def name(self) -> str:
+        return f"openai:{self.model}"
+
+    def sample(self, request: Request, n: int) -> list[Reply]:
+        for _ in range(EMPTY_ANSWERS):
+            answer = self.answer(request, n)
+            if replies := replies_in(answer, request)[:n]:
+                self._watch_for_repeats(request, replies)
+                return replies
+        raise ModelError(
+            f"{self.endpoint.address} gave {EMPTY_ANSWERS} answers with no reply in them. "
+            "See its log, then run the same command to resume."
+        )
+
+    def answer(self, request: Request, n: int = 1, **extra: Any) -> dict[str, Any]:
+        """The server's own answer, to the first form of the request that it takes."""
+        while True:
+            body = self._body(request, n) | extra
+            try:
+                answer = self.endpoint.post(body)
+            except RefusedError as refusal:
+                self._stop_sending(_refused(body, refusal), "refuses")
+                continue
+            except ModelError as error:
+                # Older llama.cpp servers refuse `n` with a 500.
+                if "n" not in body or isinstance(error, PromptTooLongError) or "one completion" not in str(error):
+                    raise
+                self._stop_sending("n", "refuses")
+                continue
+            choices = choices_in(answer)
+            if "stop" in body and any(c.reasoning and not c.content and c.finish_reason == "stop" for c in choices):
+                self._stop_sending("stop", "ends the model's reasoning at")
+                continue
+            if "max_tokens" in body and choices and usage_in(answer)[1] > 2 * request.max_tokens * len(choices):
+                self._stop_sending("max_tokens", "ignores")
+            return answer
+
+    def _body(self, request: Request, n: int) -> dict[str, Any]:
+        messages = [message._asdict() for message in request.messages]
+        body: dict[str, Any] = {"model": self.model, "messages": messages, "temperature": request.temperature}
+        body["max_completion_tokens" if "max_tokens" in self._unused else "max_tokens"] = request.max_tokens
+        if n > 1:
+            body["n"] = n
+        if request.stop:
+            body["stop"] = list(request.stop[:MAX_STOPS])
+        if request.prefill:
+            messages.append({"role": "assistant", "content": request.prefill})
+            body["extra_body"] = CONTINUE
+        return {name: value for name, value in body.items() if name not in self._unused}
+
+    def _stop_sending(self, parameter: str, fault: str) -> None:
+        ours = object()
+        if self._unused.setdefault(parameter, ours) is ours:  # the first of many threads
+            log.warning("%s %s `%s`, so %s.", self.endpoint.address, fault, parameter, FALLBACKS[parameter][1])
+
+    def _watch_for_repeats(self, request: Request, replies: list[Reply]) -> None:
+        if request.temperature == 0 or self._identical >= IDENTICAL_IN_A_ROW:
+            return
+        if len(self._last_texts) > REMEMBERED_REQUESTS:
+            self._last_texts = {}
+        for reply in replies:
+            if (last := self._last_texts.get(hash(request))) is not None:
+                self._identical = self._identical + 1 if last == reply.text else 0
+            self._last_texts[hash(request)] = reply.text
+        if self._identical >= IDENTICAL_IN_A_ROW:
+            log.warning(
+                "%s gives identical samples at temperature %s, so more of them may find nothing new. "
+                "See that it samples, and has no fixed seed.",
+                self.endpoint.address,
+                request.temperature,
+            )
+
+
+def _refused(body: dict[str, Any], refusal: RefusedError) -> str:
+    """The parameter to do without. Raises where there is none."""
+    for parameter, (pattern, _) in FALLBACKS.items():
+        if parameter in body and re.search(pattern, refusal.complaint, re.IGNORECASE):
+            return parameter
+    if "extra_body" in body and re.search("|".join([*CONTINUE, "assistant", "prefill"]), refusal.complaint):
+        raise ModelError("This server cannot continue a reply that is begun for it. Run without prefill.")
+    if "n" in body:
+        return "n"
+    raise refusal
