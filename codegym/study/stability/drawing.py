@@ -1,0 +1,151 @@
+"""Draws each problem's answers from a model, under every condition, through the tape."""
+
+import itertools
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from codegym.models import Model, PromptTooLongError, Reply, Request
+from codegym.problems import Problem
+from codegym.search import Prompter
+from codegym.search.settings import Settings, SettingsError
+from codegym.study.concurrency import concurrency_for, threads
+from codegym.study.stability.measures import Measures, measure
+from codegym.tape import Recorder, TapeMissError
+
+log = logging.getLogger(__name__)
+
+# Enough for a local model to fill its batches, and few enough that problems finish about in order.
+ANSWERS_AT_ONCE = 240
+MAX_ANSWERS = 128
+
+Style = Literal["direct", "plan"]
+Requests = Literal["separate", "one"]
+
+
+class Condition(NamedTuple):
+    """One way of asking for a problem's answers."""
+
+    style: Style
+    temperature: float
+    requests: Requests
+    """Each answer has a request of its own, or one request asks for them all."""
+
+
+class Drawn(NamedTuple):
+    """One problem's result under one condition."""
+
+    measures: Measures
+    cut_off: int
+    completion_tokens: int
+
+
+@dataclass(frozen=True)
+class Design:
+    """Crosses styles, temperatures and ways of requesting. The first of each is its baseline."""
+
+    styles: Sequence[Style]
+    temperatures: Sequence[float]
+    requests: Sequence[Requests]
+    answers: int = 5
+    max_tokens: int = Settings.max_tokens
+    contiguous_lcs: bool = False
+
+    def __post_init__(self) -> None:
+        if not 2 <= self.answers <= MAX_ANSWERS:
+            raise SettingsError(f"answers is {self.answers}; it must be from 2 to {MAX_ANSWERS}.")
+        for name in ("styles", "temperatures", "requests"):
+            if not getattr(self, name):
+                raise SettingsError(f"{name} is empty; give at least one value.")
+        for condition in self.conditions:
+            self.settings(condition)  # checks the ranges
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        crossed = itertools.product(self.styles, self.temperatures, self.requests)
+        return list(dict.fromkeys(itertools.starmap(Condition, crossed)))
+
+    def settings(self, condition: Condition, prompt_version: int = Settings.prompt_version) -> Settings:
+        return Settings(
+            style=condition.style,
+            temperature=condition.temperature,
+            max_tokens=self.max_tokens,
+            prompt_version=prompt_version,
+        )
+
+
+class WatchedModel:
+    """Warns once if a request for several answers takes more than one call, as where a server ignores `n`."""
+
+    def __init__(self, model: Model) -> None:
+        self.name, self.prefills, self.concurrency = model.name, model.prefills, concurrency_for(model)
+        self._model = model
+        self._short_calls = itertools.count()
+
+    def sample(self, request: Request, n: int) -> Sequence[Reply]:
+        replies = self._model.sample(request, n)
+        if len(replies) < n and next(self._short_calls) == 0:
+            log.warning(
+                "%s gave %d of %d answers to one request. The rest are asked for again, "
+                "so this run cannot tell one request from separate ones.",
+                self.name,
+                len(replies),
+                n,
+            )
+        return replies
+
+
+def draw(
+    problems: Sequence[Problem],
+    design: Design,
+    recorder: Recorder,
+    concurrency: int | None = None,
+    may_begin: Callable[[], bool] = lambda: True,
+) -> Iterator[dict[Condition, Drawn]]:
+    """Yields the results of the problems in order, up to the first that it may not begin."""
+    window = max(ANSWERS_AT_ONCE // (design.answers * len(design.conditions)), 2)
+    with threads(window) as under_way, threads(concurrency_for(recorder.model, concurrency)) as requests:
+
+        def study(problem: Problem) -> dict[Condition, Drawn]:
+            if problem is not problems[0] and not may_begin():
+                return {}
+            try:
+                return _study(problem, design, recorder, requests)
+            except (TapeMissError, PromptTooLongError) as error:
+                raise type(error)(f"Problem {problem.id}: {error}") from error
+
+        yield from itertools.takewhile(bool, under_way.map(study, problems))
+
+
+def _study(
+    problem: Problem, design: Design, recorder: Recorder, requests: Executor
+) -> dict[Condition, Drawn]:
+    version = recorder.settings.get("prompt_version", Settings.prompt_version)
+    prompters = {
+        condition: Prompter(problem, design.settings(condition, version), recorder.prefills)
+        for condition in design.conditions
+    }
+
+    def ask(request: Request, way: Requests) -> list[Future[list[Reply]]]:
+        """Pools of their own, so that no reply was drawn in another way, or by a search."""
+        count = design.answers
+        if way == "one":
+            return [requests.submit(recorder.replies, request, 0, range(count), f"{count} answers at once")]
+        return [requests.submit(recorder.replies, request, 0, [0], f"answer {n} alone") for n in range(count)]
+
+    def result(prompter: Prompter, asked: list[Future[list[Reply]]]) -> Drawn:
+        replies = [reply for future in asked for reply in future.result()]
+        programs = [prompter.read(prompter.fresh(), reply) for reply in replies]
+        return Drawn(
+            measure(problem, programs, recorder.outcomes, contiguous_lcs=design.contiguous_lcs),
+            cut_off=sum(reply.cut_off for reply in replies),
+            completion_tokens=sum(reply.completion_tokens for reply in replies),
+        )
+
+    asked = {
+        condition: ask(prompter.fresh(), condition.requests) for condition, prompter in prompters.items()
+    }
+    return {condition: result(prompters[condition], asked[condition]) for condition in design.conditions}
