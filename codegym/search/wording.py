@@ -32,9 +32,10 @@ WORDINGS = {
         stdin_task="Write a Python program that reads with input() and prints the answer.\n{examples}",
         stdin_example="Input:\n{input}\nOutput:\n{output}",
         plan_style=(
-            "Step 1: Analyze the task.\n"
-            "Step 2: Plan the coding steps in Python, breaking the problem into sub-problems.\n"
-            "Step 3: Generate Python 3 code in Markdown format."
+            "Answer in three steps.\n"
+            "Step 1: Analyze the task in one sentence.\n"
+            "Step 2: Plan the coding steps in one or two sentences.\n"
+            "Step 3: Generate the Python 3 code in one ```python block."
         ),
         earlier_attempt="An earlier attempt:\n```python\n{code}\n```\nWrite a new solution.",
         modify="This code is wrong:\n```python\n{code}\n```\nWrite a corrected version.",
