@@ -1,0 +1,23 @@
+"""Searches that only choose actions. Each follows the `codegym.search.Agent` protocol."""
+
+from codegym_agents.ab_mcts import ABMCTS
+from codegym_agents.best_of_n import BestOfN
+from codegym_agents.line_tree import LineTree
+from codegym_agents.mcts import MCTSAppend, MCTSModify, TreeOfThought
+from codegym_agents.names import agent_factory
+from codegym_agents.rex import REx
+from codegym_agents.uniform import RandomAgent
+from codegym_agents.wps import WithinPromptSearch
+
+__all__ = [
+    "ABMCTS",
+    "BestOfN",
+    "LineTree",
+    "MCTSAppend",
+    "MCTSModify",
+    "REx",
+    "RandomAgent",
+    "TreeOfThought",
+    "WithinPromptSearch",
+    "agent_factory",
+]

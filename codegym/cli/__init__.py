@@ -36,7 +36,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"codegym {metadata.version('codegym')}")
         return 0
     if typed := " ".join(word for word in words[:2] if not word.startswith("-")):
-        near = difflib.get_close_matches(typed, COMMANDS, n=1) or difflib.get_close_matches(words[0], COMMANDS, n=1)
+        near = difflib.get_close_matches(typed, COMMANDS, n=1) or difflib.get_close_matches(
+            words[0], COMMANDS, n=1
+        )
         if not any(name.startswith(f"{typed} ") for name in COMMANDS):
             hint = f"Did you mean {near[0]!r}?" if near else "`codegym --help` lists them."
             print(f"Error: There is no command {typed!r}. {hint}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """Flags that several commands share."""
 
+import logging
 import os
 import re
 from dataclasses import dataclass, field, fields
@@ -10,24 +11,29 @@ from typing import TYPE_CHECKING, Annotated, Any, TypedDict, get_args
 import tyro
 
 from codegym.cache import cache_folder
+from codegym.cli.terminal import progress
 from codegym.env import CodeGymEnv
+from codegym.judge import Judge, check_problems
 from codegym.models import Model, open_model
 from codegym.problems import Problem, load_problems
 from codegym.search.settings import Settings
 from codegym.study.sampling import seeded_sample
 from codegym.tape import digest
+from codegym.text import shortened
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True)
 class ModelOptions:
     model: str | None = None
-    """openai:NAME for a server, or local:NAME for a Hugging Face name or folder. Without one, a tape replays."""
+    """openai:NAME for a server, local:NAME for a Hugging Face name or folder. With none, a tape replays."""
     base_url: str | None = None
     """The server's address, such as http://127.0.0.1:8000/v1. Its key is read from OPENAI_API_KEY."""
     prefill: bool = False
     """Begin each reply for the model. `codegym doctor` shows whether the server can continue one."""
     tape: Path | None = None
-    """Where replies are recorded and replayed. By default the packaged tape, or the model's own in the cache."""
+    """Where replies are recorded and replayed. By default the packaged tape, or one in the cache."""
     concurrency: int | None = None
     """The most requests in flight. By default 8 for a server, and 1024 for a local model."""
     sandbox: bool = True
@@ -42,7 +48,11 @@ class ModelOptions:
             return self.tape
         # Two servers may give one name to different weights.
         identity = digest(model.name, model.prefills, self.base_url or os.environ.get("OPENAI_BASE_URL"))
-        return cache_folder() / "tapes" / f"{re.sub(r'[^A-Za-z0-9.]+', '-', model.name)[:80]}-{identity[:8]}.tape"
+        return (
+            cache_folder()
+            / "tapes"
+            / f"{re.sub(r'[^A-Za-z0-9.]+', '-', model.name)[:80]}-{identity[:8]}.tape"
+        )
 
 
 def _flag(kind: Any, help: str, default: object) -> Any:
@@ -70,7 +80,9 @@ class EnvOptions(ModelOptions):
         # Unrelated runs share the tape in the cache, so none may inherit another's settings.
         defaults = Settings().prompting if model and not self.tape else {}
         arguments |= defaults | self.settings
-        return CodeGymEnv(problems, model=model, tape=self.tape_path(model), sandbox=self.sandbox, **arguments)
+        return CodeGymEnv(
+            problems, model=model, tape=self.tape_path(model), sandbox=self.sandbox, **arguments
+        )
 
 
 @dataclass(kw_only=True)
@@ -83,7 +95,17 @@ class ProblemOptions:
     """Only a seeded sample of this many problems."""
     seed: int = 0
     """Fixes that sample, and the agents' random choices."""
+    skip_broken: bool = False
+    """Leave out the problems that `codegym problems check` lists."""
 
-    def load_problems(self) -> list[Problem]:
+    def load_problems(self, sandbox: bool = True) -> list[Problem]:
         problems = list(load_problems(self.problems, self.split))
-        return problems if self.limit is None else seeded_sample(problems, self.limit, self.seed)
+        if self.limit is not None:
+            problems = seeded_sample(problems, self.limit, self.seed)
+        if not self.skip_broken:
+            return problems
+        with Judge(confined=sandbox) as judge, progress("Checking problems", len(problems)) as advance:
+            broken = [each.problem.id for each in check_problems(problems, judge, advance)]
+        if broken:
+            log.warning("Leaving out %d broken problems: %s.", len(broken), shortened(", ".join(broken), 300))
+        return [problem for problem in problems if problem.id not in broken]

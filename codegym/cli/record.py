@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from codegym.cli.options import EnvOptions, ProblemOptions
-from codegym.cli.terminal import console, plain, progress
+from codegym.cli.terminal import progress, show
 from codegym.study.recording import record
 from codegym.tape.store import check_export_path
 
@@ -16,7 +16,7 @@ EXPORT_EVERY_SECONDS = 120
 class RecordCommand(EnvOptions, ProblemOptions):
     """Fills a tape completely for a shape, so that any agent runs on it with no model.
 
-    Example: codegym record --problems mbpp --model openai:NAME --tape mbpp.tape --shape expand=8/repair=2 --budget 8
+    Example: codegym record --problems mbpp --model openai:NAME --tape a.tape --shape expand=8 --budget 8
     """
 
     export: Path | None = None
@@ -27,7 +27,10 @@ class RecordCommand(EnvOptions, ProblemOptions):
     def run(self) -> None:
         if self.export:
             check_export_path(self.export)
-        with self.make_env(self.load_problems()) as env, progress("Recording", len(env.problem_ids)) as advance:
+        with (
+            self.make_env(self.load_problems(self.sandbox)) as env,
+            progress("Recording", len(env.problem_ids)) as advance,
+        ):
             recorder = env.setup.recorder
             exported = time.monotonic()
             for _ in record(env.setup, self.concurrency):
@@ -38,8 +41,8 @@ class RecordCommand(EnvOptions, ProblemOptions):
             if self.export:
                 recorder.tape.export(self.export, replies_only=self.replies_only)
             summary = (
-                f"{recorder.tape} is complete for {len(env.problem_ids)} problems and the shape {env.setup.shape}. "
-                f"It holds {recorder.tape.count('replies')} replies of {recorder.model_name}, "
-                f"{recorder.new_replies} of them new."
+                f"{recorder.tape} is complete for {len(env.problem_ids)} problems and the shape "
+                f"{env.setup.shape}. It holds {recorder.tape.count('replies')} replies of "
+                f"{recorder.model_name}, {recorder.new_replies} of them new."
             )
-        console.print(plain(summary), soft_wrap=True)
+        show(summary)

@@ -35,7 +35,9 @@ def run_command(command: type[Command], argv: Sequence[str] | None = None, prog:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # as in `codegym ... | head`
     except (CodegymError, OSError) as error:
-        hint = "" if isinstance(error, CodegymError) else ". Check the path, its permissions and the free space."
+        hint = (
+            "" if isinstance(error, CodegymError) else ". Check the path, its permissions and the free space."
+        )
         errors.print(plain(f"Error: {error}{hint}"), style="red", soft_wrap=True)
         return FAILED
     except KeyboardInterrupt:

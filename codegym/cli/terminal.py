@@ -8,10 +8,16 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from codegym.text import plain
 
-__all__ = ["console", "errors", "plain", "progress"]
+__all__ = ["console", "errors", "plain", "progress", "show"]
 
 console = Console(markup=False, highlight=False, emoji=False)
 errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def show(*lines: str) -> None:
+    """Prints to standard output without wrapping, so that tables and paths stay whole."""
+    for line in lines:
+        console.print(plain(line), soft_wrap=True)
 
 
 @contextmanager

@@ -59,7 +59,9 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise SettingsError(f"render_mode is {render_mode!r}; it must be 'ansi', 'human' or None.")
         self.render_mode = render_mode
-        self.setup = Setup(problems, split, open_model(model, base_url, prefill), tape, operators, sandbox, settings)
+        self.setup = Setup(
+            problems, split, open_model(model, base_url, prefill), tape, operators, sandbox, settings
+        )
         self.problem_ids = tuple(self.setup.problems)
         self.operators = tuple(operator.name for operator in self.setup.operators)
         self.node_features = observation.node_features(self.operators)
@@ -67,7 +69,7 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
 
         budget = self.setup.settings.budget
         self._stop = (budget + 1) * len(self.operators)
-        self.action_space = gymnasium.spaces.Discrete(self._stop + 1)  # type: ignore[assignment]
+        self.action_space = gymnasium.spaces.Discrete(self._stop + 1)
         self.observation_space = observation.observation_space(budget, self.operators)
         self._submit = submit
         self._episode: Episode | None = None
@@ -105,7 +107,7 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
         episode = self._begun()
         if episode.ending:
             raise ResetNeeded("The episode is over. Call reset() to begin another.")
-        move = action if isinstance(action, Action) else self.decode(action)
+        move = Action(*action) if isinstance(action, tuple) else self.decode(action)
         masked = not episode.allows(*move)
         if child := episode.apply(move):
             self._observer.add(child)
@@ -126,17 +128,21 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
         if action == STOP:
             return self._stop
         if action.operator not in self.operators or not 0 <= action.node <= self.setup.settings.budget:
-            raise SettingsError(f"{action} is outside the action space, whose operators are {self.operators}.")
+            raise SettingsError(
+                f"{action} is outside the action space, whose operators are {self.operators}."
+            )
         return action.node * len(self.operators) + self.operators.index(action.operator)
 
     def decode(self, action: int | np.integer[Any]) -> Action:
         number = action.item() if isinstance(action, np.ndarray | np.generic) and action.size == 1 else action
         if not isinstance(number, int) or not 0 <= number <= self._stop:
-            raise SettingsError(f"The action is {action!r}; it must be an Action or an integer up to {self._stop}.")
+            raise SettingsError(
+                f"The action is {action!r}; it must be an Action or an integer up to {self._stop}."
+            )
         node, column = divmod(number, len(self.operators))
         return STOP if number == self._stop else Action(node, self.operators[column])
 
-    def render(self) -> str | None:  # type: ignore[override]
+    def render(self) -> str | None:
         text = draw_episode(self.state, self._submit(self.state))
         if self.render_mode != "human":
             return text
@@ -184,7 +190,9 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
 
 def _read_options(options: Mapping[str, Any]) -> tuple[object, int | None]:
     if unknown := options.keys() - {"problem", "repeat"}:
-        raise SettingsError(f"Unknown option {min(unknown)!r} to reset. The options are 'problem' and 'repeat'.")
+        raise SettingsError(
+            f"Unknown option {min(unknown)!r} to reset. The options are 'problem' and 'repeat'."
+        )
     repeat = options.get("repeat")
     if repeat is not None and not (isinstance(repeat, Integral) and int(repeat) >= 0):
         raise SettingsError(f"repeat is {repeat!r}; it must be an integer from 0.")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -13,13 +14,25 @@ from codegym.search.episode import Episode
 
 Observation = dict[str, NDArray[np.float32]]
 
-FIXED_FEATURES = ("exists", "depth", "score", "gain", "wrong", "error", "timeout", "no_code", "same_as_parent")
+FIXED_FEATURES = (
+    "exists",
+    "depth",
+    "score",
+    "gain",
+    "wrong",
+    "error",
+    "timeout",
+    "no_code",
+    "same_as_parent",
+)
 CHANGING_FEATURES = ("value", "visits", "same_outputs", "is_newest")
 EPISODE_FEATURES = (
     *("budget_left", "budget_share_left", "token_share_left"),
     *("best_score", "steps_since_rise", "sample_price", "token_price"),
 )
-VALUE, VISITS, SAME_OUTPUTS, IS_NEWEST = range(len(FIXED_FEATURES), len(FIXED_FEATURES) + len(CHANGING_FEATURES))
+VALUE, VISITS, SAME_OUTPUTS, IS_NEWEST = range(
+    len(FIXED_FEATURES), len(FIXED_FEATURES) + len(CHANGING_FEATURES)
+)
 
 
 def node_features(operators: Sequence[str]) -> tuple[str, ...]:
@@ -31,9 +44,11 @@ def global_features(operators: Sequence[str]) -> tuple[str, ...]:
     return *EPISODE_FEATURES, *(f"{kind}_{name}" for kind in ("tries", "gain") for name in operators)
 
 
-def observation_space(budget: int, operators: Sequence[str]) -> spaces.Dict:
+def observation_space(budget: int, operators: Sequence[str]) -> spaces.Space[Any]:
     nodes = spaces.Box(-1, 1, (budget + 1, len(node_features(operators))), np.float32)
-    return spaces.Dict({"global": spaces.Box(-1, 1, (len(global_features(operators)),), np.float32), "nodes": nodes})
+    return spaces.Dict(
+        {"global": spaces.Box(-1, 1, (len(global_features(operators)),), np.float32), "nodes": nodes}
+    )
 
 
 def squashed(amount: float, half: float = 4) -> float:

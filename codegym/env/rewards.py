@@ -10,7 +10,9 @@ SubmitRule = Callable[[State], int]
 
 def best_visible(state: State) -> int:
     """The program with the best visible score, the earliest on ties. The root if there is none."""
-    return max((node for node in state.nodes if node.program), key=lambda node: node.score, default=state.nodes[ROOT]).index
+    return max(
+        (node for node in state.nodes if node.program), key=lambda node: node.score, default=state.nodes[ROOT]
+    ).index
 
 
 def earned(episode: Episode, score: float | None) -> float:

@@ -38,13 +38,19 @@ class Setup:
         self.operators = _operators(operators)
         opened = _tape(tape, model, self.problems)
         remembered = opened.get("meta", "settings") or {}
-        inherited = {name: value for name, value in remembered.items() if not (model and name in REPLAY_SETTINGS)}
+        inherited = {
+            name: value for name, value in remembered.items() if not (model and name in REPLAY_SETTINGS)
+        }
         self.settings = Settings.of(inherited | dict(settings))
         self.shape = Shape.parse(self.settings.shape) if self.settings.shape else None
         known = {operator.name for operator in (*OPERATORS, *self.operators)}
         if self.shape and "shape" in settings and (unknown := self.shape.operators - known):
-            raise SettingsError(f"The shape names {min(unknown)!r}. The operators are {', '.join(sorted(known))}.")
-        to_remember = self.settings.prompting | {name: getattr(self.settings, name) for name in REPLAY_SETTINGS}
+            raise SettingsError(
+                f"The shape names {min(unknown)!r}. The operators are {', '.join(sorted(known))}."
+            )
+        to_remember = self.settings.prompting | {
+            name: getattr(self.settings, name) for name in REPLAY_SETTINGS
+        }
         self.recorder = Recorder(opened, model, Judge(confined=sandbox), to_remember)
         self._workbenches: dict[str, Workbench] = {}
         self._complete: dict[str, bool] = {}
@@ -60,13 +66,17 @@ class Setup:
     def workbench(self, problem: Problem) -> Workbench:
         if problem.id not in self._workbenches:
             visible = problem.visible_count(self.settings.visible)
-            self._workbenches[problem.id] = Workbench(problem, visible, self.settings, self.operators, self.recorder)
+            self._workbenches[problem.id] = Workbench(
+                problem, visible, self.settings, self.operators, self.recorder
+            )
         return self._workbenches[problem.id]
 
     def is_complete(self, problem: Problem) -> bool:
         """Whether `record` has filled the tape for this problem, under this shape and these prompts."""
         if problem.id not in self._complete:
-            self._complete[problem.id] = self.recorder.tape.get("complete", self._complete_key(problem)) is not None
+            self._complete[problem.id] = (
+                self.recorder.tape.get("complete", self._complete_key(problem)) is not None
+            )
         return self._complete[problem.id]
 
     def mark_complete(self, problem: Problem) -> None:
@@ -91,7 +101,9 @@ def _problems(source: ProblemSource, split: str | None) -> dict[str, Problem]:
     if isinstance(source, str | os.PathLike):
         problems: Sequence[Problem] = load_problems(source, split)
     elif not all(isinstance(problem, Problem) for problem in source):
-        raise ProblemError("`problems` must be a name, a path or a list of Problem. `parse_problem` reads a dict.")
+        raise ProblemError(
+            "`problems` must be a name, a path or a list of Problem. `parse_problem` reads a dict."
+        )
     else:
         problems = [problem for problem in source if split in (None, problem.split)]
     if not problems:
@@ -108,11 +120,15 @@ def _operators(given: Sequence[str | Operator]) -> tuple[Operator, ...]:
     for each in [given] if isinstance(given, str) else given:
         operator = built_in.get(each) if isinstance(each, str) else each
         if not isinstance(operator, Operator):
-            raise SettingsError(f"Unknown operator {each!r}. Give an Operator instance, or {', '.join(built_in)}.")
+            raise SettingsError(
+                f"Unknown operator {each!r}. Give an Operator instance, or {', '.join(built_in)}."
+            )
         operators.append(operator)
     names = [operator.name for operator in operators]
     if not names or len({*names, STOP.operator}) <= len(names):
-        raise SettingsError(f"The operators are {names}. Give at least one, with distinct names other than 'stop'.")
+        raise SettingsError(
+            f"The operators are {names}. Give at least one, with distinct names other than 'stop'."
+        )
     return tuple(operators)
 
 
@@ -120,5 +136,7 @@ def _tape(path: TapeSource, model: Model | None, problems: Mapping[str, Problem]
     if path is not None or model is not None:
         return Tape(path, create=model is not None)
     if not problems.keys() <= {problem.id for problem in load_problems("starter")}:
-        raise TapeError("The packaged tape holds the starter set only. For other problems, give a model or a tape.")
+        raise TapeError(
+            "The packaged tape holds the starter set only. For other problems, give a model or a tape."
+        )
     return Tape(PACKAGED_TAPE)

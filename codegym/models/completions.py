@@ -68,7 +68,9 @@ def _choice(choice: dict[str, Any]) -> Choice:
     if isinstance(content, list):
         content = "".join(str(part.get("text") or "") for part in content if isinstance(part, dict))
     reasoning = message.get("reasoning") or message.get("reasoning_content") or ""
-    return Choice(content if isinstance(content, str) else None, str(reasoning), str(choice.get("finish_reason")))
+    return Choice(
+        content if isinstance(content, str) else None, str(reasoning), str(choice.get("finish_reason"))
+    )
 
 
 def _text(content: str, request: Request) -> str:

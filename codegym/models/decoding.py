@@ -6,7 +6,9 @@ import os
 import platform
 import secrets
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
+from typing import cast
 
 import ctranslate2
 import transformers
@@ -70,7 +72,7 @@ class Decoder:
             return sample.reply is not None
 
         # The batch's common prefix is read once, and each prompt once for all its samples.
-        shared = len(os.path.commonprefix([job.prompt[:-2] for job in batch])) if len(batch) > 1 else 0
+        shared = _common_length([job.prompt[:-2] for job in batch]) if len(batch) > 1 else 0
         self._generator.generate_batch(
             [job.prompt[shared:] for job in batch],
             static_prompt=batch[0].prompt[:shared] or None,
@@ -92,7 +94,7 @@ class Decoder:
         if not stopped and len(token_ids) < min(job.request.max_tokens, self._context - len(job.prompt)):
             return None
         # Decoded after the prompt's last token, since some tokenizers drop a leading space.
-        last = [self._tokenizer.convert_tokens_to_ids(job.prompt[-1])]
+        last = cast(list[int], self._tokenizer.convert_tokens_to_ids(job.prompt[-1:]))
         text = self._text(last + token_ids).removeprefix(self._text(last))
         for stop in job.request.stop:
             text = text.partition(stop)[0]
@@ -100,6 +102,10 @@ class Decoder:
 
     def _text(self, token_ids: list[int]) -> str:
         return str(self._tokenizer.decode(token_ids, skip_special_tokens=True))
+
+
+def _common_length(prompts: list[list[str]]) -> int:
+    return sum(1 for _ in takewhile(lambda tokens: len(set(tokens)) == 1, zip(*prompts, strict=False)))
 
 
 def _usable_cores() -> int:

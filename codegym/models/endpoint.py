@@ -116,17 +116,23 @@ class Endpoint:
         status, complaint = error.status_code, _complaint(error)
         said = f"{self.address} answered {status} ({_excerpt(complaint)})."
         if status == 402 or OUT_OF_QUOTA.search(error.response.text):
-            raise ModelError(f"{said} The quota is spent. Raise it, then run the same command to resume.") from None
+            raise ModelError(
+                f"{said} The quota is spent. Raise it, then run the same command to resume."
+            ) from None
         if status in (401, 403):
             raise ModelError(f"{said} Set OPENAI_API_KEY to a key that may use {model!r} there.") from None
         if status == 413 or (status != 429 and TOO_LONG.search(complaint)):
-            raise PromptTooLongError(f"{said} Lower max_tokens, or give the model a longer context.") from None
+            raise PromptTooLongError(
+                f"{said} Lower max_tokens, or give the model a longer context."
+            ) from None
         if status in (404, 405) or status < 400:
             raise ModelError(
                 f"{said} Check the model name {model!r}, and the base URL, which usually ends in /v1."
             ) from None
         if status < 500 and status not in (408, 409, 429):
-            raise RefusedError(f"{said} Check the model name {model!r} and the settings.", complaint) from None
+            raise RefusedError(
+                f"{said} Check the model name {model!r} and the settings.", complaint
+            ) from None
 
 
 def _key() -> str:

@@ -18,7 +18,10 @@ MAX_STOPS = 4
 
 # What servers refuse, by how their complaint names it, and what is done instead.
 FALLBACKS = {
-    "max_tokens": (r"max_completion_tokens|(unsupported|unknown|unrecognized).*max_tokens", "max_completion_tokens is sent"),
+    "max_tokens": (
+        r"max_completion_tokens|(unsupported|unknown|unrecognized).*max_tokens",
+        "max_completion_tokens is sent",
+    ),
     "stop": (r"\bstop\b", "replies are cut here"),
     "temperature": (r"\btemperature\b", "its own default temperature applies"),
     "n": (r"\bn\b|\bchoices?\b|\bcandidates\b", "each sample is a request of its own"),
@@ -56,7 +59,7 @@ class OpenAIModel:
     def answer(self, request: Request, n: int = 1, **extra: Any) -> dict[str, Any]:
         """The server's own answer, to the first form of the request that it takes."""
         while True:
-            body = self._body(request, n) | extra
+            body = self.body(request, n) | extra
             try:
                 answer = self.endpoint.post(body)
             except RefusedError as refusal:
@@ -64,19 +67,29 @@ class OpenAIModel:
                 continue
             except ModelError as error:
                 # Older llama.cpp servers refuse `n` with a 500.
-                if "n" not in body or isinstance(error, PromptTooLongError) or "one completion" not in str(error):
+                if (
+                    "n" not in body
+                    or isinstance(error, PromptTooLongError)
+                    or "one completion" not in str(error)
+                ):
                     raise
                 self._stop_sending("n", "refuses")
                 continue
             choices = choices_in(answer)
-            if "stop" in body and any(c.reasoning and not c.content and c.finish_reason == "stop" for c in choices):
+            if "stop" in body and any(
+                c.reasoning and not c.content and c.finish_reason == "stop" for c in choices
+            ):
                 self._stop_sending("stop", "ends the model's reasoning at")
                 continue
-            if "max_tokens" in body and choices and usage_in(answer)[1] > 2 * request.max_tokens * len(choices):
+            if (
+                "max_tokens" in body
+                and choices
+                and usage_in(answer)[1] > 2 * request.max_tokens * len(choices)
+            ):
                 self._stop_sending("max_tokens", "ignores")
             return answer
 
-    def _body(self, request: Request, n: int) -> dict[str, Any]:
+    def body(self, request: Request, n: int) -> dict[str, Any]:
         messages = [message._asdict() for message in request.messages]
         body: dict[str, Any] = {"model": self.model, "messages": messages, "temperature": request.temperature}
         body["max_completion_tokens" if "max_tokens" in self._unused else "max_tokens"] = request.max_tokens
@@ -92,7 +105,9 @@ class OpenAIModel:
     def _stop_sending(self, parameter: str, fault: str) -> None:
         ours = object()
         if self._unused.setdefault(parameter, ours) is ours:  # the first of many threads
-            log.warning("%s %s `%s`, so %s.", self.endpoint.address, fault, parameter, FALLBACKS[parameter][1])
+            log.warning(
+                "%s %s `%s`, so %s.", self.endpoint.address, fault, parameter, FALLBACKS[parameter][1]
+            )
 
     def _watch_for_repeats(self, request: Request, replies: list[Reply]) -> None:
         if request.temperature == 0 or self._identical >= IDENTICAL_IN_A_ROW:

@@ -17,7 +17,7 @@ Ending = Literal["", "solved", "stopped", "budget", "tokens", "no action"]
 
 
 class Episode:
-    """With a `shuffle` seed, each pool is drawn in a random order, which needs a shape and a complete tape."""
+    """With a `shuffle` seed, each pool is drawn in a random order. That needs a complete tape."""
 
     def __init__(
         self, workbench: Workbench, shape: Shape | None, stream: int, shuffle: int | None = None
@@ -70,7 +70,9 @@ class Episode:
             # Seeded by pool and draw, so that agents who reach a pool by different paths meet the same order.
             unused = [i for i in range(self._shape.tries(parent.depth, operator)) if i not in drawn]
             index = unused[_dice(self._shuffle, pool, len(drawn)) % len(unused)]
-        attempt = self.workbench.attempt(parent.attempt, self.workbench.operators[column], self._stream, index)
+        attempt = self.workbench.attempt(
+            parent.attempt, self.workbench.operators[column], self._stream, index
+        )
 
         drawn.add(index)
         self.budget_left -= self._costs[column]
@@ -142,7 +144,9 @@ class EpisodeState:
     @property
     def legal_actions(self) -> list[Action]:
         operators = self._episode.workbench.operators
-        actions = [Action(node, operators[column].name) for node, column in np.argwhere(self._episode.mask).tolist()]
+        actions = [
+            Action(node, operators[column].name) for node, column in np.argwhere(self._episode.mask).tolist()
+        ]
         return [*actions, STOP] if self.allows(*STOP) else actions
 
     def allows(self, node: int, operator: str) -> bool:

@@ -104,7 +104,9 @@ def _script(blocks: list[Block], head: str) -> str:
     module = parse(best.code) if best and rank(best) else None
     if best is None or module is None:
         return ""
-    return _helpers(module, [block.code for block in blocks if block.fenced and block is not best]) + best.code
+    return (
+        _helpers(module, [block.code for block in blocks if block.fenced and block is not best]) + best.code
+    )
 
 
 def _readings(text: str) -> Iterator[tuple[str, ast.Module]]:
@@ -147,7 +149,9 @@ def _helpers(module: ast.Module, other_blocks: list[str]) -> str:
     }
     bound = set().union(*map(names_bound, module.body))
     wanted = names_used(module) - bound
-    while more := {n for name in wanted & offered.keys() for n in names_used(offered[name][0])} - bound - wanted:
+    while (
+        more := {n for name in wanted & offered.keys() for n in names_used(offered[name][0])} - bound - wanted
+    ):
         wanted |= more
     sources = [_source(code, statement) for name, (statement, code) in offered.items() if name in wanted]
     return "".join(f"{source}\n\n" for source in dict.fromkeys(sources))

@@ -128,7 +128,9 @@ class RefineThought(Operator):
         if not parent.is_root and not parent.draft.thought:
             return None
         wording = prompter.wording
-        instruction = wording.think if parent.is_root else wording.rethink.format(thought=parent.draft.thought)
+        instruction = (
+            wording.think if parent.is_root else wording.rethink.format(thought=parent.draft.thought)
+        )
         return Prompt(
             prompter.request(
                 prompter.statement,

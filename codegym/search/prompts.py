@@ -8,8 +8,8 @@ from codegym.problems import CallTest, CodeTest, Problem, StdinTest, Test
 from codegym.search.extraction import extract_program
 from codegym.search.settings import Settings
 from codegym.search.starter_code import StarterCode, function_name, starter_code
-from codegym.search.syntax import shortened
 from codegym.search.wording import WORDINGS, Wording
+from codegym.text import shortened
 
 OPENING_FENCE = "```python\n"
 CLOSING_FENCE = "\n```"
@@ -71,13 +71,18 @@ class Prompter:
         self, *paragraphs: str, prefill: str = "", stop: tuple[str, ...] = (), max_tokens: int | None = None
     ) -> Request:
         """Only a prefilled reply gets stop strings: in any other they could fire inside its reasoning."""
-        messages = Message("system", self.wording.system), Message("user", "\n".join(filter(None, paragraphs)))
+        messages = (
+            Message("system", self.wording.system),
+            Message("user", "\n".join(filter(None, paragraphs))),
+        )
         if not self.prefills:
             prefill, stop = "", ()
-        return Request(messages, prefill, stop, self.settings.temperature, max_tokens or self.settings.max_tokens)
+        return Request(
+            messages, prefill, stop, self.settings.temperature, max_tokens or self.settings.max_tokens
+        )
 
     def for_program(self, instruction: str = "", head: str = "") -> Request:
-        """Asks for a program that begins with `head`. The statement comes first, as servers cache prefixes."""
+        """Asks for a program that begins with `head`. The statement is first, as servers cache prefixes."""
         if not self.prefills:
             beginning = head and self.wording.continue_code.format(code=head)
             return self.request(self.statement, instruction, beginning, self.wording.reply_in_a_block)
@@ -89,7 +94,9 @@ class Prompter:
     def fresh(self, instruction: str = "") -> Request:
         """Asks for a new program, in the style of the settings."""
         if self.settings.style == "plan":
-            return self.request(self.statement, instruction, self.wording.plan_style, prefill="Step 1:")
+            paragraphs = self.statement, instruction, self.wording.plan_style
+            # With the line break, the stop lets ```python pass and ends the reply at the closing fence.
+            return self.request(*paragraphs, prefill="Step 1: The task is to", stop=(f"{CLOSING_FENCE}\n",))
         return self.for_program(instruction)
 
     def read(self, request: Request, reply: Reply, head: str = "") -> str:

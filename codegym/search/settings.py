@@ -38,7 +38,9 @@ class Settings:
     temperature: float = _prompting(0.8, "The sampling temperature.", 0, 2)
     max_tokens: int = _prompting(1024, "The most tokens in a reply, reasoning included.", 1)
     max_thought_tokens: int = _prompting(1024, "The same for the plans of refine_thought.", 1)
-    style: Literal["direct", "plan"] = _prompting("direct", "expand asks for code, or to analyse and plan first.")
+    style: Literal["direct", "plan"] = _prompting(
+        "direct", "expand asks for code, or to analyse and plan first."
+    )
     append_lines: int = _prompting(5, "K: how many more lines each append keeps.", 1)
     bloat_samples: int = _prompting(4, "Continuations sampled in an iteration of bloat.", 1)
     bloat_lines: int | None = _prompting(None, "The most lines that an iteration of bloat keeps.", 1)
@@ -47,7 +49,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            value = _checked(setting.name, getattr(self, setting.name), setting.type, *setting.metadata["range"])
+            value = _checked(
+                setting.name, getattr(self, setting.name), setting.type, *setting.metadata["range"]
+            )
             object.__setattr__(self, setting.name, value)
         if self.shape is not None:
             object.__setattr__(self, "shape", str(Shape.parse(self.shape)))

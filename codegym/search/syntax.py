@@ -16,7 +16,9 @@ def parse(source: str) -> ast.Module | None:
 
 
 def names_used(node: ast.AST) -> set[str]:
-    return {name.id for name in ast.walk(node) if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Load)}
+    return {
+        name.id for name in ast.walk(node) if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Load)
+    }
 
 
 def names_bound(statement: ast.stmt) -> set[str]:
@@ -28,7 +30,3 @@ def names_bound(statement: ast.stmt) -> set[str]:
             return {alias.asname or alias.name.partition(".")[0] for alias in aliases}
     names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}
-
-
-def shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 3]}..."

@@ -87,7 +87,9 @@ class Workbench:
             exchanges.append(Exchange(request, reply))
             return reply
 
-        draft = operator.draft(self.prompter, parent, Draw(pool.prompt.request, replies, follow_up, self.recorder.call))
+        draft = operator.draft(
+            self.prompter, parent, Draw(pool.prompt.request, replies, follow_up, self.recorder.call)
+        )
         outcomes = self.recorder.outcomes(self.problem, draft.program) if draft.program else ()
         return Attempt(draft, outcomes[: self.visible_count], tuple(exchanges))
 

@@ -1,7 +1,7 @@
 """Threads for work that mostly waits on a model."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 
 from codegym.models import Model
@@ -20,14 +20,24 @@ def concurrency_for(model: Model | None, asked: int | None = None) -> int:
     return asked
 
 
+class Pool(ThreadPoolExecutor):
+    stopping = False
+
+    def raise_if_stopping(self) -> None:
+        """For a job to call between its requests."""
+        if self.stopping:
+            raise CancelledError
+
+
 @contextmanager
-def threads(count: int) -> Iterator[ThreadPoolExecutor]:
+def threads(count: int) -> Iterator[Pool]:
     """After an error, waits for the requests in flight so that they are recorded. After Ctrl-C, does not."""
-    pool = ThreadPoolExecutor(count)
+    pool, wait = Pool(count), False
     try:
         yield pool
     except Exception:
-        pool.shutdown(cancel_futures=True)
+        wait = True
         raise
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        pool.stopping = True
+        pool.shutdown(wait, cancel_futures=True)

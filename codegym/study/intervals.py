@@ -36,7 +36,9 @@ def mean_interval(values: Sequence[float], bounds: tuple[float, float] | None = 
 
 
 def paired_difference(
-    values: Sequence[float], baseline: Sequence[float], bounds: tuple[float, float] | None = DIFFERENCE_OF_SHARES
+    values: Sequence[float],
+    baseline: Sequence[float],
+    bounds: tuple[float, float] | None = DIFFERENCE_OF_SHARES,
 ) -> Interval:
     """How much higher `values` are than `baseline`, both given for the same problems in the same order."""
     return mean_interval([ours - theirs for ours, theirs in zip(values, baseline, strict=True)], bounds)

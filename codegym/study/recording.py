@@ -18,16 +18,20 @@ MAX_PROBLEMS_AT_ONCE = 40
 
 
 def record(setup: Setup, concurrency: int | None = None) -> Iterator[Problem]:
-    """Yields each problem once it is complete, roughly in order. What the tape already holds costs nothing."""
+    """Yields each problem once it is complete, roughly in order. What the tape holds costs nothing."""
     shape = setup.shape
     if shape is None:
         raise SettingsError("Only a shape makes a tape finite. Give one, such as --shape expand=8/modify=2.")
     if absent := shape.operators - {operator.name for operator in setup.operators}:
-        raise SettingsError(f"The shape names {min(absent)!r}, which is not among the operators. Add it to them.")
+        raise SettingsError(
+            f"The shape names {min(absent)!r}, which is not among the operators. Add it to them."
+        )
     in_flight = concurrency_for(setup.recorder.model, concurrency)
 
     with threads(min(in_flight, MAX_PROBLEMS_AT_ONCE)) as problems, threads(in_flight) as requests:
-        jobs = [problems.submit(_fill, setup, shape, problem, requests) for problem in setup.problems.values()]
+        jobs = [
+            problems.submit(_fill, setup, shape, problem, requests) for problem in setup.problems.values()
+        ]
         for job in as_completed(jobs):
             yield job.result()
 

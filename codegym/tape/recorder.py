@@ -1,7 +1,7 @@
 """Answers from the tape, and on a miss asks the model or the judge and records what it says."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, Self
 from weakref import WeakValueDictionary
@@ -22,9 +22,12 @@ class Recorder:
     The tape remembers the `settings` of the recorder that writes its first reply.
     """
 
-    def __init__(self, tape: Tape, model: Model | None, judge: Judge, settings: Mapping[str, Any] = {}) -> None:
+    def __init__(
+        self, tape: Tape, model: Model | None, judge: Judge, settings: Mapping[str, Any] = {}
+    ) -> None:
         self.tape, self.model, self.judge, self.settings = tape, model, judge, dict(settings)
         self.new_replies = 0
+        self._rejudged: dict[str, bool] | None = None
         self._guard = threading.Lock()
         self._in_flight: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
 
@@ -32,8 +35,12 @@ class Recorder:
         if model is None and recorded is None:
             raise TapeError(f"The tape {tape} is empty. Give a model to record it.")
         if model and tape.is_export:
-            raise TapeError(f"{tape} is an export, which takes no new replies. Use `codegym tape import` first.")
-        self._identity = {"name": model.name, "prefills": model.prefills} if model else recorded
+            raise TapeError(
+                f"{tape} is an export, which takes no new replies. Use `codegym tape import` first."
+            )
+        self._identity: dict[str, Any] = (
+            {"name": model.name, "prefills": model.prefills} if model else recorded
+        )
         self._check_identity(recorded or self._identity)
         self.model_name: str = self._identity["name"]
         self.prefills: bool = self._identity["prefills"]
@@ -66,26 +73,28 @@ class Recorder:
         """Whether a model is attached, or was when this stream was last drawn."""
         return stream == 0 or self.model is not None or self.tape.get("meta", f"stream {stream}") is not None
 
-    def outcomes(self, problem: Problem, program: str, *, rejudge: bool = False) -> tuple[Outcome, ...]:
+    def outcomes(self, problem: Problem, program: str) -> tuple[Outcome, ...]:
         """One outcome for each test, the held-out ones included."""
-        key = digest(JUDGE_VERSION, problem.fingerprint, program)
-        with self._alone(key):
-            rows = self.tape.get("executions", key)
-            if rows is None or rejudge:
-                rows = [(outcome.verdict, outcome.output) for outcome in self.judge.run(problem, program)]
-                if rejudge:
-                    self.tape.replace("executions", key, rows)
-                rows = self.tape.add("executions", key, rows)
+
+        def run() -> list[Any]:
+            return [[outcome.verdict.value, outcome.output] for outcome in self.judge.run(problem, program)]
+
+        rows = self._execution(digest(JUDGE_VERSION, problem.fingerprint, program), run)
         return tuple(Outcome(Verdict(verdict), output) for verdict, output in rows)
 
     def call(self, program: str, function: str, calls: Sequence[tuple[str, ...]]) -> list[str | None]:
         """The text that `function` returns for each call in the sandbox, or None where it returns none."""
-        key = digest(JUDGE_VERSION, program, function, calls)
-        texts: list[str | None] | None = self.tape.get("executions", key)
-        if texts is None:
+
+        def run() -> list[Any]:
             values = [getattr(result, "value", None) for result in self.judge.call(program, function, calls)]
-            texts = self.tape.add("executions", key, [v if isinstance(v, str) else None for v in values])
-        return list(texts or ())
+            return [value if isinstance(value, str) else None for value in values]
+
+        return self._execution(digest(JUDGE_VERSION, program, function, calls), run)
+
+    def rejudge(self) -> dict[str, bool]:
+        """From now on, runs each execution again when first needed. The result says which changed."""
+        self._rejudged = {}
+        return self._rejudged
 
     def close(self) -> None:
         self.judge.close()
@@ -97,6 +106,15 @@ class Recorder:
     def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         return type(self), (self.tape, self.model, self.judge, self.settings)
 
+    def _execution(self, key: str, run: Callable[[], list[Any]]) -> list[Any]:
+        with self._alone(key):
+            rows: list[Any] | None = self.tape.get("executions", key)
+            if self._rejudged is not None and key not in self._rejudged:
+                before, rows = rows, run()
+                self.tape.replace("executions", key, rows)
+                self._rejudged[key] = before not in (None, rows)
+            return list(self.tape.add("executions", key, run())) if rows is None else rows
+
     def _record(self, request: Request, stream: int, keys: list[str]) -> None:
         if self.model is None:
             raise TapeMissError(
@@ -105,7 +123,9 @@ class Recorder:
             )
         replies = self.model.sample(request, len(keys))
         if not replies:
-            raise ModelError(f"The model {self.model_name} returned no reply. `sample` must give at least one.")
+            raise ModelError(
+                f"The model {self.model_name} returned no reply. `sample` must give at least one."
+            )
         # Only now, so that a mistyped model name does not claim a new tape.
         self._check_identity(self.tape.add("meta", "model", self._identity))
         self.tape.add("meta", "settings", self.settings)
@@ -119,8 +139,8 @@ class Recorder:
     def _check_identity(self, recorded: dict[str, Any]) -> None:
         if recorded != self._identity:
             raise TapeError(
-                f"The tape {self.tape} was recorded with {_describe(recorded)}, not {_describe(self._identity)}. "
-                "Use that model, or another tape."
+                f"The tape {self.tape} was recorded with {_describe(recorded)}, "
+                f"not {_describe(self._identity)}. Use that model, or another tape."
             )
 
     def _alone(self, key: str) -> threading.RLock:

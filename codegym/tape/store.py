@@ -42,10 +42,14 @@ def check_export_path(path: Path) -> None:
 
 
 class Tape:
-    """Tables from text keys to JSON values, which many threads and processes may write. The first writer wins.
+    """Tables from text keys to JSON values, for many threads and processes. The first writer wins.
 
     With no path, the tape is in memory. An export is read into memory, and its file is never changed.
     """
+
+    _connection: sqlite3.Connection | None
+    _lock: threading.RLock
+    _pid: int
 
     def __init__(self, path: str | os.PathLike[str] | None = None, *, create: bool = False) -> None:
         self.path = None if path is None else Path(path).expanduser().absolute()
@@ -79,6 +83,10 @@ class Tape:
     def count(self, table: Table) -> int:
         with self._database() as database:
             return int(database.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
+
+    def values(self, table: Table) -> list[Any]:
+        with self._database() as database:
+            return [json.loads(value) for (value,) in database.execute(f"SELECT value FROM {table}")]
 
     def export(self, path: str | os.PathLike[str], *, replies_only: bool = False) -> None:
         """Writes the same bytes for the same content, in recording order, so that exports diff well."""
@@ -128,7 +136,7 @@ class Tape:
                 _insert(database, rows)
 
     def _disconnect(self) -> None:
-        self._connection: sqlite3.Connection | None = None
+        self._connection = None
         self._lock = threading.RLock()
         self._pid = os.getpid()
 
@@ -148,18 +156,20 @@ class Tape:
                 yield self._connection
             except (sqlite3.OperationalError, PermissionError, NotADirectoryError, FileExistsError) as error:
                 raise TapeError(
-                    f"Cannot use the tape {self}: {error}. Check its path, its permissions and the free space."
+                    f"Cannot use the tape {self}: {error}. Check its path, permissions and the free space."
                 ) from error
             except (sqlite3.DatabaseError, ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
                 raise TapeError(
-                    f"{self} is damaged or is not a tape ({error}). Restore it from a copy, or use another path."
+                    f"{self} is damaged or is not a tape ({error}). Restore it, or use another path."
                 ) from error
 
     def _connect(self) -> sqlite3.Connection:
         file = None if self.is_export else self.path
         if file:
             file.parent.mkdir(parents=True, exist_ok=True)
-        database = sqlite3.connect(file or ":memory:", timeout=60, isolation_level=None, check_same_thread=False)
+        database = sqlite3.connect(
+            file or ":memory:", timeout=60, isolation_level=None, check_same_thread=False
+        )
         try:
             self._prepare(database)
             if self.path and self.is_export:
@@ -178,7 +188,8 @@ class Tape:
             self._check_format(application == APPLICATION_ID, version)
             return
         schema = "".join(
-            f"CREATE TABLE IF NOT EXISTS {table} (key TEXT PRIMARY KEY, value TEXT NOT NULL);" for table in TABLES
+            f"CREATE TABLE IF NOT EXISTS {table} (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
+            for table in TABLES
         )
         database.executescript(
             f"BEGIN IMMEDIATE; {schema} PRAGMA application_id = {APPLICATION_ID};"

@@ -105,7 +105,9 @@ def _continuation(prefill: str, text: str) -> str:
     return code
 
 
-def _executed(lines: list[Variable], program: BloatedProgram, prompter: Prompter, draw: Draw) -> list[Variable]:
+def _executed(
+    lines: list[Variable], program: BloatedProgram, prompter: Prompter, draw: Draw
+) -> list[Variable]:
     """The lines that ran on every example, with their values."""
     if not lines:
         return []
@@ -150,7 +152,9 @@ def _with_new_values(program: BloatedProgram, lines: list[Variable]) -> BloatedP
         if line.values not in holders:
             holders[line.values] = name = program.next_name
             expression = renamed(ast.parse(line.expression, mode="eval").body, final_names)
-            program = replace(program, lines=(*program.lines, Variable(name, ast.unparse(expression), line.values)))
+            program = replace(
+                program, lines=(*program.lines, Variable(name, ast.unparse(expression), line.values))
+            )
         final_names[line.name] = variable(holders[line.values])
     return program
 
@@ -162,6 +166,8 @@ def _matches(candidate: Variable, examples: list[CallTest]) -> int:
 
 def _same(value: str, expected: str) -> bool:
     try:
-        return bool(value == tracer.abbreviated(expected) or ast.literal_eval(value) == ast.literal_eval(expected))
+        return bool(
+            value == tracer.abbreviated(expected) or ast.literal_eval(value) == ast.literal_eval(expected)
+        )
     except (ValueError, SyntaxError, TypeError, RecursionError):
         return False

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from codegym.search.syntax import names_used, shortened
+from codegym.search.syntax import names_used
+from codegym.text import shortened
 
 # Lines may use these without importing them. None of them gives a different value on a second run.
 MODULES = frozenset(
@@ -70,6 +71,8 @@ class BloatedProgram:
             values = [shortened(value, COMMENT_CHARACTERS) for value in line.values[:examples]]
             return f"  # {' | '.join(values)}" if values else ""
 
-        parameters = ", ".join(f"{p.name}={p.expression}" if p.expression else p.name for p in self.parameters)
+        parameters = ", ".join(
+            f"{p.name}={p.expression}" if p.expression else p.name for p in self.parameters
+        )
         body = (f"    {line.name} = {line.expression}{comment(line)}" for line in lines)
         return "\n".join([f"def {self.function}({parameters}):", *body])

@@ -14,7 +14,7 @@ MAX_EXPRESSION_NODES = 200
 
 
 def single_assignments(code: str, program: BloatedProgram) -> list[Variable]:
-    """The lines of `code`, which continues `program`, named new1, new2 and so on. Loops and ifs are skipped."""
+    """The lines with which `code` continues `program`, named new1, new2... Loops and ifs are skipped."""
     splitter = _Splitter(program)
     for statement in _statements(code):
         splitter.add(statement)
@@ -66,7 +66,9 @@ class _Splitter:
                     self._bind(alias.asname or alias.name, variable(alias.name))
             case ast.ImportFrom(module=str(module), names=aliases):
                 for alias in aliases:
-                    self._bind(alias.asname or alias.name, ast.Attribute(variable(module), alias.name, ast.Load()))
+                    self._bind(
+                        alias.asname or alias.name, ast.Attribute(variable(module), alias.name, ast.Load())
+                    )
 
     def _evaluate(self, value: ast.expr) -> ast.expr:
         value = renamed(value, self._meanings)
@@ -86,7 +88,9 @@ class _Splitter:
                 whole = ast.unparse(value)
                 star = next((i for i, part in enumerate(parts) if isinstance(part, ast.Starred)), len(parts))
                 for i, part in enumerate(parts):
-                    index = i if i < star else i - len(parts) if i > star else f"{i}:{i + 1 - len(parts) or ''}"
+                    index = (
+                        i if i < star else i - len(parts) if i > star else f"{i}:{i + 1 - len(parts) or ''}"
+                    )
                     item = self._emit(ast.parse(f"[*{whole}][{index}]", mode="eval").body)
                     self._assign(part.value if isinstance(part, ast.Starred) else part, item)
 

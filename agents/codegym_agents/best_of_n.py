@@ -1,0 +1,22 @@
+"""Best-of-N, the first paper's baseline."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from codegym.search import ROOT, Action, State
+from codegym_agents.fallback import or_fallback
+
+
+@dataclass
+class BestOfN:
+    """Samples fresh programs. With `earlier_code`, each prompt shows the program before it."""
+
+    earlier_code: bool = False
+
+    def reset(self, rng: np.random.Generator) -> None:
+        pass
+
+    def act(self, state: State) -> Action:
+        node = state.nodes[-1].index if self.earlier_code else ROOT
+        return or_fallback(state, Action(node, "expand"))

@@ -1,0 +1,11 @@
+"""What an agent does when the budget, the shape or the problem rules out its own move."""
+
+from codegym.search import ROOT, Action, State
+
+
+def or_fallback(state: State, action: Action) -> Action:
+    """The action if it is legal, or else a fresh program, or else the first legal action."""
+    for candidate in (action, Action(ROOT, "expand")):
+        if state.allows(*candidate):
+            return candidate
+    return state.legal_actions[0]

@@ -1,0 +1,79 @@
+"""`codegym solve`."""
+
+import sys
+from dataclasses import dataclass, field
+
+import tyro
+from rich.live import Live
+from rich.text import Text
+
+from codegym.cli.bench import provenance
+from codegym.cli.options import EnvOptions
+from codegym.cli.terminal import errors, show
+from codegym.env.rendering import draw_episode, draw_tree
+from codegym.env.rewards import best_visible
+from codegym.errors import CodegymError
+from codegym.problems import Problem, load_problems, parse_problem
+from codegym.study.episodes import play
+from codegym.text import plain
+from codegym_agents import agent_factory
+
+
+@dataclass(kw_only=True)
+class SolveCommand(EnvOptions):
+    """Searches for a solution to one problem. The tree is drawn as it grows, and the best program is printed.
+
+    Example: codegym solve --model openai:NAME --description "Add two numbers." --test "assert add(1, 2) == 3"
+    """
+
+    problem: tyro.conf.Positional[str | None] = None
+    """A problem's id. `codegym problems list` shows them."""
+    problems: str = "starter"
+    """The set or the file that holds it."""
+    description: str = ""
+    """Your own problem, in words."""
+    test: tyro.conf.UseAppendAction[list[str]] = field(default_factory=list)
+    """An assert that a solution to your own problem must pass. Repeat the flag for more."""
+    agent: str = "ab-mcts"
+    """An agent's name, as in `codegym bench`."""
+    seed: int = 0
+    """Fixes the agent's random choices."""
+
+    def run(self) -> None:
+        agent = agent_factory(self.agent)()
+        problems, problem_id = self._problems()
+        with self.make_env(problems) as env, Live(console=errors, transient=True) as live:
+
+            def redraw() -> None:
+                live.update(Text(draw_tree(env.state, best_visible(env.state))))
+
+            live.update(Text("Waiting for the first program..."))
+            row = play(env, agent, self.agent, problem_id, seed=self.seed, on_step=redraw)
+
+        tests = "held-out" if row.held_out else "visible"
+        outcome = (
+            f"The best program passes {row.score:.0%} of the {tests} tests, after {row.samples} samples."
+        )
+        search = draw_episode(env.state, best_visible(env.state), with_program=False)
+        errors.print(plain(f"{search}\n{provenance(env)}\n{outcome}\n"), soft_wrap=True)
+        if not row.solution:
+            raise CodegymError(
+                "No reply held a program. Raise --budget or --max-tokens, or use another model."
+            )
+        if sys.stdout.isatty():
+            show(row.solution)
+        else:
+            print(row.solution)  # to a file, the very program that was judged
+
+    def _problems(self) -> tuple[list[Problem], str]:
+        if self.problem is not None and not (self.test or self.description):
+            return list(load_problems(self.problems)), self.problem
+        if self.problem is not None or not self.test:
+            raise CodegymError(
+                'Give either a problem\'s id, or your own as --description TEXT --test "assert f(1) == 2".'
+            )
+        if not (self.model or self.tape):
+            raise CodegymError(
+                "Your own problem needs a model. Give --model openai:NAME or --model local:NAME."
+            )
+        return [parse_problem({"id": "yours", "description": self.description, "tests": self.test})], "yours"

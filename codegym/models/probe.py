@@ -1,0 +1,76 @@
+"""Finds out what a server really does with each part of a request."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from codegym.models.completions import choices_in, usage_in
+from codegym.models.endpoint import RefusedError
+from codegym.models.openai import CONTINUE, OpenAIModel
+from codegym.models.protocol import Message, Request
+
+STORY = (Message("user", "Tell a long story about any animal."),)
+COUNT = (Message("user", "Count from 1 to 12, with commas."),)
+COUNTED_SO_FAR = "1, 2, 3, 4, 5,"
+CAP = 12
+
+
+class Finding(NamedTuple):
+    subject: str
+    behaviour: str
+
+
+def probe(model: OpenAIModel) -> Iterator[Finding]:
+    """Makes about ten short requests. Raises if the server does not answer the first."""
+    first = model.answer(Request(STORY, temperature=1, max_tokens=CAP))
+    yield Finding("usage", "reported" if all(usage_in(first)) else "missing, so tokens are estimated")
+    checks: dict[str, Callable[[], str]] = {
+        "max_tokens": lambda: _cap(model, "max_tokens"),
+        "max_completion_tokens": lambda: _cap(model, "max_completion_tokens"),
+        "n": lambda: _choices(model),
+        "seed": lambda: _seeds(model),
+        "prefill": lambda: _prefill(model),
+    }
+    for subject, check in checks.items():
+        try:
+            yield Finding(subject, check())
+        except RefusedError:
+            yield Finding(subject, "refused")
+
+
+def _ask(model: OpenAIModel, messages: tuple[Message, ...] = STORY, **changes: Any) -> dict[str, Any]:
+    """Sends the changes as they are, with no adapting to what the server says of them."""
+    body = model.body(Request(messages, temperature=1, max_tokens=CAP), 1) | changes
+    return model.endpoint.post({name: value for name, value in body.items() if value is not None})
+
+
+def _text(answer: dict[str, Any]) -> str:
+    return "".join(choice.reasoning + (choice.content or "") for choice in choices_in(answer)[:1])
+
+
+def _cap(model: OpenAIModel, parameter: str) -> str:
+    caps: dict[str, Any] = {"max_tokens": None, "max_completion_tokens": None, parameter: CAP}
+    answer = _ask(model, **caps)
+    return "honoured" if max(usage_in(answer)[1], len(_text(answer).split())) <= CAP + 1 else "ignored"
+
+
+def _choices(model: OpenAIModel) -> str:
+    return "honoured" if len(choices_in(_ask(model, n=2))) == 2 else "ignored, so each sample is a request"
+
+
+def _seeds(model: OpenAIModel) -> str:
+    first, again, *others = (_text(_ask(model, seed=seed)) for seed in (1, 1, 2, 3))
+    if not first:
+        return "cannot tell, as the replies were empty"
+    if first != again:
+        return "ignored: one seed gave two replies"
+    return (
+        "honoured"
+        if {first} != set(others)
+        else "every reply is the same: the server does not seem to sample"
+    )
+
+
+def _prefill(model: OpenAIModel) -> str:
+    answer = _ask(model, (*COUNT, Message("assistant", COUNTED_SO_FAR)), extra_body=CONTINUE)
+    goes_on = _text(answer).removeprefix(COUNTED_SO_FAR).strip().startswith("6")
+    return "continued, so --prefill can be used" if goes_on else "not continued, so leave --prefill off"

@@ -1,0 +1,120 @@
+"""Plays one episode, and writes down what happened."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from codegym.env import CodeGymEnv
+from codegym.search import Agent, Node
+from codegym.search.workbench import Workbench
+from codegym.tape import digest
+
+
+@dataclass(frozen=True)
+class Step:
+    """An action that made a node. The n-th step made node n."""
+
+    parent: int
+    operator: str
+    result: str
+    visible_score: float
+    score: float
+    """What the episode would have scored with this program. No agent saw it."""
+    samples: int
+    prompt_tokens: int
+    completion_tokens: int
+    cut_off: bool
+
+
+@dataclass(frozen=True)
+class EpisodeRow:
+    """A line of episodes.jsonl."""
+
+    problem: str
+    agent: str
+    repeat: int
+    score: float
+    visible_score: float
+    best_score: float
+    """The best that any program in the tree would have scored."""
+    held_out: bool
+    ending: str
+    rollouts: int
+    samples: int
+    prompt_tokens: int
+    completion_tokens: int
+    estimated_tokens: bool
+    masked_actions: int
+    solution: str
+    steps: tuple[Step, ...]
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        row = cls(**fields)
+        return replace(row, steps=tuple(Step(**step) for step in fields["steps"]))
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.problem, self.agent, self.repeat
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+    def score_within(self, tokens: float) -> float:
+        """The score, had the episode ended after its last step that fits in this many tokens."""
+        best = None
+        for step in self.steps:
+            tokens -= step.prompt_tokens + step.completion_tokens
+            if tokens < 0:
+                return best.score if best else 0.0
+            if step.result != "no code" and (best is None or step.visible_score > best.visible_score):
+                best = step
+        return self.score
+
+
+def play(
+    env: CodeGymEnv,
+    agent: Agent,
+    name: str,
+    problem: str,
+    repeat: int = 0,
+    seed: int = 0,
+    on_step: Callable[[], None] = lambda: None,
+) -> EpisodeRow:
+    """The agent's randomness depends on the arguments alone, and not on what ran before."""
+    env.reset(options={"problem": problem, "repeat": repeat})
+    agent.reset(np.random.default_rng(int(digest(seed, problem, repeat), 16)))
+    terminated, masked_actions = False, 0
+    while not terminated:
+        _, _, terminated, _, info = env.step(agent.act(env.state))
+        masked_actions += info["masked"]
+        on_step()
+
+    workbench = env.setup.workbench(env.setup.problem(problem))
+    nodes = env.state.nodes[1:]
+    return EpisodeRow(
+        agent=name,
+        repeat=repeat,
+        estimated_tokens=any(reply.estimated for node in nodes for _, reply in node.attempt.exchanges),
+        masked_actions=masked_actions,
+        steps=tuple(_step(node, workbench) for node in nodes),
+        **{key: value for key, value in info.items() if key not in ("masked", "is_success")},
+    )
+
+
+def _step(node: Node, workbench: Workbench) -> Step:
+    attempt = node.attempt
+    return Step(
+        parent=node.parent,
+        operator=node.operator,
+        result=attempt.result,
+        visible_score=attempt.score,
+        score=workbench.final_score(node.program),
+        samples=len(attempt.exchanges),
+        prompt_tokens=attempt.prompt_tokens,
+        completion_tokens=attempt.completion_tokens,
+        cut_off=attempt.cut_off,
+    )
