@@ -35,6 +35,8 @@ class JudgeCommand:
     """Rows of task_id with completion (continues the prompt) or solution (a whole program)."""
     problems: str
     """A named set, such as humaneval, or the path of a problem file or folder."""
+    split: str | None = None
+    """Only this split of the problems, such as test."""
     out: Path | None = None
     """Where to write the rows back, in order, with passed, score and a verdict per test."""
     k: tuple[int, ...] = (1, 10, 100)
@@ -49,9 +51,9 @@ class JudgeCommand:
     def run(self) -> None:
         if any(k < 1 for k in self.k):
             raise CodegymError(f"--k must be 1 or more, not {min(self.k)}.")
-        problems = load_problems(self.problems)
+        problems = load_problems(self.problems, self.split)
         samples = read_samples(self.samples, problems)
-        inputs = [self.samples.expanduser(), *locate(self.problems)]
+        inputs = [self.samples.expanduser(), *locate(self.problems, self.split)]
         with Judge(self.sandbox, self.workers) as judge, _output(self.out, inputs) as file:
             if self.skip_broken:
                 samples = _without_broken(samples, judge)

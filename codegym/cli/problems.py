@@ -1,5 +1,6 @@
 """`codegym problems`: lists and validates problems."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -61,13 +62,12 @@ class CheckProblems:
             note = f"These have weaker tests, which run beside the program: {', '.join(weak)}"
             console.print(plain(note), soft_wrap=True)
         if reasons:
-            raise ProblemError(
-                f"{len(reasons):,} of {len(problems):,} problems are broken. --skip-broken leaves them out of a run."
-            )
+            raise ProblemError(f"{len(reasons):,} are broken. --skip-broken leaves them out of a run.")
 
 
 def _listing(problem: Problem) -> tuple[str, ...]:
-    statement = problem.description or problem.starter.partition('"""')[2].strip().removesuffix('"""')
+    docstrings = re.findall(r"(?s)(?:\"{3}|'{3})(.*?)(?:\"{3}|'{3})", problem.starter)
+    statement = problem.description or "".join(docstrings[-1:])
     return (
         problem.id,
         problem.split or "-",

@@ -15,6 +15,8 @@ from codegym.judge.helper.wire import HEADER, decode
 from codegym.judge.outcome import Outcome, Verdict
 from codegym.judge.sandbox import PATIENCE_SECONDS, Sandbox
 
+UNREADABLE = "OutputError: the result could not be read"
+
 _TICK_SECONDS = 0.02
 _BACKSTOP = 20
 """How many times its allowance a test may last on the wall clock, however it spends the time."""
@@ -43,7 +45,9 @@ class Child:
             self._connection.close()
             raise
         self._connection.setblocking(False)
-        self._poller = select.poll()
+        self._readable, self._writable = select.poll(), select.poll()
+        self._readable.register(self._connection, select.POLLIN)
+        self._writable.register(self._connection, select.POLLOUT)
         self._next_check = time.monotonic() + _TICK_SECONDS
         self.alive = True
         self.seconds_used = 0.0
@@ -87,7 +91,7 @@ class Child:
         return ChildEndedError(verdict, output)
 
     def garbled(self) -> ChildEndedError:
-        return self.fail("OutputError: the result could not be read")
+        return self.fail(UNREADABLE)
 
     def _greeting(self) -> int:
         self._connection.settimeout(PATIENCE_SECONDS)
@@ -103,13 +107,13 @@ class Child:
             try:
                 rest = rest[self._connection.send(rest) :]
             except BlockingIOError:
-                self._wait(select.POLLOUT)
+                self._wait(self._writable)
             except ConnectionError:
                 raise self._exited() from None
 
     def _receive(self, size: int) -> bytes:
         while len(self._received) < size:
-            self._wait(select.POLLIN)
+            self._wait(self._readable)
             try:
                 chunk = self._connection.recv(2**16)
             except ConnectionError:
@@ -121,10 +125,9 @@ class Child:
         del self._received[:size]
         return data
 
-    def _wait(self, event: int) -> None:
-        self._poller.register(self._connection, event)
+    def _wait(self, poller: "select.poll") -> None:
         while True:
-            ready = self._poller.poll(_TICK_SECONDS * 1000)
+            ready = poller.poll(_TICK_SECONDS * 1000)
             if time.monotonic() >= self._next_check:
                 self._check_usage(waiting=not ready)
             if ready:
@@ -132,7 +135,9 @@ class Child:
 
     def _check_usage(self, waiting: bool) -> None:
         self._next_check = time.monotonic() + _TICK_SECONDS
-        self._watched += _TICK_SECONDS  # Counted in ticks, so that suspending the judge costs a child nothing.
+        self._watched += (
+            _TICK_SECONDS  # Counted in ticks, so that suspending the judge costs a child nothing.
+        )
         try:
             states = usage.thread_states(self._pid)
             overfills = usage.overfills(self._pid, self._sandbox.scratch)
@@ -142,7 +147,7 @@ class Child:
             raise self.fail(f"ResourceError: more than {limits.THREADS} threads")
         if overfills:
             raise self.fail("ResourceError: wrote too many or too large files")
-        if waiting and states == ["Z"] and not self._poller.poll(0):
+        if waiting and states == ["Z"] and not self._readable.poll(0):
             raise self._exited()  # Some other process holds its end of the connection open.
         if waiting and "R" not in states:
             self._slept += _TICK_SECONDS

@@ -65,17 +65,24 @@ def same_words(actual: str, expected: str, tolerance: float | None) -> bool:
 
 
 def _same_tokens(actual: list[str], expected: list[str], tolerance: float | None) -> bool:
-    allowed = PRINTED_TOLERANCE if tolerance is None else tolerance
     return len(actual) == len(expected) and all(
-        a == e or (_is_float(e) and _NUMBER.fullmatch(a) and _close(float(a), float(e), allowed))
-        for a, e in zip(actual, expected, strict=True)
+        a == e or _same_number(a, e, tolerance) for a, e in zip(actual, expected, strict=True)
     )
+
+
+def _same_number(actual: str, expected: str, tolerance: float | None) -> bool:
+    """Two integers are never merely close. Where a problem states a tolerance, 20.0 is an answer of 20."""
+    if not (_NUMBER.fullmatch(actual) and _NUMBER.fullmatch(expected)):
+        return False
+    is_approximate = _is_float(expected) or (bool(tolerance) and _is_float(actual))
+    allowed = PRINTED_TOLERANCE if tolerance is None else tolerance
+    return is_approximate and _close(float(actual), float(expected), allowed)
 
 
 def _is_float(token: str) -> bool:
     """`12e3` could as well be a hexadecimal number or a code, so a float has a point or a signed exponent."""
     has_mark = any(mark in token.lower() for mark in (".", "e-", "e+"))
-    return has_mark and _NUMBER.fullmatch(token) is not None and math.isfinite(float(token))
+    return has_mark and math.isfinite(float(token))
 
 
 def _close(actual: float, expected: float, tolerance: float) -> bool:

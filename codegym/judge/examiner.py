@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from codegym.judge.child import Child, ChildEndedError
+from codegym.judge.child import UNREADABLE, Child, ChildEndedError
 from codegym.judge.errors import BrokenProblemError
 from codegym.judge.helper.wire import encode
 from codegym.judge.outcome import Outcome, Returned, Verdict
@@ -45,7 +45,7 @@ class Examiner:
                         last, relayed = reply, ["raised", name, text, builtin]
                     case _:
                         child.end()
-                        return reply if isinstance(reply, Outcome) else Outcome(Verdict.ERROR, _UNREADABLE)
+                        return reply if isinstance(reply, Outcome) else Outcome(Verdict.ERROR, UNREADABLE)
                 message = child.ask(encode(relayed))
             ending = read_reply(child, message)
         except ChildEndedError as error:
@@ -62,11 +62,10 @@ class Examiner:
         """A checker that fails on a malformed answer has not accepted it."""
         child = self._ready_child()
         try:
-            return read_reply(child, child.ask(("check", encode([given, expected, actual])))) == Returned(
-                True
-            )
+            reply = read_reply(child, child.ask(("check", encode([given, expected, actual]))))
         except ChildEndedError:
             return False
+        return reply == Returned(True)
 
     def _ready_child(self) -> Child:
         if not (self._child and self._child.alive):
@@ -79,18 +78,11 @@ class Examiner:
     def _load(self, child: Child) -> None:
         problem, plan = self._problem, self._plan
         checker = "" if problem.checker in NAMED_CHECKERS else problem.checker or ""
+        request = ("tests", problem.starter, plan.setup, plan.functions, checker)
         try:
-            reply = read_reply(
-                child, child.ask(("tests", problem.starter, plan.setup, plan.functions, checker))
-            )
+            reply = read_reply(child, child.ask(request))
+            failure = f"{reply.name}: {reply.message}" if isinstance(reply, Raised) else None
         except ChildEndedError as error:
-            raise BrokenProblemError(
-                problem.id, f"its setup or checker fails ({error.outcome.output})"
-            ) from None
-        if isinstance(reply, Raised):
-            raise BrokenProblemError(
-                problem.id, f"its setup or checker fails ({reply.name}: {reply.message})"
-            )
-
-
-_UNREADABLE = "OutputError: the result could not be read"
+            failure = error.outcome.output
+        if failure:
+            raise BrokenProblemError(problem.id, f"its setup or checker fails ({failure})")

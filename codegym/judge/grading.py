@@ -9,7 +9,7 @@ from codegym.judge import compare
 from codegym.judge.errors import BrokenProblemError
 from codegym.judge.examiner import Examiner
 from codegym.judge.outcome import Outcome, Returned, Verdict
-from codegym.judge.plan import FROM_SOLUTION, Beside, Call, Plan, Proxied, Step, make_plan
+from codegym.judge.plan import FROM_SOLUTION, Asserted, Beside, Call, Plan, Proxied, Step, make_plan
 from codegym.judge.sandbox import Sandbox
 from codegym.judge.session import Raised, Session
 from codegym.judge.wording import show_text, show_value
@@ -75,6 +75,8 @@ class _Grader:
         match step:
             case Call():
                 return self._call(step)
+            case Asserted():
+                return self._asserted(step)
             case StdinTest():
                 return self._script(step)
             case Proxied(source):
@@ -88,6 +90,12 @@ class _Grader:
         if isinstance(result, Outcome):
             return result
         return _outcome(self._is_right_value(step, result.value), show_value(result.value))
+
+    def _asserted(self, step: Asserted) -> Outcome:
+        result = self._session.call(self._problem.entry_point or "", step.arguments)
+        if isinstance(result, Outcome):
+            return result
+        return _outcome(step.holds(result.value), show_value(result.value))
 
     def _is_right_value(self, step: Call, actual: Any) -> bool:
         expected, tolerance = step.expected, self._problem.tolerance

@@ -2,14 +2,19 @@
 
 import ast
 import marshal
+import operator
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from codegym.judge.errors import BrokenProblemError
 from codegym.problems import CallTest, CodeTest, Problem, StdinTest
 from codegym.problems.literals import parse_literal
-from codegym.problems.syntax import bound_names, compared_call, free_names, parse
+from codegym.problems.syntax import bound_names, compared_call, free_names, is_literal, parse, used_names
+
+_PLAIN_ATTRIBUTES = {name for kind in (str, bytes, int, float, list, dict, set) for name in dir(kind)}
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,14 @@ class Call:
     arguments: str | bytes
     """A marshalled tuple, or the source of one if it needs the program's own names."""
     expected: Any
+
+
+@dataclass(frozen=True)
+class Asserted:
+    """Such as `assert not f(3 * 5)`: simple enough to check outside, which saves the examiner's process."""
+
+    arguments: str
+    holds: Callable[[Any], bool]
 
 
 @dataclass(frozen=True)
@@ -35,7 +48,7 @@ class Beside:
     source: str
 
 
-Step = Call | Proxied | Beside | StdinTest
+Step = Call | Asserted | Proxied | Beside | StdinTest
 
 FROM_SOLUTION = object()
 """Stands for an expected value until the reference solution has supplied it."""
@@ -88,40 +101,87 @@ class _Planner:
 
     def _code_step(self, source: str, entry_point: str) -> Step:
         tree = parse(source)
+        if simple := _simple_assertion(tree, entry_point):
+            return simple
         known = bound_names(self._setup) | _starter_names(self._problem.starter)
         from_program = (_without_modules(free_names(tree)) - known) | {entry_point}
         if not self._setup_needs_program and self._can_be_proxied(tree, from_program):
             self.functions |= from_program
             return Proxied(_with_imports(source, known | from_program))
         if comparison := compared_call(tree, entry_point):
-            arguments = "".join(f"{ast.unparse(argument)}, " for argument in comparison[0].args)
-            return Call(f"({arguments})", parse_literal(comparison[1]))
+            return Call(_arguments(comparison[0]), parse_literal(comparison[1]))
         return Beside(_with_imports(source, known | from_program))
 
     def _can_be_proxied(self, tree: ast.Module, from_program: set[str]) -> bool:
         """Only plain data crosses between processes: no class of the program's, no function of the test's."""
-        if any(name[0].isupper() for name in from_program):
-            return False
         nodes = [*ast.walk(tree), *ast.walk(self._setup)]
-        local_functions = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
-        classes = {node.name for node in nodes if isinstance(node, ast.ClassDef)}
-        if classes or "class " in self._problem.starter and _uses_starter_class(tree, self._problem.starter):
+        if (
+            any(name[0].isupper() for name in from_program - {self._problem.entry_point})
+            or _uses_results_as_objects(tree, from_program)
+            or any(isinstance(node, ast.ClassDef) for node in nodes)
+            or any(f"class {name}" in self._problem.starter for name in free_names(tree))
+        ):
             return False
+        functions = from_program | {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
         calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
         called = {id(call.func) for call in calls}
-        for call in calls:
-            if isinstance(call.func, ast.Name) and call.func.id in from_program:
-                for node in ast.walk(call):
-                    if isinstance(node, ast.Lambda | ast.GeneratorExp):
-                        return False
-                    if isinstance(node, ast.Name) and id(node) not in called:
-                        if node.id in local_functions | from_program:
-                            return False
-        return True
+
+        def is_code(node: ast.AST) -> bool:
+            is_function = isinstance(node, ast.Name) and node.id in functions and id(node) not in called
+            return is_function or isinstance(node, ast.Lambda | ast.GeneratorExp)
+
+        into_program = [call for call in calls if _callee(call) in from_program]
+        return not any(is_code(node) for call in into_program for node in ast.walk(call))
 
 
-def _uses_starter_class(tree: ast.Module, starter: str) -> bool:
-    return any(f"class {name}" in starter for name in free_names(tree))
+def _uses_results_as_objects(tree: ast.Module, functions: set[str]) -> bool:
+    """Whether the test calls what a function returns, or wants more of it than plain data has."""
+    made_by = {
+        target.id: _callee(node.value)
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Assign)
+        for target in node.targets
+        if isinstance(target, ast.Name)
+    }
+
+    def maker(node: ast.expr) -> str:
+        return made_by.get(node.id, "") if isinstance(node, ast.Name) else _callee(node)
+
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(value) if maker(value) in functions:
+                return True
+            case ast.Attribute(value, attribute) if maker(value) in functions:
+                if maker(value)[0].isupper() or attribute not in _PLAIN_ATTRIBUTES:
+                    return True
+    return False
+
+
+def _callee(node: ast.expr) -> str:
+    return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else ""
+
+
+def _simple_assertion(tree: ast.Module, entry_point: str) -> Asserted | None:
+    holds: Callable[[Any], bool]
+    match tree.body:
+        case [ast.Assert(ast.Compare(call, [ast.Is()], [ast.Constant(True | False | None as value)]))]:
+            holds = partial(operator.is_, value)
+        case [ast.Assert(ast.Compare(call, [ast.Eq()], [expected]))] if is_literal(expected):
+            holds = partial(operator.eq, parse_literal(expected))
+        case [ast.Assert(ast.UnaryOp(ast.Not(), call))]:
+            holds = operator.not_
+        case [ast.Assert(call)]:
+            holds = bool
+        case _:
+            return None
+    match call:
+        case ast.Call(ast.Name(name), args, []) if name == entry_point and not any(map(used_names, args)):
+            return Asserted(_arguments(call), holds)
+    return None
+
+
+def _arguments(call: ast.Call) -> str:
+    return "(" + "".join(f"{ast.unparse(argument)}, " for argument in call.args) + ")"
 
 
 def _starter_names(starter: str) -> set[str]:

@@ -3,9 +3,11 @@
 import hashlib
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from codegym.cache import cache_folder
 from codegym.problems.download import Download
 from codegym.problems.folders import read_folders
 from codegym.problems.formats import prose
@@ -14,10 +16,12 @@ from codegym.problems.rows import decode_text, parse_json
 
 STARTER = Path(__file__).with_name("starter.jsonl")
 
+_SPLIT_SPELLINGS = {"train": "train", "valid": "validation", "validation": "validation", "test": "test"}
 _RAW = "https://raw.githubusercontent.com"
 _HUMAN_EVAL = f"{_RAW}/openai/human-eval/6d43fb980f9fee3c892a914eda09951f772ad10d"
 _MBPP = f"{_RAW}/google-research/google-research/f82046ba5aabbbb427dbfd38a254d26bff08b533"
 _EVALPLUS = "https://github.com/evalplus"
+_APPS = "https://huggingface.co/datasets/codeparrot/apps/resolve/21e74ddf8de1a21436da12e3e653065c5213e9d1"
 _CODE_CONTESTS = (
     "https://huggingface.co/datasets/deepmind/code_contests/resolve/802411c3010cb00d1b05bad57ca77365a3c699d6"
 )
@@ -29,8 +33,6 @@ class NamedSet:
     local: tuple[str, ...] = ()
     """Where it may lie under $CODEGYM_DATA. The first that exists is taken."""
     downloads: tuple[Download, ...] = ()
-    by_hand: str = ""
-    """Where to get it, if there is no checksum to hold a download to."""
 
 
 def prose_digest(archive: Path) -> str:
@@ -98,7 +100,14 @@ NAMED_SETS = {
     "apps": NamedSet(
         "APPS: interview and contest problems",
         ("apps/APPS", "apps/APPS.tar.gz", "apps/apps_train_150.jsonl.gz"),
-        by_hand="https://people.eecs.berkeley.edu/~hendrycks/APPS.tar.gz (1.3 GB)",
+        (
+            Download(
+                f"{_APPS}/train.jsonl", "45e82ef22ed8e7c0c04d881a21b923e9dd233157896b0b8d5b3493e887499cae"
+            ),
+            Download(
+                f"{_APPS}/test.jsonl", "5b003a65ac40feb47dd5eaec267a767a6fc435bdcfa68ff715fe869f948e760c"
+            ),
+        ),
     ),
     "codecontests": NamedSet(
         "CodeContests: contest problems",
@@ -128,13 +137,13 @@ NAMED_SETS = {
 }
 
 
-def locate(source: str | os.PathLike[str]) -> list[Path]:
+def locate(source: str | os.PathLike[str], split: str | None = None) -> list[Path]:
     """The files of a named set, downloaded if need be, or else the path itself. A name wins over a file."""
     name = source.lower() if isinstance(source, str) else None
     if name == "starter":
         return [STARTER]
     if name in NAMED_SETS:
-        return _locate_named(name, NAMED_SETS[name])
+        return _locate_named(name, NAMED_SETS[name], split)
     path = Path(source).expanduser()
     if not (os.fspath(source) and os.path.exists(path)):  # noqa: PTH110 (Path.exists raises on long names)
         raise ProblemError(
@@ -143,17 +152,18 @@ def locate(source: str | os.PathLike[str]) -> list[Path]:
     return [path]
 
 
-def _locate_named(name: str, named: NamedSet) -> list[Path]:
+def split_in(name: str) -> str | None:
+    """The split that the name of a file or folder mentions."""
+    return next(filter(None, map(_SPLIT_SPELLINGS.get, re.findall("[a-z]+", name.lower()))), None)
+
+
+def _locate_named(name: str, named: NamedSet, split: str | None) -> list[Path]:
     if folder := os.environ.get("CODEGYM_DATA"):
         for relative in named.local:
             if (path := Path(folder, relative).expanduser()).exists():
                 return [path]
-    if not named.downloads:
-        raise ProblemError(f"{name} does not download by itself. Fetch {named.by_hand} and pass its path.")
-    import platformdirs
-
-    cache = platformdirs.user_cache_path("codegym") / "problems"
+    wanted = [download for download in named.downloads if split and split_in(download.name) == split.lower()]
     try:
-        return [download.fetch(cache) for download in named.downloads]
+        return [download.fetch(cache_folder() / "problems") for download in wanted or named.downloads]
     except ProblemError as error:
         raise ProblemError(f"{name}: {error}. Get the file another way, and pass its path instead.") from None

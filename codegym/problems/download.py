@@ -24,16 +24,19 @@ class Download:
     sha256: str
     digest: Callable[[Path], str] = file_digest
 
+    @property
+    def name(self) -> str:
+        return self.url.rpartition("/")[2]
+
     def fetch(self, cache: Path) -> Path:
-        name = self.url.rpartition("/")[2]
-        target = cache / self.sha256[:16] / name
+        target = cache / self.sha256[:16] / self.name
         if target.exists() and self._is_intact(target):
             return target
         logging.getLogger(__name__).warning("Downloading %s", self.url)
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-                partial = Path(folder, name)
+                partial = Path(folder, self.name)
                 self._save(partial)
                 if not self._is_intact(partial):
                     raise ProblemError(f"{self.url} does not have the expected checksum, so it was not kept")

@@ -1,6 +1,7 @@
 """Plain values to Python source and back, without running anything."""
 
 import ast
+import contextlib
 import json
 import math
 import re
@@ -54,12 +55,8 @@ def parse_literal(source: str | ast.expr) -> Any:
         if isinstance(source, ast.expr):
             return _evaluate(source)
         if not _NOT_LIKE_JSON.search(source):
-            try:
-                return json.loads(
-                    source
-                )  # Far quicker, for the long lists of numbers that tests are full of.
-            except ValueError:
-                pass
+            with contextlib.suppress(ValueError):  # Far quicker, for the lists of numbers that fill tests.
+                return json.loads(source)
         return _evaluate(ast.parse(source.strip(), mode="eval").body)
     except (SyntaxError, TypeError, RecursionError) as error:
         raise ValueError(f"not a literal: {error}") from error

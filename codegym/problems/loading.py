@@ -1,13 +1,12 @@
 """Loads problems by name or path, in whichever format they are."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from codegym.problems.catalog import locate
+from codegym.problems.catalog import locate, split_in
 from codegym.problems.folders import holds_folders, read_folders
 from codegym.problems.formats import apps, contests, evalplus, humaneval, mbpp, native, prose
 from codegym.problems.ordering import arrange
@@ -26,13 +25,12 @@ _READERS_BY_KEY: dict[str, Callable[[Row], Problem]] = {
     "content": contests.read_sandbox_fusion,
     "test": humaneval.read,
 }
-_SPLIT_SPELLINGS = {"train": "train", "valid": "validation", "validation": "validation", "test": "test"}
 
 
 def load_problems(source: str | os.PathLike[str], split: str | None = None) -> tuple[Problem, ...]:
     """Reads a named set, a file or a folder. A problem with no usable test is kept, with `tests == ()`."""
     found: dict[str, tuple[str, Problem]] = {}
-    for path in locate(source):
+    for path in locate(source, split):
         for place, problem in _from_folders(path) if holds_folders(path) else _from_rows(path):
             first_place, first = found.setdefault(problem.id, (place, problem))
             if first != problem:
@@ -61,7 +59,9 @@ def _from_rows(path: Path) -> Iterator[tuple[str, Problem]]:
             reader = _reader_for(row)
             problem = _finish(reader(row))
         if reader in (apps.read, contests.read):  # Published as one file per split.
-            problem = replace(problem, split=_split_in(path.name))
+            problem = replace(problem, split=split_in(path.name))
+        if reader is apps.read and path.name in ("train.jsonl", "test.jsonl"):  # Both are numbered from 0.
+            problem = replace(problem, id=f"{problem.split}/{problem.id or number}")
         yield place, problem if problem.id else replace(problem, id=str(number))
 
 
@@ -81,7 +81,7 @@ def _from_folders(path: Path) -> Iterator[tuple[str, Problem]]:
         place = str(folder) if path.is_dir() else f"{path}, {folder}"
         with located(place):
             if "question.txt" in files and prose.SUITE not in parents:
-                problem = replace(apps.read_folder(folder.name, files), split=_split_in(folder.parent.name))
+                problem = replace(apps.read_folder(folder.name, files), split=split_in(folder.parent.name))
                 if {"train", "test"} <= parents:  # Both are numbered from 0.
                     problem = replace(problem, id=f"{folder.parent.name}/{problem.id}")
             elif "spec.json" in files and (prose.SUITE not in parents or folder.parent.name == prose.SUITE):
@@ -105,10 +105,6 @@ def _size(test: Test) -> int:
     if isinstance(test, CallTest):
         return sum(map(len, test.args)) + len(test.expected or "")
     return len(test.source) if isinstance(test, CodeTest) else len(test.input) + len(test.output)
-
-
-def _split_in(name: str) -> str | None:
-    return next(filter(None, map(_SPLIT_SPELLINGS.get, re.findall("[a-z]+", name.lower()))), None)
 
 
 def _select(problems: tuple[Problem, ...], split: str, source: object) -> tuple[Problem, ...]:

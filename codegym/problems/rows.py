@@ -35,7 +35,8 @@ class Row:
         self.original = fields
         self._fields: dict[str, Any] = {}
         for key, value in fields.items():
-            if self._fields.setdefault(fold(key), value) != value:
+            first = self._fields.setdefault(fold(key), value)
+            if first is not value and first != value:
                 raise ProblemError(f'the key "{key}" is given twice, in two spellings')
 
     def __contains__(self, key: str) -> bool:

@@ -10,7 +10,7 @@ import signal
 import socket
 import sys
 
-from . import examiner, interpreter, kernel, program
+from . import examiner, interpreter, kernel, program, warmup
 from .channel import Channel
 
 _ROLES = {"functions": program.serve_functions, "script": program.run_script, "tests": examiner.serve_tests}
@@ -26,6 +26,7 @@ def main() -> None:
             for standard in (0, 1, 2):
                 os.dup2(nothing.fileno(), standard)
         sys.stdin = sys.__stdin__ = open(0, encoding="utf-8", closefd=False)  # type: ignore[misc]  # noqa: SIM115
+        warmup.warm_up()
         control.send(b"!")
         with contextlib.suppress(ConnectionError):
             while _serve_one(control, confinement):

@@ -1,6 +1,5 @@
-"""Makes the helper's interpreter the same everywhere, and warm, before any child is forked from it."""
+"""Makes the helper's interpreter the same everywhere before any child is forked from it."""
 
-import gc
 import importlib.util
 import os
 import resource
@@ -41,9 +40,6 @@ def prepare(scratch: str, numpy_folder: str | None) -> None:
     os.environ.clear()
     os.environ.update(HOME=scratch, TMPDIR=scratch, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     _limit_resources()
-    compile("def warm(x: int) -> int: return x", "solution.py", "exec")
-    gc.collect()
-    gc.freeze()  # A collection in a child would otherwise copy every page of the heap.
 
 
 def _seed_random() -> None:

@@ -16,21 +16,23 @@ from .channel import Channel
 
 def serve_functions(channel: Channel, prelude: str, source: str) -> None:
     """Loads a program, then answers one request at a time, so that it never sees a later test."""
-    program = _Program(channel)
-    request = ("load", prelude, source)
+    program = Program(channel)
+    program.serve(("load", prelude, source))
     while True:
-        action, *arguments = request
-        try:
-            getattr(program, action)(*arguments)
-        except BaseException as error:
-            channel.send_error(error)
-        request = channel.receive()
+        program.serve(channel.receive())
 
 
-class _Program:
+class Program:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._names = _new_module("solution")
+
+    def serve(self, request: tuple[Any, ...]) -> None:
+        """A request is the name of one of the methods below, and its arguments."""
+        try:
+            getattr(self, request[0])(*request[1:])
+        except BaseException as error:
+            self._channel.send_error(error)
 
     def load(self, prelude: str, source: str) -> None:
         _execute(prelude, source, self._names)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from codegym.problems.asserts import call_test
-from codegym.problems.formats.contests import terminated
+from codegym.problems.formats.contests import stated_tolerance, terminated
 from codegym.problems.formats.native import stdin_tests
-from codegym.problems.problem import Problem, ProblemError, Test
+from codegym.problems.problem import Problem, Test
 from codegym.problems.rows import Row, decode_text, parse_json
 
 FILES = ("question.txt", "input_output.json", "solutions.json", "metadata.json", "starter_code.py")
@@ -35,6 +35,7 @@ def read(row: Row) -> Problem:
         solution=next(filter(_compiles, row.texts("solutions")), None),
         difficulty=row.label("difficulty"),
         time_limit=_CALL_SECONDS if function else None,
+        tolerance=stated_tolerance(row.text("question")),
         checker="json" if function else "tokens",
         prelude=_PRELUDE,
     )
@@ -61,9 +62,9 @@ def _tests(function: str | None, inputs: list[Any], outputs: list[Any]) -> tuple
     if len(inputs) != len(outputs):
         return ()
     if function is None:
-        return terminated(
-            stdin_tests([_joined(given) for given in inputs], [_joined(out) for out in outputs])
-        )
+        if any(text is None or isinstance(text, dict) for text in (*inputs, *outputs)):
+            return ()
+        return terminated(stdin_tests(list(map(_joined, inputs)), list(map(_joined, outputs))))
     if not all(isinstance(arguments, list) for arguments in inputs):
         return ()
     if all(isinstance(output, list) and len(output) == 1 for output in outputs):
@@ -72,8 +73,6 @@ def _tests(function: str | None, inputs: list[Any], outputs: list[Any]) -> tuple
 
 
 def _joined(lines: Any) -> str:
-    if isinstance(lines, dict) or lines is None:
-        raise ProblemError('"input_output" must hold texts or lists of lines')
     return "\n".join(map(_joined, lines)) if isinstance(lines, list) else str(lines)
 
 

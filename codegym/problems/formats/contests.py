@@ -1,5 +1,6 @@
 """CodeContests, and the layouts that other projects have given it and APPS. All read standard input."""
 
+import re
 from collections.abc import Iterable
 
 from codegym.problems.formats.native import stdin_tests
@@ -9,6 +10,9 @@ from codegym.problems.rows import Row
 _PYTHON_3 = 3
 _MIN_SECONDS = 4.0
 """Published limits are meant for C++."""
+_STATED_ERROR = re.compile(r"(?:absolute|relative)\b[^.]{0,120}?\b10[\s^{(]*[-\u2212]\s*(\d\d?)\b")
+_STORED_DIGITS = 6
+"""The stored answers are approximations too, so a tighter tolerance would fail right programs."""
 
 
 def read(row: Row) -> Problem:
@@ -21,6 +25,7 @@ def read(row: Row) -> Problem:
         public=len(public),
         difficulty=row.label("difficulty"),
         time_limit=_time_limit(row),
+        tolerance=stated_tolerance(row.text("description")),
         checker="tokens",
     )
 
@@ -37,6 +42,7 @@ def read_sandbox_fusion(row: Row) -> Problem:
             for pair in pairs
         ),
         difficulty=Row(row.get("labels", dict) or {}).label("difficulty"),
+        tolerance=stated_tolerance(row.text("content")),
         checker="tokens",
     )
 
@@ -50,6 +56,7 @@ def read_map_coder(row: Row) -> Problem:
         description=row.text("description"),
         tests=terminated(StdinTest(pair.text("input"), "\n".join(pair.texts("output"))) for pair in pairs),
         starter=starter,
+        tolerance=stated_tolerance(row.text("description")),
         difficulty=row.label("difficulty"),
         checker="tokens",
     )
@@ -60,6 +67,12 @@ def terminated(tests: Iterable[StdinTest]) -> tuple[StdinTest, ...]:
     return tuple(
         test if test.input.endswith("\n") else StdinTest(f"{test.input}\n", test.output) for test in tests
     )
+
+
+def stated_tolerance(statement: str) -> float | None:
+    """From a sentence such as "its absolute or relative error must not exceed 10^{-4}"."""
+    stated = _STATED_ERROR.search(statement)
+    return 10.0 ** -min(int(stated[1]), _STORED_DIGITS) if stated else None
 
 
 def _group(row: Row, key: str) -> list[StdinTest]:

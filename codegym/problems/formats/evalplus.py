@@ -16,7 +16,8 @@ from codegym.problems.syntax import is_literal
 
 _DEFAULT_TOLERANCE = 1e-6
 _SECONDS = 4.0
-_SLOW_TASK_SECONDS: dict[str, float] = {}
+_SLOW_TASK_SECONDS = {"Mbpp/599": 15.0}
+"""Where the reference needs more than a quarter of the usual limit."""
 
 _ANY_ROOT = """
 def check(given, expected, actual):
@@ -41,7 +42,8 @@ def read(row: Row) -> Problem:
             if not isinstance(arguments, list):
                 raise ProblemError(f'"{key}" must be a list of argument lists')
             args = tuple(map(to_source, types.restore(arguments)))
-            if not (code and f"{problem.entry_point}({', '.join(args)})" in code):
+            is_known = code and f"{problem.entry_point}({', '.join(args)})" in code
+            if not (is_known or _has_huge_answer(problem.id, arguments)):
                 yield CallTest(args, None)
 
     extra = tuple(tests("plus_input"))
@@ -53,6 +55,14 @@ def read(row: Row) -> Problem:
         tolerance=row.get("atol", float) or _DEFAULT_TOLERANCE,
         checker=_CHECKERS.get(problem.id),
     )
+
+
+def _has_huge_answer(task_id: str, arguments: list[Any]) -> bool:
+    """Five inputs ask for 6 to 128 million items, which is around or far past the limit on a result."""
+    match task_id, arguments:
+        case "Mbpp/255", [list(colours), int(length)]:
+            return len(colours) > 3 and length > 70
+    return False
 
 
 def _read_mbpp(row: Row) -> Problem:
@@ -90,7 +100,7 @@ class _ArgumentTypes:
 
     def _restore(self, value: Any, position: int, depth: int) -> Any:
         seen = self._seen[position, depth]
-        if isinstance(value, str) and seen and seen <= {int, float, complex}:
+        if isinstance(value, str) and depth == 0 and seen and seen <= {int, float, complex}:
             return _number(value)
         if isinstance(value, dict):
             return {key: self._restore(item, position, depth + 1) for key, item in value.items()}

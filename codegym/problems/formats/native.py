@@ -2,6 +2,7 @@
 
 import keyword
 import math
+import re
 
 from codegym.problems.asserts import call_test, infer_entry_point, parse_code, tests_from
 from codegym.problems.problem import NAMED_CHECKERS, Problem, ProblemError, StdinTest, Test
@@ -48,6 +49,10 @@ def _tests(row: Row) -> tuple[str | None, list[Test], int]:
         trees = [parse_code(source, f"test {n}") for n, source in enumerate(row.texts("tests"), 1)]
         if trees:
             entry_point = entry_point or infer_entry_point(trees, row.text("solution"), row.text("setup"))
+            if not re.search(rf"\b{entry_point}\b", "\n".join([*row.texts("tests"), row.text("setup")])):
+                raise ProblemError(
+                    f'"entry_point" is {entry_point!r}, but none of the "tests" uses that name'
+                )
             groups += [list(tests_from([tree], entry_point)) for tree in trees]
         elif groups:
             entry_point = entry_point or "f"
