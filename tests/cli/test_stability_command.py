@@ -3,6 +3,7 @@
 import json
 import re
 import runpy
+import threading
 from collections import Counter
 from pathlib import Path
 
@@ -82,6 +83,14 @@ def test_a_file_gets_a_row_per_problem_and_a_summary(capsys):
     report = capsys.readouterr().out
     assert means(report, "5 answers to 2 problems", "Worst cases: OER 0") == ["0.50"]
     assert re.search(r"Pass rate, mean +\| 0\.67 \[0\.\d\d, 0\.\d\d\]", report)
+
+
+def test_an_empty_completion_is_no_code():
+    write("problems.jsonl", [read("problems.jsonl")[0] | {"starter": 'def f(x):\n    """Doubles."""\n'}])
+    write("samples.jsonl", [{"task_id": "p0", "completion": text} for text in ("    return 2 * x", "")])
+    assert stability("samples.jsonl --out out.jsonl") == 0
+    [row] = read("out.jsonl")
+    assert (row["no_code"], row["pass_mean"], row["lcs_mean"]) == (1, 0.5, 0)
 
 
 def test_lcs_can_be_the_longest_run(capsys):
@@ -167,6 +176,19 @@ def test_the_script_crosses_both_prompts_with_three_temperatures(model, capsys):
     assert means(report, "### Plan prompt", "Answers with no code") == ["0 of 10", "0 of 10", "10 of 10"]
     assert means(report, "plan prompt minus direct prompt", "OER") == ["+0.00", "+1.00", "+0.00"]
     assert means(report, "temperatures, direct prompt", "Pass rate, mean") == ["-0.40", "-1.00"]
+
+
+def test_the_script_has_all_requests_of_eight_problems_in_flight(model):
+    write_problems(8)
+    all_waiting = threading.Barrier(8 * 30, timeout=30)
+
+    def reply_when_all_have_asked(request, draw):
+        all_waiting.wait()
+        return "No code."
+
+    model.reply, model.concurrency = reply_when_all_have_asked, 1024
+    assert paper("") == 0
+    assert model.samples == 8 * 30
 
 
 def test_when_time_is_up_the_script_reports_on_a_prefix(model, capsys):
