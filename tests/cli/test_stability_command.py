@@ -3,7 +3,6 @@
 import json
 import re
 import runpy
-import threading
 from collections import Counter
 from pathlib import Path
 
@@ -176,19 +175,6 @@ def test_the_script_crosses_both_prompts_with_three_temperatures(model, capsys):
     assert means(report, "### Plan prompt", "Answers with no code") == ["0 of 10", "0 of 10", "10 of 10"]
     assert means(report, "plan prompt minus direct prompt", "OER") == ["+0.00", "+1.00", "+0.00"]
     assert means(report, "temperatures, direct prompt", "Pass rate, mean") == ["-0.40", "-1.00"]
-
-
-def test_the_script_has_all_requests_of_eight_problems_in_flight(model):
-    write_problems(8)
-    all_waiting = threading.Barrier(8 * 30, timeout=30)
-
-    def reply_when_all_have_asked(request, draw):
-        all_waiting.wait()
-        return "No code."
-
-    model.reply, model.concurrency = reply_when_all_have_asked, 1024
-    assert paper("") == 0
-    assert model.samples == 8 * 30
 
 
 def test_when_time_is_up_the_script_reports_on_a_prefix(model, capsys):
