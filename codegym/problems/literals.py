@@ -58,7 +58,7 @@ def parse_literal(source: str | ast.expr) -> Any:
             with contextlib.suppress(ValueError):  # Far quicker, for the lists of numbers that fill tests.
                 return json.loads(source)
         return _evaluate(ast.parse(source.strip(), mode="eval").body)
-    except (SyntaxError, TypeError, RecursionError) as error:
+    except (SyntaxError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"not a literal: {error}") from error
 
 

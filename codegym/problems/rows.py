@@ -59,7 +59,7 @@ class Row:
             with contextlib.suppress(ValueError, RecursionError):
                 value = json.loads(value)
         if kind is float and type(value) is int:
-            value = float(value)
+            value = float(str(value))  # By way of text, a number too large becomes infinite.
         if kind is int and type(value) is float and value.is_integer():
             value = int(value)
         if kind is list and type(value) is tuple:
@@ -135,14 +135,15 @@ def read_rows(path: Path) -> Iterator[tuple[str, Row]]:
 def read_bytes(path: Path) -> bytes:
     """Unpacks gzip, whatever the file is called."""
     try:
-        stored = path.stat().st_size
-        check_size(stored)
+        check_size(path.stat().st_size)
         with path.open("rb") as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
             data = io.BytesIO()
             while chunk := stream.read(16 * MB):
                 data.write(chunk)
-                check_size(data.tell(), expansion=(data.tell(), stored))
+                check_size(
+                    data.tell(), expansion=(data.tell(), file.tell() if file.seekable() else data.tell())
+                )
             return data.getvalue()
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise ProblemError(f"the gzip file is damaged or cut short ({error})") from None
