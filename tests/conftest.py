@@ -2,9 +2,17 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+# Shrinking a failure through the real sandbox can take minutes.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    phases=[Phase.explicit, Phase.generate],
+)
 settings.load_profile("seeded")
 
 
@@ -22,3 +30,8 @@ def data_dir():
     if not folder.is_dir():
         pytest.skip("the benchmark files are absent: set CODEGYM_DATA to their folder")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("CODEGYM_CACHE", str(tmp_path_factory.mktemp("cache")))

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from codegym.models.protocol import Reply, Request
 
 # Each token of context is cached once per sample, so this bounds the memory of a batch.
-BATCH_TOKENS = 12_000
-BATCH_SAMPLES = 64
+BATCH_TOKENS = 6_000
+BATCH_SAMPLES = 40
 # Only the shortest prompt's length is read in one pass; the rest is read at the slower pace of writing.
 LENGTH_SPREAD = 24
 GATHER_SECONDS = 0.03

@@ -56,6 +56,7 @@ def convert(source: str, home: Path) -> Path:
 
 def _chat_tokenizer(source: str) -> transformers.PreTrainedTokenizerBase:
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(source)
     except (OSError, ValueError) as error:

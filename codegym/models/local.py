@@ -39,7 +39,12 @@ class LocalModel:
 
     @property
     def name(self) -> str:
-        return f"local:{self.source} ({_converted(self.source).name})"
+        return f"local:{self.source} ({self.folder.name})"
+
+    @property
+    def folder(self) -> Path:
+        """Holds the converted model, and is named after its precision."""
+        return _converted(self.source)
 
     def sample(self, request: Request, n: int) -> list[Reply]:
         with _loading:
@@ -51,11 +56,10 @@ class LocalModel:
 def _load(model: LocalModel) -> "Decoder":
     from codegym.models.decoding import Decoder  # takes seconds, and a replay never needs it
 
-    return Decoder(_converted(model.source), model.threads)
+    return Decoder(model.folder, model.threads)
 
 
 def _converted(source: str) -> Path:
-    """The folder of the converted model, which is named after its precision."""
     home = _cache_folder(source)
     home.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{home}.lock"):

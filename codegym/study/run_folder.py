@@ -30,7 +30,7 @@ class RunFolder:
         try:
             stored = json.loads(self._settings.read_text(encoding="utf-8-sig"))
         except FileNotFoundError:
-            raise RunFolderError(f"{self.path} holds no run. `codegym bench --out DIR` writes one.") from None
+            raise RunFolderError(f"{self._settings} is missing. Restore it, or use another folder.") from None
         except ValueError:
             stored = None
         match stored:
@@ -72,8 +72,8 @@ class RunFolder:
                 f"Another run is writing to {self.path}. Wait for it, or use another folder."
             ) from None
         with lock:
+            stored = self.settings() if self._episodes.exists() or self._settings.exists() else {}
             rows = self.rows()
-            stored = self.settings() if rows or self._settings.exists() else {}
             if rows:  # a run that failed before its first episode has no claim on the folder
                 self._check_unchanged(stored, settings)
             else:

@@ -2,7 +2,7 @@
 
 import ast
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from codegym.search.syntax import names_used
 
@@ -14,8 +14,7 @@ def variable(name: str) -> ast.Name:
 
 
 def renamed(expression: ast.expr, replacements: Mapping[str, ast.expr]) -> ast.expr:
-    used = {name: replacements[name] for name in names_used(expression) if name in replacements}
-    result: ast.expr = _Renamer(used).visit(copy.deepcopy(expression))
+    result: ast.expr = _Renamer(replacements).visit(copy.deepcopy(expression))
     return result
 
 
@@ -26,36 +25,45 @@ class _Renamer(ast.NodeTransformer):
     def visit_Name(self, node: ast.Name) -> ast.expr:
         return copy.deepcopy(self.replacements.get(node.id, node))
 
-    def visit_Lambda(self, node: ast.Lambda) -> ast.Lambda:
-        signature = node.args
-        everything = [*signature.posonlyargs, *signature.args, signature.vararg, *signature.kwonlyargs]
-        parameters = [parameter for parameter in [*everything, signature.kwarg] if parameter]
-        inside, new_names = self._enter(node, [parameter.arg for parameter in parameters])
-        self.generic_visit(signature)  # defaults belong to the enclosing scope
-        for parameter in parameters:
-            parameter.arg = new_names[parameter.arg]
+    def visit_Lambda(self, node: ast.Lambda) -> ast.expr:
+        parameters = {each.arg for each in ast.iter_child_nodes(node.args) if isinstance(each, ast.arg)}
+        self.generic_visit(node.args)  # defaults belong to the enclosing scope
+        inside, aliases = self._enter(node, names_used(node.body), parameters)
         node.body = inside.visit(node.body)
-        return node
+        return _with_aliases(node, aliases)
 
-    def _visit_comprehension(self, node: Comprehension) -> Comprehension:
-        targets = [target for generator in node.generators for target in ast.walk(generator.target)]
-        inside, _ = self._enter(node, [target.id for target in targets if isinstance(target, ast.Name)])
+    def _visit_comprehension(self, node: Comprehension) -> ast.expr:
+        targets = (part for generator in node.generators for part in ast.walk(generator.target))
+        bound = {target.id for target in targets if isinstance(target, ast.Name)}
         first = node.generators[0]
-        iterable, first.iter = first.iter, ast.Constant(None)  # it belongs to the enclosing scope
+        iterable = first.iter = self.visit(first.iter)  # it belongs to the enclosing scope
+        whole, first.iter = copy.deepcopy(node), ast.Constant(None)
+        inside, aliases = self._enter(whole, names_used(node), bound)
         inside.generic_visit(node)
-        first.iter = self.visit(iterable)
-        return node
+        first.iter = iterable
+        return _with_aliases(node, aliases)
 
     visit_ListComp = visit_SetComp = visit_DictComp = visit_GeneratorExp = _visit_comprehension  # noqa: N815
 
-    def _enter(self, scope: ast.expr, bound: Iterable[str]) -> tuple["_Renamer", dict[str, str]]:
-        """The renamer for inside a scope, and new names for bound ones that would capture a replacement."""
-        new_names = {name: name for name in bound}
-        outer = {name: self.replacements[name] for name in names_used(scope) & self.replacements.keys()}
-        free = {name: replacement for name, replacement in outer.items() if name not in new_names}
+    def _enter(self, scope: ast.expr, used: set[str], bound: set[str]) -> tuple["_Renamer", dict[str, str]]:
+        """The renamer for inside a scope, and an alias for each outer name that the scope would hide from it."""
+        free = {name: self.replacements[name] for name in (used - bound) & self.replacements.keys()}
         incoming = {name for replacement in free.values() for name in names_used(replacement)}
-        for name in sorted(incoming & new_names.keys()):
-            taken = incoming | names_used(scope) | set(new_names.values())
-            while new_names[name] in taken:
-                new_names[name] += "_"
-        return _Renamer(free | {name: variable(new) for name, new in new_names.items()}), new_names
+        taken = incoming | bound | names_used(scope)
+        aliases = {}
+        for hidden in sorted(incoming & bound):
+            alias = hidden
+            while alias in taken:
+                alias += "_"
+            taken.add(alias)
+            aliases[hidden] = alias
+        through_aliases = {hidden: variable(alias) for hidden, alias in aliases.items()}
+        return _Renamer({name: renamed(each, through_aliases) for name, each in free.items()}), aliases
+
+
+def _with_aliases(scope: ast.expr, aliases: dict[str, str]) -> ast.expr:
+    """Renaming the scope's own names instead would break a call that passes one by keyword."""
+    if not aliases:
+        return scope
+    source = f"(lambda {', '.join(aliases.values())}: {ast.unparse(scope)})({', '.join(aliases)})"
+    return ast.parse(source, mode="eval").body

@@ -71,14 +71,13 @@ class _Splitter:
                     )
 
     def _evaluate(self, value: ast.expr) -> ast.expr:
-        value = renamed(value, self._meanings)
         match value:
             case ast.GeneratorExp(elt=element, generators=generators):
                 value = ast.ListComp(element, generators)
-            case ast.Call(func=ast.Name(id=name)) if name in LAZY_BUILTINS:
+            case ast.Call(func=ast.Name(id=name)) if name in LAZY_BUILTINS - self._meanings.keys():
                 # Reading an iterator would use it up for every later line.
                 value = ast.List([ast.Starred(value, ast.Load())], ast.Load())
-        return self._emit(value)
+        return self._emit(renamed(value, self._meanings))
 
     def _assign(self, target: ast.expr, value: ast.expr) -> None:
         match target:

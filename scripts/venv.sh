@@ -1,0 +1,28 @@
+# Shared by scripts/run and scripts/test, which set $root. Makes the virtual environment $venv.
+venv=${CODEGYM_VENV:-$root/.venv}
+
+find_python() {
+    for candidate in ${PYTHON:-python3 python3.14 python3.13 python3.12 python3.11 python}; do
+        if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            echo "$candidate"
+            return
+        fi
+    done
+    echo "codegym needs Python 3.11 or later. Install it, or name it in \$PYTHON." >&2
+    return 1
+}
+
+# install NAME PACKAGE [PIP ARGUMENTS]: does nothing until pyproject.toml changes.
+install() {
+    stamp=$venv/installed-$1
+    shift
+    cmp -s "$root/pyproject.toml" "$stamp" && return
+    echo "Installing into $venv ..." >&2
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile --editable "$@" >&2
+    cp "$root/pyproject.toml" "$stamp"
+}
+
+if [ ! -x "$venv/bin/pip" ]; then
+    python=$(find_python)
+    "$python" -m venv "$venv" >&2
+fi

@@ -1,0 +1,198 @@
+import json
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.server import failure, free_port
+from tests.toy import identity_row
+
+BENCH = "bench", "--problems", "problems.jsonl", "--budget", 5, "--agents", "best-of-n,mcts-modify,tot,rex"
+EPISODES = Path("run/episodes.jsonl")
+
+
+def rows(path=EPISODES):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def test_the_same_command_replays_with_identical_results_and_no_request(
+    codegym, server, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up")
+    monkeypatch.setenv("CODEGYM_CACHE", str(tmp_path / "cache"))
+    live = codegym(*BENCH, *server.flags, "--visible", 0.5, "--out", "run")
+    paid = len(server.bodies)
+    replay = codegym(*BENCH, *server.flags, "--visible", 0.5, "--out", "again", "--concurrency", 1)
+
+    assert f"openai:m gave {paid} new replies" in live.out
+    assert "A replay of openai:m" in replay.out
+    assert "Scores are on held-out tests." in replay.out
+    assert len(server.bodies) == paid < sum(row["samples"] for row in rows())
+    assert len(rows()) == 4 * 4
+    assert rows() == rows("again/episodes.jsonl")
+    assert not any(b"sk-made-up" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+
+
+def test_results_do_not_depend_on_concurrency(codegym, server):
+    for concurrency in 1, 16:
+        server.bodies.clear()
+        codegym(
+            *BENCH,
+            *server.flags,
+            "--concurrency",
+            concurrency,
+            "--tape",
+            f"{concurrency}.tape",
+            "--out",
+            concurrency,
+        )
+    assert rows("1/episodes.jsonl") == rows("16/episodes.jsonl")
+
+
+def test_the_tape_in_the_cache_passes_on_no_setting(codegym, server):
+    codegym(*BENCH, *server.flags, "--temperature", 0.1)
+    assert "temperature 0.8" in codegym(*BENCH, *server.flags).out
+
+
+def stop_after(server, count, stop):
+    """After `count` requests, the server calls `stop` for its answers. Returns the function that mends it."""
+    healthy, served = server.answer, iter(range(count))
+
+    def answer(body):
+        if next(served, None) is not None:
+            return healthy(body)
+        server.bodies.remove(body)
+        return stop()
+
+    server.answer = answer
+    return lambda: setattr(server, "answer", healthy)
+
+
+def check_resumes(codegym, server, *flags):
+    """The run ends as one that was never stopped, and pays for no reply twice."""
+    assert 0 < len(rows()) < 16
+    with EPISODES.open("a") as file:
+        file.write('{"problem": "p3", "ag')
+    assert codegym(*BENCH, *server.flags, "--out", "run", *flags).status == 0
+    paid = len(server.bodies)
+    server.bodies.clear()
+    codegym(*BENCH, *server.flags, "--tape", "unbroken.tape", "--out", "unbroken")
+    assert rows() == rows("unbroken/episodes.jsonl")
+    assert paid == len(server.bodies)
+
+
+def test_a_spent_quota_stops_the_run_resumably(codegym, server):
+    mend = stop_after(server, 30, lambda: failure(429, "Out", code="insufficient_quota"))
+    stopped = codegym(*BENCH, *server.flags, "--out", "run", "--concurrency", 2)
+    assert stopped.status == 1
+    assert "same command to resume" in stopped.err
+    mend()
+    check_resumes(codegym, server)
+
+
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_an_interrupted_or_killed_run_resumes(codegym, server, sent, status):
+    is_stuck, is_over = threading.Event(), threading.Event()
+
+    def hang():
+        is_stuck.set()
+        is_over.wait(60)
+        return failure(500, "Too late")
+
+    mend = stop_after(server, 30, hang)
+    command = [
+        sys.executable,
+        "-m",
+        "codegym",
+        *map(str, BENCH),
+        *server.flags,
+        "--out",
+        "run",
+        "--concurrency",
+        "1",
+    ]
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
+        assert is_stuck.wait(60)
+        assert "Another run is writing" in codegym(*BENCH, *server.flags, "--out", "run").err
+        run.send_signal(sent)
+        assert "Traceback" not in run.communicate(timeout=30)[1]
+    is_over.set()
+    assert run.returncode == status
+    mend()
+    check_resumes(codegym, server)
+
+
+@pytest.mark.parametrize(
+    ("flags", "named"), [(["--budget", 6], "budget = 5, not 6"), (["--limit", 2], "problems = ")]
+)
+def test_a_changed_setting_is_refused_by_name(codegym, server, flags, named):
+    codegym(*BENCH, *server.flags, "--out", "run")
+    before = EPISODES.read_bytes()
+    assert named in codegym(*BENCH, *server.flags, "--out", "run", *flags).err
+    assert EPISODES.read_bytes() == before
+
+
+def test_a_folder_with_someone_elses_files_is_left_alone(codegym, server):
+    Path("run").mkdir()
+    for name in "episodes.jsonl", "settings.json":
+        Path("run", name).write_text('{"mine": 1}')
+        assert codegym(*BENCH, *server.flags, "--out", "run").status == 1
+        assert Path("run", name).read_text() == '{"mine": 1}'
+        Path("run", name).unlink()
+
+
+def test_a_prompt_that_is_too_long_costs_its_problem_only(codegym, server):
+    healthy = server.answer
+    server.answer = lambda body: (
+        failure(400, "Past the context length") if "(p2)" in str(body) else healthy(body)
+    )
+    result = codegym(*BENCH, *server.flags)
+    assert "Problem p2: " in result.err
+    assert "3 problems, budget 5" in result.out
+
+
+def test_broken_problems_can_be_left_out(codegym, server):
+    with Path("problems.jsonl").open("a") as file:
+        file.write(json.dumps(identity_row("bad", solution="def f(x): return 0")))
+    result = codegym(*BENCH, *server.flags, "--skip-broken")
+    assert "broken problems: bad." in result.err
+    assert "4 problems, budget 5" in result.out
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--budgt", 3], "--budget"),
+        (["--budget", 0], "budget is 0"),
+        (["--concurrency", 0], "concurrency is 0"),
+        (["--agents", "mcts"], "Unknown agent 'mcts'"),
+        (["--model", "gpt"], "openai:NAME"),
+        (["--base-url", "localhost"], "not a web address"),
+        (["--base-url", f"http://127.0.0.1:{free_port()}/v1"], "Cannot reach"),
+        (["--problems", "absent.jsonl"], "absent.jsonl"),
+        (["--tape", "problems.jsonl"], "not a tape"),
+        (["--out", "problems.jsonl"], "problems.jsonl"),
+    ],
+)
+def test_bad_input_is_one_message_and_costs_no_reply(codegym, server, flags, message):
+    result = codegym(*BENCH, *server.flags, *flags)
+    assert result.status in (1, 2)
+    assert message in result.err
+    assert result.err.count("Error") <= 1
+    assert not server.bodies
+
+
+def test_a_bad_key_claims_neither_the_tape_nor_the_folder(codegym, server):
+    mend = stop_after(server, 0, lambda: failure(401, "Bad key"))
+    result = codegym(*BENCH, *server.flags, "--model", "openai:typo", "--tape", "a.tape", "--out", "run")
+    assert (result.status, len(result.err.splitlines())) == (1, 1)
+    mend()
+    assert codegym(*BENCH, *server.flags, "--tape", "a.tape", "--out", "run").status == 0

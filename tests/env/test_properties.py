@@ -1,0 +1,109 @@
+from dataclasses import replace
+from functools import cache
+
+import pytest
+from gymnasium.utils.env_checker import data_equivalence
+from hypothesis import given
+from hypothesis import strategies as st
+
+from codegym.env import CodeGymEnv
+from codegym.judge import Verdict
+from codegym.problems import CallTest, CodeTest
+from codegym.search import Action
+from codegym.study.recording import record
+from tests.toy import erratic_model, identity, play_randomly
+
+SHAPE = "expand=3,append=2,refine_thought=2,bloat=1/expand=1,append=1,modify=2,repair=1,refine_thought=1,bloat=1/repair=1"
+SETTINGS = {"append_lines": 1, "bloat_samples": 2}
+seeds = st.integers(0, 2**32)
+shares = st.sampled_from([0.1, 0.25, 0.5, 0.9, 1.0])
+
+
+@pytest.fixture(scope="module")
+def complete_tape(tmp_path_factory):
+    tape = tmp_path_factory.mktemp("tape") / "complete.tape"
+    problems = [identity("one"), identity("two", description="")]
+    with CodeGymEnv(problems, model=erratic_model(), tape=tape, shape=SHAPE, budget=12, **SETTINGS) as env:
+        assert len(list(record(env.setup))) == 2
+    return {"problems": problems, "tape": tape}
+
+
+@given(seeds, shares, st.booleans())
+def test_the_return_is_the_submitted_pass_fraction(complete_tape, judge, seed, visible, dense):
+    history = play_randomly(CodeGymEnv(**complete_tape, visible=visible, dense=dense), seed)
+    scored = judge.run(identity(), history[-1][3]["solution"])
+    scored = scored[identity().visible_count(visible) :] or scored
+    fraction = sum(outcome.verdict is Verdict.PASSED for outcome in scored) / len(scored)
+    assert history[-1][3]["score"] == fraction
+    assert sum(reward for _, reward, *_ in history) == pytest.approx(fraction)
+
+
+@given(seeds, seeds)
+def test_a_seed_fixes_the_episode_whatever_ran_before(complete_tape, seed, other):
+    used = CodeGymEnv(**complete_tape)
+    play_randomly(used, other)
+    assert data_equivalence(
+        play_randomly(used, seed), play_randomly(CodeGymEnv(**complete_tape), seed), exact=True
+    )
+
+
+@given(
+    seeds, shares, st.none() | st.integers(0, 3), st.integers(1, 40), st.sampled_from(["samples", "rollouts"])
+)
+def test_random_agents_never_miss_on_a_complete_tape(complete_tape, seed, visible, repeat, budget, unit):
+    env = CodeGymEnv(**complete_tape, visible=visible, budget=budget, budget_unit=unit)
+    executions = env.setup.recorder.tape.count("executions")
+    history = play_randomly(env, seed, repeat=repeat)
+    assert history[-1][3][unit] <= budget
+    assert env.setup.recorder.tape.count("executions") == executions
+    assert all(observation in env.observation_space for observation, *_ in history)
+    assert len({(key, type(value)) for *_, info, _ in history for key, value in info.items()}) == len(
+        history[-1][3]
+    )
+
+
+HELD_OUT = [
+    tuple(CallTest((str(n),), "-1") for n in range(5, 10)),
+    (CodeTest("assert f(5) > 99"), *(CallTest((f"'secret{n}'", "2"), "None") for n in range(4))),
+]
+
+
+@cache
+def env_holding_out(tests):
+    problem = replace(identity(), tests=identity().tests[:5] + tests)
+    return CodeGymEnv([problem], model=erratic_model(), visible=0.5, budget=8, dense=True, **SETTINGS)
+
+
+@given(seeds, st.sampled_from(HELD_OUT))
+def test_held_out_tests_change_nothing_before_the_last_step(seed, tests):
+    def seen(env):
+        *before, (observation, _, _, info, mask) = play_randomly(env, seed)
+        nodes = [(node.attempt.draft, node.outcomes, node.attempt.exchanges) for node in env.state.nodes]
+        return repr((env.state.problem, nodes)), before, observation, mask, info["solution"], env.render()
+
+    assert data_equivalence(
+        seen(env_holding_out(tests)), seen(env_holding_out(identity().tests[5:])), exact=True
+    )
+
+
+def first_draws(env, **reset):
+    env.reset(**reset)
+    replies = []
+    while env.state.allows(0, "expand"):
+        env.step(Action(0, "expand"))
+        replies.append(env.state.nodes[-1].attempt.exchanges[0].reply.text)
+    return tuple(replies)
+
+
+def test_training_draws_a_complete_pool_in_every_order_without_replacement(complete_tape):
+    env = CodeGymEnv(**complete_tape)
+    recorded = first_draws(env, options={"problem": "one", "repeat": 0})
+    orders = {first_draws(env, seed=seed, options={"problem": "one"}) for seed in range(60)}
+    assert len(orders) == 6
+    assert all(sorted(order) == sorted(recorded) for order in orders)
+
+
+def test_pools_that_a_benchmark_grew_are_never_shuffled():
+    env = CodeGymEnv([identity("one")], model=erratic_model(), shape="expand=3")
+    assert len({first_draws(env, seed=seed) for seed in range(20)}) == 1
+    assert first_draws(env, options={"repeat": 1}) != first_draws(env)

@@ -1,0 +1,38 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from codegym.models import Request
+from codegym.models.batching import BATCH_TOKENS, Batcher, Job, next_batch
+
+
+def job(length, n=1, temperature=0.8):
+    return Job(Request((), temperature=temperature), ["token"] * length, n)
+
+
+def test_a_batch_is_the_oldest_job_and_those_like_it():
+    oldest, near, nearer = job(100), job(110), job(99)
+    assert next_batch([oldest, job(300), near, job(100, n=2), job(100, temperature=1), nearer]) == [
+        oldest,
+        nearer,
+        near,
+    ]
+
+
+def test_a_batch_fits_in_memory_but_is_never_empty():
+    assert len(next_batch([job(BATCH_TOKENS // 8, n=4) for _ in range(9)])) == 2
+    assert len(next_batch([job(BATCH_TOKENS * 2)])) == 1
+
+
+def test_a_failed_batch_fails_its_callers_and_not_the_next():
+    def decode(batch):
+        if len(batch[0].prompt) == 1:
+            raise MemoryError
+        for each in batch:
+            each.replies.set_result([len(each.prompt)])
+
+    batcher = Batcher(decode, workers=2)
+    with pytest.raises(MemoryError):
+        batcher.run(job(1))
+    with ThreadPoolExecutor(20) as pool:
+        assert list(pool.map(batcher.run, map(job, range(50, 70)))) == [[n] for n in range(50, 70)]

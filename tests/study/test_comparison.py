@@ -1,0 +1,81 @@
+import pytest
+
+from codegym.search import Action
+from codegym.study.comparison import Comparison
+from codegym.study.episodes import EpisodeRow, Step, play
+from codegym.study.within_prompt import paths
+from codegym_agents import BestOfN, WithinPromptSearch
+from tests.fakes import fenced
+from tests.toy import env_giving, identity
+
+
+def row(problem, agent, *scores, repeat=0, tokens=100):
+    """Each step costs the same, and its score is the visible one."""
+    steps = tuple(Step(0, "expand", "wrong", score, score, 1, tokens, 0, False) for score in scores)
+    best, count = max(scores), len(scores)
+    ending = "solved" if best == 1 else "budget"
+    return EpisodeRow(
+        problem,
+        agent,
+        repeat,
+        best,
+        best,
+        best,
+        False,
+        ending,
+        count,
+        count,
+        count * tokens,
+        0,
+        False,
+        0,
+        "",
+        steps,
+    )
+
+
+def test_repeats_are_averaged_within_a_problem_and_differences_are_paired():
+    rows = [row("a", "mine", 1), row("a", "mine", 0, repeat=1), row("b", "mine", 0.9), row("c", "mine", 1)]
+    comparison = Comparison([*rows, row("b", "best-of-n", 0.7), row("a", "best-of-n", 0.1)])
+    assert comparison.mean("mine", lambda each: each.score).mean == pytest.approx(0.7)
+    assert comparison.lead("mine", lambda each: each.score).mean == pytest.approx(0.3)
+    assert comparison.caveats() == ["1 problems are left out, as not every agent finished them."]
+
+
+def test_at_equal_tokens_a_costly_agent_loses_its_late_gains():
+    costly = row("a", "costly", 0.2, 0.4, 0.9, tokens=150)
+    comparison = Comparison([row("a", "best-of-n", 0.5, 0.1, 0.1), costly])
+    assert comparison.equal_tokens == 300
+    assert [costly.score_within(tokens) for tokens in (149, 150, 300, 450)] == [0, 0.2, 0.4, 0.9]
+    assert "| costly    | 0.40 [" in comparison.equal_tokens_table()
+
+
+def test_within_a_token_limit_held_out_scores_do_not_pick_the_program():
+    late_bloomer = fenced("def f(x):\n    return x if x > 4 else -1")
+    played = play(env_giving(1, late_bloomer, 2, visible=0.5, budget=3), BestOfN(), "best-of-n", "identity")
+    assert [step.score for step in played.steps] == [0, 1, 0]
+    assert played.score_within(played.tokens - 1) == 0
+
+
+def test_illegal_actions_are_pointed_out():
+    class Stubborn(BestOfN):
+        def act(self, state):
+            return Action(3, "modify")
+
+    played = play(env_giving(budget=2), Stubborn(), "stubborn", "identity")
+    assert Comparison([played]).caveats() == ["stubborn wasted budget on 2 actions that were not legal."]
+
+
+@pytest.mark.parametrize(
+    ("iterations", "expected"),
+    [
+        (["b = a + a\nc = b + 1"], ({1: 1}, 1, 0)),
+        (["b = a + a", "c = v1 + 1"], ({2: 1}, 0, 0)),
+        (["b = a - 1", "b = a * a", "b = a + a + 1"], ({3: 1}, 0, 1)),
+        (["b = a - 1"] * 3, ({}, 0, 0)),
+    ],
+)
+def test_forward_jumps_and_backtracks(iterations, expected):
+    odd = identity(tests=[f"assert f({n}) == {2 * n + 1}" for n in range(4)])
+    env = env_giving(*map(fenced, iterations), problem=odd, bloat_samples=1, budget=3)
+    assert paths([play(env, WithinPromptSearch(), "wps", "identity")]) == expected

@@ -1,0 +1,21 @@
+import numpy as np
+import pytest
+
+from codegym.study.intervals import mean_interval, paired_difference
+
+
+def test_successes_and_failures_get_the_jeffreys_interval():
+    assert mean_interval([1] * 5 + [0] * 15) == pytest.approx((0.25, 0.102, 0.464), abs=0.01)
+    assert mean_interval([0] * 20) == pytest.approx((0, 0, 0.117), abs=0.01)
+
+
+def test_about_95_of_100_intervals_hold_the_true_mean():
+    samples = np.random.default_rng(0).choice([0, 0.3, 1], size=(200, 30), p=[0.5, 0.2, 0.3])
+    covered = sum(low <= 0.36 <= high for _, low, high in map(mean_interval, samples))
+    assert 182 <= covered <= 198
+
+
+def test_pairing_finds_a_small_gain_that_separate_intervals_hide():
+    before = np.linspace(0, 0.9, 200)
+    assert mean_interval(before + 0.03).low < mean_interval(before).high
+    assert paired_difference(before + 0.03, before).low > 0
