@@ -1,7 +1,7 @@
 """The judge's exhaustive checks, which take too long for the test suite. It fails if any of them does.
 
     pip install human-eval
-    python scripts/check_judge.py [--only references agreement load leaks]
+    python scripts/check_judge.py [--only leaks references agreement load]
 
 The reference counts and the samples are those of the files under $CODEGYM_DATA. `agreement` has human-eval
 run the samples unconfined, so give it only a file that you trust.
@@ -28,7 +28,8 @@ from codegym.problems import Problem, load_problems, parse_problem
 from codegym.problems.catalog import locate
 from codegym.study.samples import Sample, read_samples
 
-Check = Literal["references", "agreement", "load", "leaks"]
+Check = Literal["leaks", "references", "agreement", "load"]
+"""Leaks come first, before the others have left free memory that would hide one."""
 
 REFERENCE_COUNTS = {
     "humaneval": 164,
@@ -98,9 +99,7 @@ def check_load(judge: Judge, samples: list[Sample]) -> bool:
             if was.verdict != now.verdict:
                 changed += 1
                 print(f"  {sample.problem.id}, test {number}: {was} became {now}")
-    print(
-        f"{changed} of {sum(map(len, before)):,} verdicts on {len(samples):,} samples change with every core busy"
-    )
+    print(f"{changed} of {sum(map(len, before)):,} verdicts on {len(samples):,} samples change under load")
     return not changed
 
 

@@ -34,7 +34,7 @@ class Fast(io.IOBase):
         "import threading\nthreading.stack_size(2**28)\n"
         "threading.Thread(target=lambda: print(sum(map(int, input().split())))).start()",
         f"{BUFFERED}sys.stdout = Fast()\nprint(sum(map(int, input().split())))",
-        f"{BUFFERED}out = Fast()\nprint(sum(map(int, input().split())), file=out)",
+        f"out = None\n{BUFFERED}out = Fast()\nprint(sum(map(int, input().split())), file=out)",
     ],
     ids=lambda program: program[-50:],
 )

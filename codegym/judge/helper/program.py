@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import gc
+import io
 import marshal
 import os
 import pickle
@@ -82,12 +83,16 @@ def run_script(channel: Channel, prelude: str, source: str) -> None:
         if "threading" in sys.modules:
             sys.modules["threading"]._shutdown()
         atexit._run_exitfuncs()
-        _flush()
-        sys.stdout = sys.__stdout__
+        _flush(sys.stdout)
+        _flush(sys.__stdout__)
+        # Streams that the program left open write their buffers now, while its globals still exist.
+        for stream in [value for value in names.values() if isinstance(value, io.IOBase)]:
+            with contextlib.suppress(Exception):
+                stream.flush()
         while names:
-            names.popitem()  # Last first, so files left open write their buffers while imports still exist.
+            names.popitem()
         gc.collect()
-        _flush()
+        _flush(sys.__stdout__)
     except BaseException as error:
         channel.send_error(error)
     os._exit(0)
@@ -105,7 +110,6 @@ def _execute(prelude: str, source: str, names: dict[str, Any]) -> None:
     exec(compile(source, "solution.py", "exec"), names)
 
 
-def _flush() -> None:
-    for stream in (sys.stdout, sys.__stdout__):
-        with contextlib.suppress(ValueError, AttributeError):  # Closed or replaced by the program.
-            stream.flush()  # type: ignore[union-attr]
+def _flush(stream: Any) -> None:
+    with contextlib.suppress(ValueError, AttributeError):  # Closed or replaced by the program.
+        stream.flush()
