@@ -13,7 +13,11 @@ from codegym.search import Action
 from codegym.study.recording import record
 from tests.toy import erratic_model, identity, play_randomly
 
-SHAPE = "expand=3,append=2,refine_thought=2,bloat=1/expand=1,append=1,modify=2,repair=1,refine_thought=1,bloat=1/repair=1"
+SHAPE = (
+    "expand=3,append=2,refine_thought=2,bloat=1"
+    "/expand=1,append=1,modify=2,repair=1,refine_thought=1,bloat=1"
+    "/repair=1"
+)
 SETTINGS = {"append_lines": 1, "bloat_samples": 2}
 seeds = st.integers(0, 2**32)
 shares = st.sampled_from([0.1, 0.25, 0.5, 0.9, 1.0])

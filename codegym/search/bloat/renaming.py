@@ -46,7 +46,7 @@ class _Renamer(ast.NodeTransformer):
     visit_ListComp = visit_SetComp = visit_DictComp = visit_GeneratorExp = _visit_comprehension  # noqa: N815
 
     def _enter(self, scope: ast.expr, used: set[str], bound: set[str]) -> tuple["_Renamer", dict[str, str]]:
-        """The renamer for inside a scope, and an alias for each outer name that the scope would hide from it."""
+        """The renamer for inside a scope, and an alias for each outer name that the scope would hide."""
         free = {name: self.replacements[name] for name in (used - bound) & self.replacements.keys()}
         incoming = {name for replacement in free.values() for name in names_used(replacement)}
         taken = incoming | bound | names_used(scope)
