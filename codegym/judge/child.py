@@ -36,6 +36,8 @@ class Child:
     def __init__(self, sandbox: Sandbox, streams: Sequence[int] = ()) -> None:
         self._sandbox = sandbox
         self._received = bytearray()
+        self.last_reply = b""
+        """As it came, for passing on without encoding it again."""
         self._connection, theirs = socket.socketpair()
         try:
             with theirs:
@@ -70,10 +72,10 @@ class Child:
         [size] = HEADER.unpack(self._receive(HEADER.size))
         if size > limits.OUTPUT_BYTES:
             raise self.fail(f"OutputError: the result is larger than {limits.OUTPUT_BYTES // limits.MB} MB")
-        reply = self._receive(size)
+        self.last_reply = self._receive(size)
         self._check_time()
         try:
-            return decode(reply)
+            return decode(self.last_reply)
         except ValueError:
             raise self.garbled() from None
 

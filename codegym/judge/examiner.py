@@ -40,13 +40,13 @@ class Examiner:
                 reply = session.request("call_for_test", *message[1:])
                 match reply:
                     case Returned([result, list(), int() | None]):
-                        last, relayed = Returned(result), ["returned", reply.value]
-                    case Raised(name, text, builtin):
-                        last, relayed = reply, ["raised", name, text, builtin]
+                        last = Returned(result)
+                    case Raised():
+                        last = reply
                     case _:
                         child.end()
                         return reply if isinstance(reply, Outcome) else Outcome(Verdict.ERROR, UNREADABLE)
-                message = child.ask(encode(relayed))
+                message = child.ask(session.last_reply)
             ending = read_reply(child, message)
         except ChildEndedError as error:
             return error.outcome

@@ -56,6 +56,11 @@ class Session:
         if self._child and self._child.alive:
             self._child.abandon() if error_type else self._child.end()
 
+    @property
+    def last_reply(self) -> bytes:
+        assert self._child
+        return self._child.last_reply
+
     def refusal(self) -> Outcome | None:
         """The outcome of the next test, if it is not worth running."""
         if self._load_failure:

@@ -43,7 +43,7 @@ def _serve_one(control: socket.socket, confinement: kernel.Confinement | None) -
     child = os.fork()
     if child == 0:
         try:
-            control.close()
+            os.close(control.detach())
             _become_child(confinement, *descriptors)
         finally:
             os._exit(1)

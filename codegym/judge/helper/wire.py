@@ -58,7 +58,7 @@ def encode(message: object, with_items: bool = False) -> bytes:
 def decode(data: bytes) -> Any:
     """Raises ValueError for anything that `encode` could not have written."""
     try:
-        message = _DECODER.decode(data.decode("ascii"))
+        message, _ = _DECODER.raw_decode(data.decode("ascii"))
     except (TypeError, OverflowError, RecursionError) as error:
         raise ValueError("malformed message") from error
     if data.count(b"[") > RESULT_NESTING:
