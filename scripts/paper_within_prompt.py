@@ -79,7 +79,11 @@ class WithinPromptStudy(ModelOptions):
             f"{self.iterations} iterations of {SAMPLES_PER_ITERATION} samples. {comparison.scored_on()}",
             *comparison.caveats(),
         )
-        for table in comparison.scores_table(), _success_table(comparison), _paths_table(comparison):
+        for table in (
+            markdown_table(*comparison.scores_table()),
+            _success_table(comparison),
+            _paths_table(comparison),
+        ):
             show("", table)
 
     def _is_eligible(self, task: Problem) -> bool:

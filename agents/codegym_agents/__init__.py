@@ -2,6 +2,7 @@
 
 from codegym_agents.ab_mcts import ABMCTS
 from codegym_agents.best_of_n import BestOfN
+from codegym_agents.learned import Learned
 from codegym_agents.line_tree import LineTree
 from codegym_agents.mcts import MCTSAppend, MCTSModify, TreeOfThought
 from codegym_agents.names import agent_factory
@@ -12,6 +13,7 @@ from codegym_agents.wps import WithinPromptSearch
 __all__ = [
     "ABMCTS",
     "BestOfN",
+    "Learned",
     "LineTree",
     "MCTSAppend",
     "MCTSModify",

@@ -10,6 +10,7 @@ from codegym import CodegymError
 from codegym.search import Agent
 from codegym_agents.ab_mcts import ABMCTS
 from codegym_agents.best_of_n import BestOfN
+from codegym_agents.learned import PACKAGED_POLICY, Learned
 from codegym_agents.line_tree import LineTree
 from codegym_agents.mcts import MCTSAppend, MCTSModify, TreeOfThought
 from codegym_agents.rex import REx
@@ -35,12 +36,18 @@ class AgentError(CodegymError):
 
 
 def agent_factory(name: str) -> Callable[[], Agent]:
-    """What makes a new agent, for a built-in name or `module:Class`. The current folder is searched too."""
+    """What makes a new agent, for a name, a policy's path or `module:Class` in the current folder too."""
     if name in AGENTS:
         return AGENTS[name]
+    if name == "learned" or name.endswith(".npz"):
+        policy = Learned.load(PACKAGED_POLICY if name == "learned" else Path(name).expanduser())
+        return lambda: policy
     module, _, attribute = name.partition(":")
     if not module or not attribute:
-        raise AgentError(f"Unknown agent {name!r}. Give module:Class, or one of {', '.join(AGENTS)}.")
+        names = ", ".join([*AGENTS, "learned"])
+        raise AgentError(
+            f"Unknown agent {name!r}. Give module:Class, a policy's .npz file, or one of {names}."
+        )
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:

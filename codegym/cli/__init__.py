@@ -12,6 +12,8 @@ COMMANDS = {
     "judge": ("judge:JudgeCommand", "Judge a file of samples, and print pass@k"),
     "stability": ("stability:StabilityCommand", "Measure how much answers to one prompt differ"),
     "record": ("record:RecordCommand", "Fill a tape completely for a shape"),
+    "train": ("train:TrainCommand", "Learn a selection policy"),
+    "report": ("report:ReportCommand", "Draw a benchmark's results as a page, and export them"),
     "tape info": ("tape:TapeInfo", "Show a tape's model, settings and size"),
     "tape export": ("tape:ExportTape", "Write a tape as compressed JSON Lines"),
     "tape import": ("tape:ImportTape", "Add an export, or another tape, to a tape"),

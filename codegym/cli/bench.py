@@ -9,8 +9,9 @@ from codegym.env import CodeGymEnv
 from codegym.study.bench import Benchmark
 from codegym.study.comparison import Comparison
 from codegym.study.run_folder import RunFolder
+from codegym.study.tables import markdown_table
 from codegym.study.within_prompt import paths
-from codegym_agents import agent_factory
+from codegym_agents import Learned, agent_factory
 
 
 @dataclass(kw_only=True)
@@ -21,7 +22,7 @@ class BenchCommand(EnvOptions, ProblemOptions):
     """
 
     agents: str = "best-of-n,mcts-append,mcts-modify,tot,wps,rex,ab-mcts,random"
-    """With commas between them. Also best-of-n-earlier-code, line-tree, or your own as module:Class."""
+    """With commas between them. Also best-of-n-earlier-code, line-tree, learned, a .npz, module:Class."""
     repeats: int = 1
     """Episodes per agent and problem, each with draws of its own."""
     out: Path | None = None
@@ -40,13 +41,15 @@ class BenchCommand(EnvOptions, ProblemOptions):
         comparison = Comparison(rows)
         show(provenance(env), _conditions(env, comparison), comparison.scored_on(), *comparison.caveats())
         for table in comparison.steps_table(), comparison.equal_tokens_table(), comparison.scores_table():
-            show("", table)
+            show("", markdown_table(*table))
         show("", "Brackets hold 95% intervals over problems; differences are paired.")
         for agent in comparison.agents:
             if agent in ("wps", "line-tree"):
                 show(f"Solved by {agent}: {paths(comparison.rows(agent))}.")
+            if isinstance(policy := agents[agent](), Learned) and (seen := _overlap(policy, env)):
+                show(f"{agent} was trained on {seen} of these problems, so its score here flatters it.")
         if self.out:
-            show(f"The episodes are in {self.out / 'episodes.jsonl'}.")
+            show(f"The episodes are in {self.out}. `codegym report {self.out}` draws them.")
 
 
 def provenance(env: CodeGymEnv) -> str:
@@ -65,3 +68,8 @@ def _conditions(env: CodeGymEnv, comparison: Comparison) -> str:
         f"{len(comparison.problems)} problems, budget {settings.budget} {settings.budget_unit}, "
         f"temperature {settings.temperature}, K = {settings.append_lines}{shape}."
     )
+
+
+def _overlap(policy: Learned, env: CodeGymEnv) -> int:
+    seen = set(policy.origin.problems.values())
+    return sum(problem.fingerprint in seen for problem in env.setup.problems.values())

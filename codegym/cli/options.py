@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict, get_args
@@ -15,6 +16,7 @@ from codegym.cli.terminal import progress
 from codegym.env import CodeGymEnv
 from codegym.judge import Judge, check_problems
 from codegym.models import Model, open_model
+from codegym.models.metering import Caps, MeteredModel
 from codegym.problems import Problem, load_problems
 from codegym.search.settings import Settings
 from codegym.study.sampling import seeded_sample
@@ -38,9 +40,16 @@ class ModelOptions:
     """The most requests in flight. By default 8 for a server, and 1024 for a local model."""
     sandbox: bool = True
     """Confine generated programs. Without it they are limited in time and memory only."""
+    caps: tyro.conf.OmitArgPrefixes[Caps] = Caps()  # noqa: RUF009
 
     def open_model(self) -> Model | None:
-        return open_model(self.model, self.base_url, self.prefill)
+        return self._model
+
+    @cached_property
+    def _model(self) -> Model | None:
+        """One for the whole command, as the caps count all that it spends."""
+        model = open_model(self.model, self.base_url, self.prefill)
+        return MeteredModel(model, self.caps) if model and self.caps != Caps() else model
 
     def tape_path(self, model: Model | None) -> Path | None:
         """A command never pays for a reply without keeping it."""
@@ -79,7 +88,7 @@ class EnvOptions(ModelOptions):
         model = self.open_model()
         # Unrelated runs share the tape in the cache, so none may inherit another's settings.
         defaults = Settings().prompting if model and not self.tape else {}
-        arguments |= defaults | self.settings
+        arguments = defaults | self.settings | arguments
         return CodeGymEnv(
             problems, model=model, tape=self.tape_path(model), sandbox=self.sandbox, **arguments
         )

@@ -14,9 +14,10 @@ from codegym.env.observation import Observation, Observer
 from codegym.env.rendering import draw_episode
 from codegym.env.rewards import SubmitRule, best_visible, earned
 from codegym.env.setup import ProblemSource, Setup, TapeSource
+from codegym.env.state import EpisodeState
 from codegym.models import Model, open_model
 from codegym.search import OPERATORS, ROOT, STOP, Action, Operator, State
-from codegym.search.episode import Episode, EpisodeState
+from codegym.search.episode import Episode
 from codegym.search.settings import SettingsError
 
 Info = dict[str, Any]
@@ -76,7 +77,7 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
 
     @property
     def state(self) -> State:
-        return EpisodeState(self._begun())
+        return EpisodeState(self._begun(), self._observer)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
         """Makes no call. `options` may name the "problem", and the "repeat" whose draws it gets.

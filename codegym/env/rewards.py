@@ -18,8 +18,6 @@ def best_visible(state: State) -> int:
 def earned(episode: Episode, score: float | None) -> float:
     """The return so far, given the submitted program's score once there is one. A step is paid its rise."""
     settings = episode.settings
-    if score is None:
-        worth = episode.tree.values[ROOT] if settings.dense else 0.0
-    else:
-        worth = float(score == 1) if settings.all_or_nothing else score
-    return worth - settings.sample_price * episode.samples - settings.token_price * episode.tokens
+    advance = episode.tree.values[ROOT] if settings.dense else 0.0
+    worth = advance if score is None else settings.worth(score)
+    return worth - settings.cost(episode.samples, episode.tokens)

@@ -2,12 +2,10 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
-from codegym.problems import Problem
 from codegym.search.shape import Shape
 from codegym.search.state import ROOT, STOP, Action, Node
 from codegym.search.tree import Tree
@@ -117,46 +115,3 @@ class Episode:
 
 def _dice(seed: int, pool: str, draw: int) -> int:
     return int.from_bytes(hashlib.blake2b(f"{seed}/{pool}/{draw}".encode(), digest_size=8).digest())
-
-
-class EpisodeState:
-    """The `State` of an episode."""
-
-    def __init__(self, episode: Episode) -> None:
-        self._episode, self._tree = episode, episode.tree
-
-    @property
-    def problem(self) -> Problem:
-        return self._episode.workbench.prompter.problem
-
-    @property
-    def nodes(self) -> Sequence[Node]:
-        return tuple(self._tree.nodes)
-
-    @property
-    def budget_left(self) -> int:
-        return self._episode.budget_left
-
-    @property
-    def tokens(self) -> int:
-        return self._episode.tokens
-
-    @property
-    def legal_actions(self) -> list[Action]:
-        operators = self._episode.workbench.operators
-        actions = [
-            Action(node, operators[column].name) for node, column in np.argwhere(self._episode.mask).tolist()
-        ]
-        return [*actions, STOP] if self.allows(*STOP) else actions
-
-    def allows(self, node: int, operator: str) -> bool:
-        return self._episode.allows(node, operator)
-
-    def children(self, node: int) -> Sequence[int]:
-        return self._tree.children[node]
-
-    def value(self, node: int) -> float:
-        return self._tree.values[node]
-
-    def visits(self, node: int) -> int:
-        return self._tree.visits[node]

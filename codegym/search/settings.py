@@ -74,6 +74,12 @@ class Settings:
     def priced(self) -> bool:
         return self.sample_price > 0 or self.token_price > 0
 
+    def worth(self, score: float) -> float:
+        return float(score == 1) if self.all_or_nothing else score
+
+    def cost(self, samples: int, tokens: int) -> float:
+        return self.sample_price * samples + self.token_price * tokens
+
 
 def _checked(name: str, value: Any, kind: Any, least: float, most: float) -> Any:
     if get_origin(kind) is Literal:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from codegym.judge import Outcome
 from codegym.problems import Problem
@@ -56,6 +57,13 @@ class State(Protocol):
 
     @property
     def nodes(self) -> Sequence[Node]: ...
+
+    @property
+    def operators(self) -> tuple[str, ...]: ...
+
+    @property
+    def observation(self) -> dict[str, NDArray[np.float32]]:
+        """The same tree as numbers, as `step` returns it."""
 
     @property
     def budget_left(self) -> int: ...

@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import as_completed
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
@@ -12,10 +12,10 @@ from typing import Any
 from codegym.env import CodeGymEnv
 from codegym.judge import JUDGE_VERSION
 from codegym.models import PromptTooLongError
-from codegym.search import Agent
+from codegym.search import Agent, Node
 from codegym.search.settings import SettingsError
 from codegym.study.concurrency import concurrency_for, threads
-from codegym.study.episodes import EpisodeRow, play
+from codegym.study.episodes import EpisodeRow, details, play
 from codegym.study.run_folder import RunFolder
 from codegym.tape import digest
 
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 MAX_REPEATS = 1000
 
 Key = tuple[str, str, int]
+Played = tuple[EpisodeRow, Sequence[Node]]
 
 
 @dataclass(frozen=True)
@@ -76,17 +77,17 @@ class Benchmark:
             done = {row.key: row for row in earlier}
             for _ in done:
                 on_episode()
-            for row in self._play([key for key in self.episodes if key not in done], in_flight):
+            for row, nodes in self._play([key for key in self.episodes if key not in done], in_flight):
                 done[row.key] = row
                 if folder:
-                    folder.append(row)
+                    folder.append(row, map(details, nodes))
                 on_episode()
             rows = [done[key] for key in self.episodes if key in done]
             if folder:
                 folder.rewrite(rows)
         return rows
 
-    def _play(self, episodes: list[Key], in_flight: int) -> Iterator[EpisodeRow]:
+    def _play(self, episodes: list[Key], in_flight: int) -> Iterator[Played]:
         with threads(in_flight) as pool:
             jobs = [pool.submit(self._play_one, *key, pool.raise_if_stopping) for key in episodes]
             for job in as_completed(jobs):
@@ -95,5 +96,8 @@ class Benchmark:
                 except PromptTooLongError as error:
                     log.warning("%s The episode is left out.", error)
 
-    def _play_one(self, problem: str, agent: str, repeat: int, on_step: Callable[[], None]) -> EpisodeRow:
-        return play(copy.copy(self.env), self.agents[agent](), agent, problem, repeat, self.seed, on_step)
+    def _play_one(self, problem: str, agent: str, repeat: int, on_step: Callable[[], None]) -> Played:
+        env = copy.copy(self.env)  # it shares the tape and the judge, and has an episode of its own
+        return play(env, self.agents[agent](), agent, problem, repeat, self.seed, on_step), env.state.nodes[
+            1:
+        ]

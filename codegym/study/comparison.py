@@ -7,7 +7,7 @@ from statistics import fmean, median_low
 from codegym.errors import CodegymError
 from codegym.study.episodes import EpisodeRow
 from codegym.study.intervals import Interval, mean_interval, paired_difference
-from codegym.study.tables import markdown_table
+from codegym.study.tables import Table
 
 BASELINE = "best-of-n"
 FAILURES = ("wrong", "error", "timeout", "no code")
@@ -53,7 +53,7 @@ class Comparison:
         most = max(row.tokens for agent in self.agents for row in self.rows(agent))
         return min((median_low(tokens) for tokens in unsolved if tokens), default=most)
 
-    def scores_table(self) -> str:
+    def scores_table(self) -> Table:
         def line(agent: str) -> list[str]:
             return [
                 *self.cells(agent, lambda row: row.score),
@@ -63,14 +63,14 @@ class Comparison:
             ]
 
         header = ["agent", "pass fraction", f"vs {self.baseline}", "solved", "samples", "tokens"]
-        return markdown_table(header, map(line, self.agents))
+        return Table(header, list(map(line, self.agents)))
 
-    def equal_tokens_table(self) -> str:
+    def equal_tokens_table(self) -> Table:
         tokens = self.equal_tokens
-        lines = (self.cells(agent, lambda row: row.score_within(tokens)) for agent in self.agents)
-        return markdown_table(["agent", f"within {tokens} tokens", f"vs {self.baseline}"], lines)
+        lines = [self.cells(agent, lambda row: row.score_within(tokens)) for agent in self.agents]
+        return Table(["agent", f"within {tokens} tokens", f"vs {self.baseline}"], lines)
 
-    def steps_table(self) -> str:
+    def steps_table(self) -> Table:
         def line(agent: str) -> list[str]:
             steps = [step for row in self.rows(agent) for step in row.steps]
             results = Counter(step.result for step in steps)
@@ -79,7 +79,7 @@ class Comparison:
             used = [f"{name} {count}" for name, count in operators[:2]] + ["..."] * (len(operators) > 2)
             return [agent, *map(str, counts), ", ".join(used)]
 
-        return markdown_table(["agent", *FAILURES, "cut off", "operators"], map(line, self.agents))
+        return Table(["agent", *FAILURES, "cut off", "operators"], list(map(line, self.agents)))
 
     def cells(self, agent: str, measure: Measure) -> list[str]:
         """The agent, its mean, and its lead over the baseline."""

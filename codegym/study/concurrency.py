@@ -14,7 +14,7 @@ MAX_CONCURRENCY = 1024
 def concurrency_for(model: Model | None, asked: int | None = None) -> int:
     """How many requests to keep in flight. A model may state its own `concurrency`."""
     if asked is None:
-        return getattr(model, "concurrency", SERVER_CONCURRENCY) if model else 1
+        return (getattr(model, "concurrency", None) or SERVER_CONCURRENCY) if model else 1
     if not 1 <= asked <= MAX_CONCURRENCY:
         raise SettingsError(f"concurrency is {asked}; it must be from 1 to {MAX_CONCURRENCY}.")
     return asked

@@ -1,13 +1,16 @@
 """Plays one episode, and writes down what happened."""
 
+from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
 
 from codegym.env import CodeGymEnv
 from codegym.search import Agent, Node
+from codegym.search.bloat.operator import SHOWN_EXAMPLES
 from codegym.search.workbench import Workbench
 from codegym.tape import digest
 
@@ -26,6 +29,12 @@ class Step:
     prompt_tokens: int
     completion_tokens: int
     cut_off: bool
+    details: str
+    """The id under which a run folder keeps the node's prompts, replies, program and verdicts."""
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
 
 
 @dataclass(frozen=True)
@@ -63,16 +72,18 @@ class EpisodeRow:
     def tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
 
-    def score_within(self, tokens: float) -> float:
+    def score_within(self, limit: float) -> float:
         """The score, had the episode ended after its last step that fits in this many tokens."""
-        best = None
-        for step in self.steps:
-            tokens -= step.prompt_tokens + step.completion_tokens
-            if tokens < 0:
-                return best.score if best else 0.0
-            if step.result != "no code" and (best is None or step.visible_score > best.visible_score):
-                best = step
-        return self.score
+        if limit >= self.tokens:
+            return self.score
+        programs = [step for step in self._steps_within(limit) if step.result != "no code"]
+        return max(programs, key=lambda step: step.visible_score).score if programs else 0.0
+
+    def tokens_within(self, limit: float) -> int:
+        return sum(step.tokens for step in self._steps_within(limit))
+
+    def _steps_within(self, limit: float) -> tuple[Step, ...]:
+        return self.steps[: bisect_right(list(accumulate(step.tokens for step in self.steps)), limit)]
 
 
 def play(
@@ -117,4 +128,21 @@ def _step(node: Node, workbench: Workbench) -> Step:
         prompt_tokens=attempt.prompt_tokens,
         completion_tokens=attempt.completion_tokens,
         cut_off=attempt.cut_off,
+        details=digest(details(node)),
     )
+
+
+def details(node: Node) -> dict[str, Any]:
+    bloated = node.attempt.draft.bloated
+    return {
+        "exchanges": [
+            {
+                "prompt": request.messages[-1].content if request.messages else "",
+                "reply": request.prefill + reply.text,
+            }
+            for request, reply in node.attempt.exchanges
+        ],
+        "program": node.program,
+        "bloated": bloated.listing(SHOWN_EXAMPLES) if bloated else "",
+        "outcomes": [[outcome.verdict.value, outcome.output] for outcome in node.outcomes],
+    }

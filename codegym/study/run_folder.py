@@ -1,12 +1,13 @@
-"""A benchmark's results on disk: settings.json, and episodes.jsonl, which grows as episodes end."""
+"""A benchmark's results on disk: settings.json, and episodes.jsonl and nodes.jsonl, which grow."""
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -15,6 +16,8 @@ from codegym.study.episodes import EpisodeRow
 from codegym.text import shortened
 
 FORMAT_VERSION = 1
+
+Value = TypeVar("Value")
 
 
 class RunFolderError(CodegymError):
@@ -25,6 +28,8 @@ class RunFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self._settings, self._episodes = self.path / "settings.json", self.path / "episodes.jsonl"
+        self._details = self.path / "nodes.jsonl"
+        self._known_details: set[str] = set()
 
     def settings(self) -> dict[str, Any]:
         try:
@@ -46,19 +51,11 @@ class RunFolder:
         )
 
     def rows(self) -> list[EpisodeRow]:
-        """Leaves out a last line that was being written when the run died."""
-        lines = self._episodes.read_bytes().split(b"\n") if self._episodes.exists() else []
-        rows = []
-        for number, line in enumerate(lines, start=1):
-            try:
-                rows += [EpisodeRow.from_json(json.loads(line))] if line.strip() else []
-            except (ValueError, TypeError, KeyError) as error:
-                if number < len(lines):
-                    raise RunFolderError(
-                        f"{self._episodes}, line {number}, is no episode ({error}). "
-                        "Delete the line to run it again."
-                    ) from error
-        return rows
+        return list(_read_lines(self._episodes, EpisodeRow.from_json))
+
+    def details(self) -> dict[str, Any]:
+        """By the id that its step gives, each node's prompts, replies, program and verdicts."""
+        return dict(_read_lines(self._details, itemgetter("id", "node")))
 
     @contextmanager
     def resumed(self, settings: Mapping[str, Any]) -> Iterator[list[EpisodeRow]]:
@@ -72,7 +69,8 @@ class RunFolder:
                 f"Another run is writing to {self.path}. Wait for it, or use another folder."
             ) from None
         with lock:
-            stored = self.settings() if self._episodes.exists() or self._settings.exists() else {}
+            is_used = any(path.exists() for path in (self._settings, self._episodes, self._details))
+            stored = self.settings() if is_used else {}
             rows = self.rows()
             if rows:  # a run that failed before its first episode has no claim on the folder
                 self._check_unchanged(stored, settings)
@@ -80,14 +78,23 @@ class RunFolder:
                 header = {"format": "codegym-run", "version": FORMAT_VERSION, "settings": settings}
                 _replace(self._settings, json.dumps(header, indent=2) + "\n")
             self.rewrite(rows)
+            known = self.details()
+            _replace(self._details, "".join(_line({"id": key, "node": node}) for key, node in known.items()))
+            self._known_details = set(known)
             yield rows
 
-    def append(self, row: EpisodeRow) -> None:
+    def append(self, row: EpisodeRow, details: Iterable[object]) -> None:
+        """Details go first, so that no episode is ever without its own. Agents share many of them."""
+        with self._details.open("a", encoding="utf-8") as file:
+            for step, node in zip(row.steps, details, strict=True):
+                if step.details not in self._known_details:
+                    file.write(_line({"id": step.details, "node": node}))
+                    self._known_details.add(step.details)
         with self._episodes.open("a", encoding="utf-8") as file:
-            file.write(_line(row))
+            file.write(_line(asdict(row)))
 
     def rewrite(self, rows: Iterable[EpisodeRow]) -> None:
-        _replace(self._episodes, "".join(map(_line, rows)))
+        _replace(self._episodes, "".join(_line(asdict(row)) for row in rows))
 
     def _check_unchanged(self, stored: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
         for name, before in stored.items():
@@ -98,8 +105,22 @@ class RunFolder:
                 )
 
 
-def _line(row: EpisodeRow) -> str:
-    return json.dumps(asdict(row)) + "\n"
+def _line(value: object) -> str:
+    return json.dumps(value) + "\n"
+
+
+def _read_lines(path: Path, read: Callable[[Any], Value]) -> Iterator[Value]:
+    """Leaves out a last line that was being written when the run died."""
+    lines = path.read_bytes().split(b"\n") if path.exists() else []
+    for number, line in enumerate(lines, start=1):
+        try:
+            if line.strip():
+                yield read(json.loads(line))
+        except (ValueError, TypeError, KeyError) as error:
+            if number < len(lines):
+                raise RunFolderError(
+                    f"{path}, line {number}, is damaged ({error}). Delete that line."
+                ) from error
 
 
 def _replace(path: Path, text: str) -> None:

@@ -1,8 +1,14 @@
 """Tables that read well in a terminal and paste into Markdown."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from codegym.text import plain
+
+
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -93,6 +93,20 @@ def test_a_spent_quota_stops_the_run_resumably(codegym, server):
     check_resumes(codegym, server)
 
 
+@pytest.mark.parametrize(
+    "cap",
+    [
+        ["--max-total-tokens", 30 * 18],
+        ["--max-cost", 30 * 25, "--prompt-price", 1e6, "--completion-price", 2e6],
+    ],
+)
+def test_a_cap_stops_the_run_resumably(codegym, server, cap):
+    stopped = codegym(*BENCH, *server.flags, "--out", "run", "--concurrency", 1, *cap)
+    assert f"reached {cap[0]}" in stopped.err
+    assert len(server.bodies) == 30
+    check_resumes(codegym, server)
+
+
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_an_interrupted_or_killed_run_resumes(codegym, server, sent, status):
     is_stuck, is_over = threading.Event(), threading.Event()
@@ -173,6 +187,7 @@ def test_broken_problems_can_be_left_out(codegym, server):
         (["--budgt", 3], "--budget"),
         (["--budget", 0], "budget is 0"),
         (["--concurrency", 0], "concurrency is 0"),
+        (["--max-cost", 5], "needs --prompt-price"),
         (["--agents", "mcts"], "Unknown agent 'mcts'"),
         (["--model", "gpt"], "openai:NAME"),
         (["--base-url", "localhost"], "not a web address"),

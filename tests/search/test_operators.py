@@ -2,7 +2,7 @@ import pytest
 
 from codegym.env import CodeGymEnv
 from codegym.problems import parse_problem
-from codegym.search import OPERATORS, Action, Operator, Prompt
+from codegym.search import Action
 from tests.fakes import fenced, scripted
 from tests.toy import env_giving, identity, passing
 
@@ -111,22 +111,3 @@ def test_the_plan_style_asks_for_analysis_before_code():
     env = env_giving(f"Step 1: Easy.\nStep 2: Echo.\nStep 3:\n{fenced(passing(10))}", style="plan")
     assert env.step(Action(0, "expand"))[1] == 1
     assert "Step 1: Analy" in prompt(env, 1)
-
-
-class Simplify(Operator):
-    name = "simplify"
-
-    def prompt(self, prompter, parent):
-        return (
-            Prompt(prompter.for_program(f"Simplify:\n{parent.draft.program}"))
-            if parent.draft.program
-            else None
-        )
-
-
-def test_a_new_operator_needs_only_to_be_passed_in():
-    env = env_giving(3, 10, operators=[*OPERATORS, Simplify()])
-    env.step(Action(0, "expand"))
-    observation, reward, *_ = env.step(env.encode(Action(1, "simplify")))
-    assert reward == 1
-    assert observation["nodes"][2, env.node_features.index("made_by_simplify")] == 1

@@ -11,7 +11,7 @@ from tests.toy import env_giving, identity
 
 def row(problem, agent, *scores, repeat=0, tokens=100):
     """Each step costs the same, and its score is the visible one."""
-    steps = tuple(Step(0, "expand", "wrong", score, score, 1, tokens, 0, False) for score in scores)
+    steps = tuple(Step(0, "expand", "wrong", score, score, 1, tokens, 0, False, "") for score in scores)
     best, count = max(scores), len(scores)
     ending = "solved" if best == 1 else "budget"
     return EpisodeRow(
@@ -47,7 +47,7 @@ def test_at_equal_tokens_a_costly_agent_loses_its_late_gains():
     comparison = Comparison([row("a", "best-of-n", 0.5, 0.1, 0.1), costly])
     assert comparison.equal_tokens == 300
     assert [costly.score_within(tokens) for tokens in (149, 150, 300, 450)] == [0, 0.2, 0.4, 0.9]
-    assert "| costly    | 0.40 [" in comparison.equal_tokens_table()
+    assert comparison.equal_tokens_table().rows[1][1].startswith("0.40 [")
 
 
 def test_within_a_token_limit_held_out_scores_do_not_pick_the_program():

@@ -1,0 +1,1 @@
+"""Trains a selection policy with MaskablePPO. It needs the `train` extra."""

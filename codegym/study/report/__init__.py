@@ -1,0 +1,1 @@
+"""A run folder as one page that works offline, and as files for other tools."""

@@ -1,0 +1,103 @@
+"""The four tables of Yu, Zhang and Zhou, for any model and problems, beside the paper's own figures."""
+
+import sys
+from dataclasses import dataclass
+from statistics import fmean
+
+from codegym.cli.bench import provenance
+from codegym.cli.options import EnvOptions, ProblemOptions
+from codegym.cli.running import run_command
+from codegym.cli.terminal import progress, show
+from codegym.errors import CodegymError
+from codegym.problems import Problem
+from codegym.study.bench import Benchmark
+from codegym.study.comparison import Comparison
+from codegym.study.tables import markdown_table
+from codegym_agents import agent_factory
+
+
+@dataclass(frozen=True)
+class Experiment:
+    title: str
+    published: dict[str, tuple[float, float]]
+    """By agent, the paper's pass rate and rollouts used."""
+    easy_only: bool = False
+    visible: float = 1.0
+    most_rollouts: int = 100
+
+
+def _searches(*figures: tuple[float, float]) -> dict[str, tuple[float, float]]:
+    return dict(zip(("best-of-n", "mcts-append", "mcts-modify", "tot"), figures, strict=True))
+
+
+EXPERIMENTS = (
+    Experiment(
+        "Table 1: easy problems",
+        _searches((0.674, 47.8), (0.651, 48.5), (0.622, 49.3), (0.683, 46.0)),
+        easy_only=True,
+    ),
+    Experiment(
+        "Table 2: earlier code in the prompt",
+        {"best-of-n": (0.603, 19.1), "best-of-n-earlier-code": (0.420, 22.4)},
+        easy_only=True,
+        most_rollouts=30,
+    ),
+    Experiment(
+        "Table 3: all problems", _searches((0.641, 50.9), (0.629, 50.3), (0.585, 53.6), (0.578, 53.9))
+    ),
+    Experiment(
+        "Table 4: half the tests held out (the paper's validation set)",
+        _searches((0.635, 48.7), (0.655, 50.4), (0.604, 53.5), (0.649, 49.6)),
+        visible=0.5,
+    ),
+)
+
+
+@dataclass(kw_only=True)
+class TreeSearchStudy(EnvOptions, ProblemOptions):
+    """The paper's four experiments. By default 100 rollouts (30 for Table 2), width 3, K = 5 and no shape.
+
+    The easy problems are those labelled easy or introductory, or all of them if none is.
+    Example: python scripts/paper_tree_search.py --model openai:NAME --budget 20
+    """
+
+    def run(self) -> None:
+        if not (self.model or self.tape):
+            raise CodegymError("Give a --model, or the --tape of an earlier run.")
+        problems = self.load_problems(self.sandbox)
+        easy = [problem for problem in problems if problem.difficulty in ("easy", "introductory")] or problems
+        for experiment in EXPERIMENTS:
+            self._run(experiment, easy if experiment.easy_only else problems)
+
+    def _run(self, experiment: Experiment, problems: list[Problem]) -> None:
+        budget = self.settings.get("budget", 100)
+        if experiment.most_rollouts < 100:
+            budget = min(budget, experiment.most_rollouts)
+        rules = {"budget": budget, "visible": experiment.visible}
+        settings = {"budget_unit": "rollouts", "shape": None} | self.settings | rules
+        agents = {name: agent_factory(name) for name in experiment.published}
+        with self.make_env(problems, **settings) as env:
+            benchmark = Benchmark(env, agents, seed=self.seed)
+            with progress(experiment.title, len(benchmark.episodes)) as advance:
+                comparison = Comparison(benchmark.run(None, self.concurrency, advance))
+
+        def line(agent: str) -> list[str]:
+            rate, rollouts = experiment.published[agent]
+            used = fmean(comparison.values(agent, lambda row: row.rollouts))
+            return [
+                *comparison.cells(agent, lambda row: row.score),
+                f"{used:.1f}",
+                f"{rate:.2f}",
+                f"{rollouts}",
+            ]
+
+        header = ["agent", "pass fraction", "vs best-of-n", "rollouts", "paper's", "paper's rollouts"]
+        conditions = (
+            f"{len(comparison.problems)} problems, budget {budget}, K = {env.setup.settings.append_lines}"
+        )
+        show(f"{experiment.title}. {conditions}.", provenance(env), *comparison.caveats(), "")
+        show(markdown_table(header, map(line, comparison.agents)), "")
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(TreeSearchStudy))

@@ -1,0 +1,44 @@
+import subprocess
+import sys
+
+import gymnasium as gym
+import pytest
+
+import codegym  # noqa: F401
+from codegym.judge import Judge
+from codegym.study.recording import record
+from tests.toy import play_randomly
+
+
+@pytest.fixture
+def no_sandbox(monkeypatch):
+    for method in "run", "call":
+        monkeypatch.setattr(Judge, method, lambda *_: pytest.fail("the tape lacks an execution"))
+
+
+def test_it_holds_every_reply_and_execution_within_its_shape(no_sandbox):
+    env = gym.make("CodeGym-v0")
+    assert env.setup.recorder.model_name == "local:HuggingFaceTB/SmolLM2-360M-Instruct (int8)"
+    assert env.setup.shape.operators == set(env.operators)
+    assert all(map(env.setup.is_complete, env.setup.problems.values()))
+    assert len(list(record(env.setup))) == 76
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"visible": 0.5}, {"visible": 0.2, "budget": 50}, {"split": "test"}]
+)
+def test_random_agents_never_miss_on_it(no_sandbox, settings):
+    env = gym.make("CodeGym-v0", **settings)
+    scores = [play_randomly(env, seed)[-1][3]["score"] for seed in range(150)]
+    assert 0 < sum(scores) < len(scores)
+
+
+def test_bench_says_whose_replay_it_is_and_imports_no_model_library():
+    script = (
+        "import sys; from codegym.cli import main; main(['bench', '--limit', '12']);"
+        "assert not {'torch', 'openai', 'ctranslate2', 'transformers'} & set(sys.modules)"
+    )
+    out = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
+    assert out.startswith("A replay of local:HuggingFaceTB/SmolLM2-360M-Instruct")
+    for agent in "best-of-n", "mcts-append", "mcts-modify", "tot", "wps", "rex", "ab-mcts", "random":
+        assert out.count(f"\n| {agent} ") == 3
