@@ -99,7 +99,9 @@ def check_load(judge: Judge, samples: list[Sample]) -> bool:
             if was.verdict != now.verdict:
                 changed += 1
                 print(f"  {sample.problem.id}, test {number}: {was} became {now}")
-    print(f"{changed} of {sum(map(len, before)):,} verdicts on {len(samples):,} samples change under load")
+    passed = sum(all(outcome.verdict is Verdict.PASSED for outcome in outcomes) for outcomes in loaded)
+    print(f"{len(samples):,} samples, {passed:,} pass under load")
+    print(f"{changed} of {sum(map(len, before)):,} verdicts change")
     return not changed
 
 
