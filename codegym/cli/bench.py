@@ -38,7 +38,7 @@ class BenchCommand(EnvOptions, ProblemOptions):
             benchmark = Benchmark(env, agents, self.repeats, self.seed)
             with progress("Episodes", len(benchmark.episodes)) as advance:
                 rows = benchmark.run(RunFolder(self.out) if self.out else None, self.concurrency, advance)
-        comparison = Comparison(rows)
+        comparison = Comparison(rows, benchmark.episodes)
         show(provenance(env), _conditions(env, comparison), comparison.scored_on(), *comparison.caveats())
         for table in comparison.steps_table(), comparison.equal_tokens_table(), comparison.scores_table():
             show("", markdown_table(*table))

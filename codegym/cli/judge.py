@@ -1,17 +1,15 @@
 """`codegym judge`: scores a file of samples."""
 
-import gzip
 import json
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import IO, Any
+from typing import Any
 
 import tyro
 
+from codegym.cli.output import output_file
 from codegym.cli.terminal import console, errors, plain, progress
 from codegym.errors import CodegymError
 from codegym.judge import Judge, Outcome, Verdict, check_problems
@@ -54,7 +52,7 @@ class JudgeCommand:
         problems = load_problems(self.problems, self.split)
         samples = read_samples(self.samples, problems)
         inputs = [self.samples.expanduser(), *locate(self.problems, self.split)]
-        with Judge(self.sandbox, self.workers) as judge, _output(self.out, inputs) as file:
+        with Judge(self.sandbox, self.workers) as judge, output_file(self.out, inputs) as file:
             if self.skip_broken:
                 samples = _without_broken(samples, judge)
             results = _judge_all(samples, judge)
@@ -126,29 +124,3 @@ def _result(outcomes: Sequence[Outcome], weak: list[int]) -> Result:
         "first_failure": failures[0].output if failures else None,
     }
     return result | {"weak_tests": weak} if weak else result
-
-
-@contextmanager
-def _output(path: Path | None, inputs: Sequence[Path]) -> Iterator[IO[bytes] | gzip.GzipFile | None]:
-    """Opens the file before the work is done, and gives it its name only once it is whole."""
-    if path is None:
-        yield None
-        return
-    path = path.expanduser()
-    try:
-        if path.exists() and any(path.samefile(given) for given in inputs):
-            raise CodegymError(f"--out {path} is one of the input files. Choose another name.")
-        is_special = path.exists() and not path.is_file()  # Such as /dev/stdout, which must not be replaced.
-        target = path.resolve()
-        partial = path if is_special else target.with_name(f".codegym-{os.getpid()}.partial")
-        partial.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with gzip.open(partial, "wb") if path.suffix == ".gz" else partial.open("wb") as file:
-                yield file
-            if not is_special:
-                partial.replace(target)
-        finally:
-            if not is_special:
-                partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise CodegymError(f"Cannot write {path} ({error.strerror}). Choose another --out.") from None

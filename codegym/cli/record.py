@@ -40,9 +40,10 @@ class RecordCommand(EnvOptions, ProblemOptions):
                     exported = time.monotonic()
             if self.export:
                 recorder.tape.export(self.export, replies_only=self.replies_only)
+            complete = sum(map(env.setup.is_complete, env.setup.problems.values()))
             summary = (
-                f"{recorder.tape} is complete for {len(env.problem_ids)} problems and the shape "
-                f"{env.setup.shape}. It holds {recorder.tape.count('replies')} replies of "
+                f"{recorder.tape} is complete for {complete} of {len(env.problem_ids)} problems, "
+                f"at {env.setup.shape}. It holds {recorder.tape.count('replies')} replies of "
                 f"{recorder.model_name}, {recorder.new_replies} of them new."
             )
         show(summary)

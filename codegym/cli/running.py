@@ -41,7 +41,7 @@ def run_command(command: type[Command], argv: Sequence[str] | None = None, prog:
         errors.print(plain(f"Error: {error}{hint}"), style="red", soft_wrap=True)
         return FAILED
     except KeyboardInterrupt:
-        errors.print("Interrupted. What was recorded is kept, and the same command resumes.")
+        errors.print("Interrupted. No reply that was recorded will be paid for again.")
         sys.stdout.flush()
         os._exit(INTERRUPTED)  # a normal exit would wait for every request in flight
     finally:

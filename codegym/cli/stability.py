@@ -11,8 +11,8 @@ from typing import Any
 
 import tyro
 
-from codegym.cli.judge import _output
 from codegym.cli.options import ModelOptions, ProblemOptions
+from codegym.cli.output import output_file
 from codegym.cli.terminal import errors, progress, show
 from codegym.errors import CodegymError
 from codegym.judge import Judge
@@ -115,7 +115,7 @@ class StabilityStudy(DrawingOptions, ModelOptions, ProblemOptions):
         if self.out and source and self.out.expanduser().resolve() == source.resolve():
             raise CodegymError(f"--out {self.out} is one of the input files. Choose another name.")
         inputs = [path for path in (source, *locate(self.problems)) if path and path.exists()]
-        with _output(self.out, inputs) as file:
+        with output_file(self.out, inputs) as file:
             yield lambda row: file and file.write(json.dumps(row).encode() + b"\n")
 
 

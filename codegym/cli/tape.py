@@ -1,5 +1,6 @@
 """`codegym tape`."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,10 +28,12 @@ class TapeInfo:
                 "prefill": (tape.get("meta", "model") or {}).get("prefills", False),
                 "replies": tape.count("replies"),
                 "executions": tape.count("executions"),
-                "complete problems": len(set(tape.values("complete"))),
                 **(tape.get("meta", "settings") or {}),
             }
+            marks = dict.fromkeys((mark["shape"], mark["problem"]) for mark in tape.values("complete"))
         show(*(f"{name:20}{value}" for name, value in facts.items()))
+        for shape, count in Counter(shape for shape, _ in marks).items():
+            show(f"{'complete':20}{count} problems at {shape}")
 
 
 @dataclass

@@ -93,7 +93,7 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
         if self.setup.is_complete(problem):
             if repeat is None:
                 shuffle = int(self.np_random.integers(2**62))
-            elif not self.setup.recorder.can_draw(repeat):
+            elif repeat and self.setup.recorder.model is None:
                 stream, shuffle = 0, repeat
         self._episode = Episode(self.setup.workbench(problem), self.setup.shape, stream, shuffle)
         if self._episode.ending:
@@ -108,7 +108,7 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
         episode = self._begun()
         if episode.ending:
             raise ResetNeeded("The episode is over. Call reset() to begin another.")
-        move = Action(*action) if isinstance(action, tuple) else self.decode(action)
+        move = Action(*action) if isinstance(action, tuple) and len(action) == 2 else self.decode(action)
         masked = not episode.allows(*move)
         if child := episode.apply(move):
             self._observer.add(child)
@@ -134,7 +134,7 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
             )
         return action.node * len(self.operators) + self.operators.index(action.operator)
 
-    def decode(self, action: int | np.integer[Any]) -> Action:
+    def decode(self, action: object) -> Action:
         number = action.item() if isinstance(action, np.ndarray | np.generic) and action.size == 1 else action
         if not isinstance(number, int) or not 0 <= number <= self._stop:
             raise SettingsError(
@@ -176,7 +176,12 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
 
     def _result(self, episode: Episode) -> Info:
         nodes, workbench = episode.tree.nodes, episode.workbench
-        submitted = nodes[self._submit(self.state)]
+        chosen = self._submit(self.state)
+        if chosen not in range(len(nodes)):
+            raise SettingsError(
+                f"`submit` returned {chosen!r}; it must be a node's index, below {len(nodes)}."
+            )
+        submitted = nodes[chosen]
         score = workbench.final_score(submitted.program)
         return {
             "score": score,

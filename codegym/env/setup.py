@@ -72,23 +72,32 @@ class Setup:
         return self._workbenches[problem.id]
 
     def is_complete(self, problem: Problem) -> bool:
-        """Whether `record` has filled the tape for this problem, under this shape and these prompts."""
+        """Whether `record` has filled the tape for this problem and prompts, at this shape or a larger."""
         if problem.id not in self._complete:
-            self._complete[problem.id] = (
-                self.recorder.tape.get("complete", self._complete_key(problem)) is not None
-            )
+            marks = self.recorder.tape.values("complete", prefix=self._complete_key(problem))
+            self._complete[problem.id] = any(self._is_covered(problem, mark) for mark in marks)
         return self._complete[problem.id]
 
-    def mark_complete(self, problem: Problem) -> None:
-        self.recorder.tape.add("complete", self._complete_key(problem), problem.id)
+    def mark_complete(self, problem: Problem, visible_counts: list[int]) -> None:
+        mark = {"problem": problem.id, "shape": self.settings.shape, "visible": visible_counts}
+        self.recorder.tape.add("complete", f"{self._complete_key(problem)}/{digest(mark)}", mark)
         self.recorder.tape.replace("meta", "settings", self.recorder.settings)
         self._complete[problem.id] = True
+
+    def _is_covered(self, problem: Problem, mark: dict[str, Any]) -> bool:
+        if self.shape is None or not Shape.parse(mark["shape"]).contains(self.shape):
+            return False
+        # The other operators ask for less with fewer visible tests, and never for anything else.
+        return (
+            "bloat" not in self.shape.operators
+            or problem.visible_count(self.settings.visible) in mark["visible"]
+        )
 
     def _complete_key(self, problem: Problem) -> str:
         # Defaults are left out, so that a new setting leaves old tapes complete.
         defaults = Settings(prompt_version=1).prompting
         changed = {name: value for name, value in self.settings.prompting.items() if value != defaults[name]}
-        return digest(problem.id, problem.description, problem.starter, self.settings.shape, changed)
+        return digest(problem.id, problem.description, problem.starter, changed)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

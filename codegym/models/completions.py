@@ -19,6 +19,8 @@ class Choice(NamedTuple):
     @property
     def is_reply(self) -> bool:
         """A model that spent all its tokens on reasoning has replied, with no code."""
+        if self.finish_reason in ("error", "abort"):
+            return False
         return self.content is not None or self.finish_reason in ("length", "content_filter")
 
 
@@ -66,7 +68,9 @@ def _choice(choice: dict[str, Any]) -> Choice:
     message = choice["message"] if isinstance(choice.get("message"), dict) else {}
     content = message.get("refusal") or message.get("content")
     if isinstance(content, list):
-        content = "".join(str(part.get("text") or "") for part in content if isinstance(part, dict))
+        content = "".join(
+            str(p.get("text")) for p in content if isinstance(p, dict) and p.get("type") == "text"
+        )
     reasoning = message.get("reasoning") or message.get("reasoning_content") or ""
     return Choice(
         content if isinstance(content, str) else None, str(reasoning), str(choice.get("finish_reason"))

@@ -89,6 +89,11 @@ class Endpoint:
                 f"{self.address} did not answer as a chat server ({_excerpt(text)}). "
                 "Check the base URL, which usually ends in /v1."
             )
+        if answer.get("error") and not answer.get("choices"):
+            raise ModelError(
+                f"{self.address} answered with an error ({_excerpt(str(answer['error']))}). "
+                "Mend that, then run the same command to resume."
+            )
         self._has_answered = True
         return answer
 

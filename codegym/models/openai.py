@@ -22,6 +22,7 @@ FALLBACKS = {
         r"max_completion_tokens|(unsupported|unknown|unrecognized).*max_tokens",
         "max_completion_tokens is sent",
     ),
+    "system": (r"\bsystem\b|roles must alternate", "that message begins the user's"),
     "stop": (r"\bstop\b", "replies are cut here"),
     "temperature": (r"\btemperature\b", "its own default temperature applies"),
     "n": (r"\bn\b|\bchoices?\b|\bcandidates\b", "each sample is a request of its own"),
@@ -91,6 +92,9 @@ class OpenAIModel:
 
     def body(self, request: Request, n: int) -> dict[str, Any]:
         messages = [message._asdict() for message in request.messages]
+        while "system" in self._unused and len(messages) > 1 and messages[0]["role"] == "system":
+            instructions = messages.pop(0)["content"]
+            messages[0]["content"] = f"{instructions}\n\n{messages[0]['content']}"
         body: dict[str, Any] = {"model": self.model, "messages": messages, "temperature": request.temperature}
         body["max_completion_tokens" if "max_tokens" in self._unused else "max_tokens"] = request.max_tokens
         if n > 1:
@@ -129,8 +133,9 @@ class OpenAIModel:
 
 def _refused(body: dict[str, Any], refusal: RefusedError) -> str:
     """The parameter to do without. Raises where there is none."""
+    sent = {*body, body["messages"][0]["role"] if len(body["messages"]) > 1 else ""}
     for parameter, (pattern, _) in FALLBACKS.items():
-        if parameter in body and re.search(pattern, refusal.complaint, re.IGNORECASE):
+        if parameter in sent and re.search(pattern, refusal.complaint, re.IGNORECASE):
             return parameter
     if "extra_body" in body and re.search("|".join([*CONTINUE, "assistant", "prefill"]), refusal.complaint):
         raise ModelError("This server cannot continue a reply that is begun for it. Run without prefill.")

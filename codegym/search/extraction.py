@@ -4,25 +4,13 @@ import ast
 import re
 import textwrap
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from codegym.search.syntax import names_bound, names_used, parse
+from codegym.search.blocks import Block, code_blocks
+from codegym.search.syntax import find_function, names_bound, names_needed, names_used, parse
 
-FENCE = re.compile(r"(?P<indent>[ \t]*)(?:```+|~~~+)[ \t]*(?P<language>[\w+#-]*)[ \t]*")
-PYTHON = {"", "py", "py3", "python", "python3"}
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 # Trailing prose or a cut-off example is a few statements long; trying more only costs time.
 MAX_TRIMS = 30
-
-
-class Block(NamedTuple):
-    code: str
-    fenced: bool
-
-
-def without_reasoning(reply: str) -> str:
-    """What follows the model's reasoning. Some templates open it for the model, so one tag is enough."""
-    return reply.rpartition("</think>")[2].partition("<think>")[0]
 
 
 def extract_program(reply: str, function: str = "", head: str = "") -> str:
@@ -31,82 +19,76 @@ def extract_program(reply: str, function: str = "", head: str = "") -> str:
     `function` is the name that it must define, if any. `head` is code that a bare body continues.
     A program that does not parse is still returned, so that it can be repaired.
     """
-    blocks = code_blocks(without_reasoning(reply))
-    found = _function(blocks, function, head) if function else _script(blocks, head)
-    broken = [
-        block.code for block in blocks if (f"def {function}(" in block.code if function else block.fenced)
+    blocks = code_blocks(reply)
+    if function:
+        found = _definition(blocks, function, head) or _continuation(blocks, function, head)
+        broken = [block for block in blocks if f"def {function}(" in block.code]
+    else:
+        found = _script(blocks, head)
+        fenced = [block for block in blocks if block.fenced]
+        broken = [block for block in fenced if block.says_python] or [b for b in fenced if not parse(b.code)]
+    return (found or (broken[-1].code if broken else "")).strip("\n").rstrip()
+
+
+def _definition(blocks: list[Block], name: str, head: str) -> str:
+    """The last block with a real body for the function, or else the last that binds its name at all."""
+    candidates = [
+        (block, code, module)
+        for block in reversed(blocks)
+        for code, module in _readings(_without_false_start(block.code, name))
+        if any(_defines(statement, name) for statement in module.body)
     ]
-    return (found or (broken[-1] if broken else "")).strip("\n").rstrip()
+    if not candidates:
+        return ""
+    block, code, module = max(candidates, key=lambda each: _has_a_body(find_function(each[2], name)))
+    program = _without_examples(code, module, name)
+    program = _helpers(program, blocks, block, unless_using={name, "input", "print"}) + program
+    function = find_function(module, name)
+    if head.startswith("class ") and function in module.body and function and _takes_self(function):
+        return _back_in_class(program, head.partition("\n")[0])
+    return program
 
 
-def code_blocks(text: str) -> list[Block]:
-    """The stretches between fence lines, but for those marked as another language. The likeliest are last."""
-    blocks: list[Block] = []
-    lines: list[str] = []
-    opening: re.Match[str] | None = None
-
-    def end_block() -> None:
-        indent = opening["indent"] if opening else ""
-        code = "\n".join(line.removeprefix(indent) for line in lines)
-        if code.strip() and (not opening or opening["language"].lower() in PYTHON):
-            blocks.append(Block(code, fenced=opening is not None))
-        lines.clear()
-
-    for line in re.split(r"\r\n?|\n", text):
-        if fence := FENCE.fullmatch(line):
-            end_block()
-            opening = fence if not opening or fence["language"] else None
-        elif not opening and (glued := re.search(r"```(?:python3?|py)\s*$", line)):
-            end_block()
-            opening = FENCE.fullmatch(glued[0])
-        elif opening and line.endswith("```"):
-            lines.append(line.rstrip("`"))
-            end_block()
-            opening = None
-        else:
-            lines.append(line)
-    end_block()
-    return sorted(blocks, key=lambda block: block.fenced)
-
-
-def _function(blocks: list[Block], name: str, head: str) -> str:
+def _continuation(blocks: list[Block], name: str, head: str) -> str:
+    """A bare body, however it is indented, after the head that it continues."""
+    signature = re.search(rf"^([ \t]*)def {re.escape(name)}\(", head, re.MULTILINE)
+    indent = (signature[1] if signature else "") + "    "
     for block in reversed(blocks):
-        for code, module in _readings(_without_false_start(block.code, name)):
-            if any(_defines(statement, name) for statement in module.body):
-                others = [other.code for other in blocks if other.fenced and other is not block]
-                return _helpers(module, others) + _without_examples(code, module, name)
-    for block in reversed(blocks if head else []):
-        for body in (block.code, textwrap.indent(block.code, "    ")):
-            if re.match(r"\s*?^[ \t]+\S", body, re.MULTILINE) and re.search(r"\b(return|yield)\b", body):
-                for code, module in _readings(f"{head}\n{body.lstrip(chr(10))}"):
-                    if len(code) > len(head):
-                        return _without_examples(code, module, name)
+        if not head or not re.search(r"\b(return|yield)\b", block.code):
+            continue
+        imports, body = re.split(
+            r"^(?!import |from \S+ import |\n)", block.code + "\n", maxsplit=1, flags=re.M
+        )
+        as_written = [body] if body[:1].isspace() else []
+        # Some servers strip the space from the start of a reply.
+        for indented in *as_written, textwrap.indent(textwrap.dedent(body), indent), indent + body:
+            for code, module in _readings(f"{head}\n{indented}"):
+                if len(code) > len(head):
+                    return imports + _without_examples(code, module, name)
     return ""
 
 
 def _script(blocks: list[Block], head: str) -> str:
-    def rank(block: Block) -> int:
-        module = parse(block.code)
+    """The last block that, with what it needs from the others, both reads and prints."""
+
+    def whole(block: Block) -> str:
+        rest, joined = parse(block.code), parse(f"{head}\n{block.code}")
+        continues = head and joined and (not rest or names_needed(rest) - names_needed(joined))
+        code = f"{head}\n{block.code}" if continues else block.code
+        return _helpers(code, blocks, block, unless_using=set()) + code
+
+    def rank(program: str) -> int:
+        module = parse(program)
         if module is None or not any(isinstance(node, ast.Call) for node in ast.walk(module)):
             return 0  # prose, or a sample of output that happens to parse
-        return 2 if re.search(r"\b(input|stdin|open|read)\b", block.code) else 1
+        reads, prints = (
+            re.search(r"\b(input|stdin|open|read)\b", program),
+            re.search(r"\b(print|write)\b", program),
+        )
+        return 1 + bool(reads) + 2 * bool(prints)
 
-    def joined(block: Block) -> Block:
-        # The rest of a program uses names that only its head binds.
-        rest, whole = parse(block.code), parse(f"{head}\n{block.code}")
-        if whole and not block.code.lstrip("\n").startswith(head):
-            missing = _unbound(rest) - _unbound(whole) if rest else True
-            return Block(f"{head}\n{block.code}", block.fenced) if missing else block
-        return block
-
-    candidates = [joined(block) if head else block for block in reversed(blocks)]
-    best = max(candidates, key=rank, default=None)
-    module = parse(best.code) if best and rank(best) else None
-    if best is None or module is None:
-        return ""
-    return (
-        _helpers(module, [block.code for block in blocks if block.fenced and block is not best]) + best.code
-    )
+    best = max(map(whole, reversed(blocks)), key=rank, default="")
+    return best if rank(best) else ""
 
 
 def _readings(text: str) -> Iterator[tuple[str, ast.Module]]:
@@ -133,26 +115,42 @@ def _defines(statement: ast.stmt, name: str) -> bool:
     return any(name in names_bound(each) for each in [statement, *members])
 
 
-def _unbound(module: ast.Module) -> set[str]:
-    return names_used(module).difference(*map(names_bound, module.body))
+def _has_a_body(function: ast.FunctionDef | None) -> bool:
+    def is_filler(statement: ast.stmt) -> bool:
+        return isinstance(statement, ast.Pass) or isinstance(getattr(statement, "value", None), ast.Constant)
+
+    return function is not None and any(isinstance(s, ast.Return) or not is_filler(s) for s in function.body)
 
 
-def _helpers(module: ast.Module, other_blocks: list[str]) -> str:
-    """The definitions in other blocks that the program needs."""
+def _takes_self(function: ast.FunctionDef) -> bool:
+    return [parameter.arg for parameter in function.args.args[:1]] == ["self"]
+
+
+def _back_in_class(program: str, class_line: str) -> str:
+    """Methods that came without their class, from the first of them on."""
+    before, *methods = re.split(r"^(?=def \w+\(\s*self\b)", program, maxsplit=1, flags=re.MULTILINE)
+    return f"{before}{class_line}\n{textwrap.indent(''.join(methods), '    ')}" if methods else program
+
+
+def _helpers(program: str, blocks: list[Block], own: Block, unless_using: set[str]) -> str:
+    """The statements of other blocks that the program needs."""
     offered = {
-        name: (statement, code)
-        for code in other_blocks
-        if (other := parse(code))
+        name: (statement, block.code)
+        for block in blocks
+        if block.fenced and block is not own and (other := parse(block.code))
         for statement in other.body
-        if isinstance(statement, DEFINITIONS) or not names_used(statement) & {"input", "print"}
+        if isinstance(statement, DEFINITIONS) or not names_used(statement) & unless_using
         for name in names_bound(statement)
     }
-    bound = set().union(*map(names_bound, module.body))
-    wanted = names_used(module) - bound
-    while (
-        more := {n for name in wanted & offered.keys() for n in names_used(offered[name][0])} - bound - wanted
-    ):
-        wanted |= more
+    if not offered or not (module := parse(program)):
+        return ""
+    own_names = set().union(*map(names_bound, module.body))
+    wanted, pending = set(), names_needed(module) & offered.keys()
+    while pending:
+        wanted |= pending
+        statements = [offered[name][0] for name in wanted]
+        needed = set().union(*(names_needed(ast.Module([each], [])) for each in statements))
+        pending = (needed & offered.keys()) - wanted - own_names
     sources = [_source(code, statement) for name, (statement, code) in offered.items() if name in wanted]
     return "".join(f"{source}\n\n" for source in dict.fromkeys(sources))
 

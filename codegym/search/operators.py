@@ -9,7 +9,7 @@ from codegym.judge import Verdict
 from codegym.models import Reply, Request
 from codegym.problems import StdinTest
 from codegym.search.attempt import Attempt, Draft
-from codegym.search.extraction import without_reasoning
+from codegym.search.blocks import without_reasoning
 from codegym.search.prompts import Prompter
 from codegym.search.settings import Settings
 

@@ -1,5 +1,6 @@
 """Builds requests to the model, and reads programs out of its replies."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +16,7 @@ OPENING_FENCE = "```python\n"
 CLOSING_FENCE = "\n```"
 # A model that writes one of these at the margin has finished the function.
 EXAMPLE_STARTS = ("\nassert ", "\nprint(", "\n# Test", "\n# Example", "\nif __name__")
+FUTURE_IMPORT = re.compile(r"^from __future__ import [\w, ]+\n", re.MULTILINE)
 MAX_EXAMPLES = 5
 MAX_TEST_CHARACTERS = 500
 
@@ -103,8 +105,10 @@ class Prompter:
         """The whole program that a reply gives, or "" if it has no code."""
         name = function_name(self.problem)
         code = extract_program(request.prefill + reply.text, name, head or self.starter.signature)
-        return code and self.starter.preamble + self.own_code(code)
+        # Python takes these only at the very top.
+        futures = "".join(FUTURE_IMPORT.findall(code))
+        return code and futures + self.starter.preamble + self.own_code(FUTURE_IMPORT.sub("", code))
 
     def own_code(self, program: str) -> str:
         """A program without the starter's imports and helpers."""
-        return program.removeprefix(self.starter.preamble)
+        return program.replace(self.starter.preamble, "", 1)

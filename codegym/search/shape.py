@@ -27,6 +27,10 @@ class Shape:
     def tries(self, depth: int, operator: str) -> int:
         return self.layers[depth].get(operator, 0) if depth < len(self.layers) else 0
 
+    def contains(self, other: "Shape") -> bool:
+        limits = ((depth, *limit) for depth, layer in enumerate(other.layers) for limit in layer.items())
+        return all(tries <= self.tries(depth, operator) for depth, operator, tries in limits)
+
     @property
     def operators(self) -> set[str]:
         return {operator for layer in self.layers for operator in layer}

@@ -94,7 +94,7 @@ class Benchmark:
                 try:
                     yield job.result()
                 except PromptTooLongError as error:
-                    log.warning("%s The episode is left out.", error)
+                    log.warning("%s The problem is left out.", error)
 
     def _play_one(self, problem: str, agent: str, repeat: int, on_step: Callable[[], None]) -> Played:
         env = copy.copy(self.env)  # it shares the tape and the judge, and has an episode of its own

@@ -1,7 +1,8 @@
 """Compares agents over the problems that all of them finished."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable
+from itertools import product
 from statistics import fmean, median_low
 
 from codegym.errors import CodegymError
@@ -18,25 +19,29 @@ Measure = Callable[[EpisodeRow], float]
 class Comparison:
     """Repeats are averaged within a problem, and intervals are taken over problems."""
 
-    def __init__(self, rows: Iterable[EpisodeRow]) -> None:
-        self._rows: defaultdict[str, defaultdict[str, list[EpisodeRow]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
-        for row in rows:
-            self._rows[row.agent][row.problem].append(row)
-        self.agents = list(self._rows)
-        begun = {problem: None for by_problem in self._rows.values() for problem in by_problem}
-        self.problems = [problem for problem in begun if all(problem in each for each in self._rows.values())]
+    def __init__(self, rows: Iterable[EpisodeRow], planned: Iterable[tuple[str, str, int]] = ()) -> None:
+        """`planned` has the key of each episode that should be there, where the rows alone cannot tell."""
+        self._rows = {row.key: row for row in rows}
+        keys = [*planned, *self._rows]
+        begun, self.agents = list({key[0]: None for key in keys}), list({key[1]: None for key in keys})
+        self._repeats = sorted({repeat for _, _, repeat in keys})
+        self.problems = [
+            problem
+            for problem in begun
+            if all(key in self._rows for key in product([problem], self.agents, self._repeats))
+        ]
         self.unfinished = len(begun) - len(self.problems)
         if not self.problems:
             raise CodegymError("No problem was finished by every agent, so there is nothing to compare.")
         self.baseline = BASELINE if BASELINE in self.agents else self.agents[0]
 
     def rows(self, agent: str) -> list[EpisodeRow]:
-        return [row for problem in self.problems for row in self._rows[agent][problem]]
+        return [self._rows[key] for key in product(self.problems, [agent], self._repeats)]
 
     def values(self, agent: str, measure: Measure) -> list[float]:
-        return [fmean(map(measure, self._rows[agent][problem])) for problem in self.problems]
+        return [
+            fmean(measure(self._rows[problem, agent, r]) for r in self._repeats) for problem in self.problems
+        ]
 
     def mean(self, agent: str, measure: Measure) -> Interval:
         return mean_interval(self.values(agent, measure))
@@ -87,7 +92,7 @@ class Comparison:
         return [agent, f"{self.mean(agent, measure):.2f}", lead]
 
     def scored_on(self) -> str:
-        held_out = sum(self._rows[self.baseline][problem][0].held_out for problem in self.problems)
+        held_out = sum(map(bool, self.values(self.baseline, lambda row: row.held_out)))
         if held_out == len(self.problems):
             return "Scores are on held-out tests."
         if held_out:
@@ -96,7 +101,7 @@ class Comparison:
 
     def caveats(self) -> list[str]:
         rows = [row for agent in self.agents for row in self.rows(agent)]
-        notes = [f"{self.unfinished} problems are left out, as not every agent finished them."] * bool(
+        notes = [f"{self.unfinished} problems are left out, as not all their episodes ended."] * bool(
             self.unfinished
         )
         if any(row.estimated_tokens for row in rows):

@@ -1,15 +1,19 @@
 """Fills a tape with every reply that any agent could ask for within a shape."""
 
+import logging
 from collections.abc import Iterator
 from concurrent.futures import Executor, as_completed
 
 from codegym.env.setup import Setup
+from codegym.models import PromptTooLongError
 from codegym.problems import Problem
 from codegym.search import Attempt
 from codegym.search.settings import SettingsError
 from codegym.search.shape import Shape
 from codegym.search.workbench import Pool, Workbench
 from codegym.study.concurrency import concurrency_for, threads
+
+log = logging.getLogger(__name__)
 
 STREAM = 0
 # bloat depends on how many tests are visible. Each count up to this is recorded, besides the env's own.
@@ -33,24 +37,25 @@ def record(setup: Setup, concurrency: int | None = None) -> Iterator[Problem]:
             problems.submit(_fill, setup, shape, problem, requests) for problem in setup.problems.values()
         ]
         for job in as_completed(jobs):
-            yield job.result()
+            try:
+                yield job.result()
+            except PromptTooLongError as error:
+                log.warning("%s The problem is left incomplete.", error)
 
 
 def _fill(setup: Setup, shape: Shape, problem: Problem, requests: Executor) -> Problem:
-    benches = [
-        Workbench(problem, count, setup.settings, setup.operators, setup.recorder)
-        for count in _visible_counts(problem, setup.settings.visible)
-    ]
+    counts = _visible_counts(problem, setup.settings.visible)
+    benches = [Workbench(problem, count, setup.settings, setup.operators, setup.recorder) for count in counts]
     layer = [(bench, bench.root) for bench in benches]
     for depth in range(len(shape.layers)):
         layer = _next_layer(layer, shape, depth, requests)
-    setup.mark_complete(problem)
+    setup.mark_complete(problem, counts)
     return problem
 
 
 def _visible_counts(problem: Problem, share: float) -> list[int]:
     fewest, most = problem.visible_count(0), problem.visible_count(1)
-    return sorted({*range(fewest, min(most, MAX_VISIBLE_COUNTS)), problem.visible_count(share), most})
+    return sorted({*range(fewest, min(most, MAX_VISIBLE_COUNTS) + 1), problem.visible_count(share), most})
 
 
 def _next_layer(

@@ -65,13 +65,9 @@ class Recorder:
         if None in rows:
             with self._alone(f"{pool}/{stream}"):
                 while missing := [key for key in keys if self.tape.get("replies", key) is None]:
-                    self._record(request, stream, missing)
+                    self._record(request, missing)
             rows = [self.tape.get("replies", key) for key in keys]
         return [Reply(**row) for row in rows]
-
-    def can_draw(self, stream: int) -> bool:
-        """Whether a model is attached, or was when this stream was last drawn."""
-        return stream == 0 or self.model is not None or self.tape.get("meta", f"stream {stream}") is not None
 
     def outcomes(self, problem: Problem, program: str) -> tuple[Outcome, ...]:
         """One outcome for each test, the held-out ones included."""
@@ -115,22 +111,18 @@ class Recorder:
                 self._rejudged[key] = before not in (None, rows)
             return list(self.tape.add("executions", key, run())) if rows is None else rows
 
-    def _record(self, request: Request, stream: int, keys: list[str]) -> None:
+    def _record(self, request: Request, keys: list[str]) -> None:
         if self.model is None:
             raise TapeMissError(
                 f"The tape {self.tape} lacks a reply that this run needs. Give a model ({self.model_name}) "
                 "to record it, or keep to the problems, shape and settings in `codegym tape info`."
             )
         replies = self.model.sample(request, len(keys))
-        if not replies:
-            raise ModelError(
-                f"The model {self.model_name} returned no reply. `sample` must give at least one."
-            )
+        if not isinstance(replies, Sequence) or not replies or not all(isinstance(r, Reply) for r in replies):
+            raise ModelError(f"`sample` of {self.model_name} must return a list of one or more `Reply`.")
         # Only now, so that a mistyped model name does not claim a new tape.
         self._check_identity(self.tape.add("meta", "model", self._identity))
         self.tape.add("meta", "settings", self.settings)
-        if stream:
-            self.tape.add("meta", f"stream {stream}", True)
         for key, reply in zip(keys, replies, strict=False):
             self.tape.add("replies", key, asdict(reply))
         with self._guard:

@@ -84,9 +84,11 @@ class Tape:
         with self._database() as database:
             return int(database.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
 
-    def values(self, table: Table) -> list[Any]:
+    def values(self, table: Table, prefix: str = "") -> list[Any]:
+        """Those whose keys begin with `prefix`, in the order of writing."""
+        query = f"SELECT value FROM {table} WHERE key BETWEEN ? AND ? ORDER BY rowid"
         with self._database() as database:
-            return [json.loads(value) for (value,) in database.execute(f"SELECT value FROM {table}")]
+            return [json.loads(value) for (value,) in database.execute(query, (prefix, f"{prefix}\x7f"))]
 
     def export(self, path: str | os.PathLike[str], *, replies_only: bool = False) -> None:
         """Writes the same bytes for the same content, in recording order, so that exports diff well."""

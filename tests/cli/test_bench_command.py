@@ -171,6 +171,9 @@ def test_a_prompt_that_is_too_long_costs_its_problem_only(codegym, server):
     result = codegym(*BENCH, *server.flags)
     assert "Problem p2: " in result.err
     assert "3 problems, budget 5" in result.out
+    assert "1 problems are left out" in result.out
+    recorded = codegym("record", *BENCH[1:3], *server.flags, "--shape", "expand=1")
+    assert "complete for 3 of 4 problems" in recorded.out
 
 
 def test_broken_problems_can_be_left_out(codegym, server):

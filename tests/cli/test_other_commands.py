@@ -57,7 +57,7 @@ def test_record_export_import_and_rejudge(codegym, server):
     codegym("tape", "export", "a.tape", "small.jsonl.gz", "--replies-only")
     codegym("tape", "import", "small.jsonl.gz", "b.tape")
     facts = {line[:20].strip(): line[20:] for line in codegym("tape", "info", "b.tape").out.splitlines()}
-    assert (facts["model"], facts["executions"], facts["complete problems"]) == ("openai:m", "0", "4")
+    assert (facts["model"], facts["executions"], facts["complete"][0]) == ("openai:m", "0", "4")
     assert codegym("bench", *PROBLEMS, "--tape", "b.tape", "--repeats", 3).out == replay.out
 
     with closing(sqlite3.connect("a.tape", isolation_level=None)) as database:

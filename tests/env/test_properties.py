@@ -111,3 +111,19 @@ def test_pools_that_a_benchmark_grew_are_never_shuffled():
     env = CodeGymEnv([identity("one")], model=erratic_model(), shape="expand=3")
     assert len({first_draws(env, seed=seed) for seed in range(20)}) == 1
     assert first_draws(env, options={"repeat": 1}) != first_draws(env)
+
+
+def test_a_tape_is_complete_for_smaller_shapes_and_not_for_larger(complete_tape):
+    def is_complete(shape):
+        return CodeGymEnv(**complete_tape, shape=shape).setup.is_complete(complete_tape["problems"][0])
+
+    assert all(map(is_complete, ["expand=2", "bloat=1/modify=1/repair=1"]))
+    assert not any(map(is_complete, ["expand=4", "expand=1/modify=1/modify=1", None]))
+
+
+def test_bloat_is_complete_only_for_the_visible_counts_that_were_recorded(tmp_path):
+    problem = identity(tests=[f"assert f({n}) == {n}" for n in range(20)])
+    arguments = {"problems": [problem], "tape": tmp_path / "a.tape", "shape": "bloat=1", "bloat_samples": 1}
+    list(record(CodeGymEnv(model=erratic_model(), **arguments).setup))
+    found = [CodeGymEnv(visible=share, **arguments).setup.is_complete(problem) for share in (0.5, 0.75, 1)]
+    assert found == [True, False, True]

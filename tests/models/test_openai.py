@@ -86,6 +86,15 @@ def test_a_refused_parameter_is_adapted_once_and_said(parameter, complaint, capl
     assert [f"`{parameter}`" in message for message in caplog.messages] == [True]
 
 
+def test_a_refused_system_message_begins_the_users():
+    def answer(body):
+        return failure(400, "System role not supported") if len(body["messages"]) > 1 else completion("text")
+
+    with talking_to(answer) as (model, server):
+        model.sample(Request((Message("system", "Be brief."), *REQUEST.messages)), 1)
+    assert server.bodies[-1]["messages"] == [{"role": "user", "content": "Be brief.\n\nWrite f."}]
+
+
 def test_an_ignored_token_cap_is_sent_under_its_other_name():
     with talking_to(in_turn(completion("long", usage=(11, 900)))) as (model, server):
         assert model.sample(REQUEST, 1)[0].completion_tokens == 900
@@ -114,7 +123,15 @@ def test_a_stop_string_that_fires_in_the_reasoning_is_dropped():
         assert model.sample(PREFILLED, 1)[0].text == "x): pass"
 
 
-@pytest.mark.parametrize("empty", [completion(None), (200, {"choices": None}), (200, {"choices": [None]})])
+@pytest.mark.parametrize(
+    "empty",
+    [
+        completion(None),
+        completion("def", finish_reason="abort"),
+        (200, {"choices": None}),
+        (200, {"choices": [None]}),
+    ],
+)
 def test_an_empty_answer_gets_a_bounded_retry(empty):
     with talking_to(in_turn(empty, completion("text"), empty)) as (model, server):
         assert model.sample(REQUEST, 1)[0].text == "text"
@@ -170,6 +187,7 @@ def test_an_outage_is_waited_out_for_a_bounded_time(waits):
         (failure(400, "Unknown model"), "Check the model name 'm'"),
         (failure(429, "You ran out", code="insufficient_quota"), "quota is spent"),
         (failure(429, "Slow down", {"Retry-After": "86400"}), "asks to wait 86400 s"),
+        (failure(200, "The provider is gone"), "The provider is gone"),
         ((200, "<html>Welcome</html>"), "usually ends in /v1"),
     ],
 )

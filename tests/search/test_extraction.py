@@ -30,6 +30,9 @@ DRAFT = "def f(x):\n    return x"
         fenced(f"{F}\n\nif __name__ == '__main__':\n    f(1)"),
         f"<think>{fenced(DRAFT)}</think>{fenced(F)}",
         f"{fenced(DRAFT)}\n</think>\n{F}",
+        f"<thinking>{fenced(DRAFT)}</thinking>{fenced(F)}",
+        f"{fenced(F)}\nTest it:\n```python\nfrom solution import f\nassert f(1) == 2\n```",
+        f"{fenced(F)}\nIts signature is:\n{fenced('def f(x): ...')}",
         "    return x + 1",
         fenced("return x + 1"),
         f"```python\ndef f({F}\n```",
@@ -53,6 +56,59 @@ def test_helpers_from_other_blocks_come_along_and_strangers_do_not():
     exec(program, scope := {})
     assert scope["f"](1.5) == 3
     assert "unused" not in scope
+
+
+def test_a_usage_block_is_no_helper_even_if_it_shares_a_name_with_a_local():
+    program = "def f(x):\n    result = x + 1\n    return result"
+    assert (
+        extract_program(f"{fenced(program)}\n```python\nresult = f(1)\nx = 4\nprint(result)\n```", "f")
+        == program
+    )
+
+
+METHOD = "class Solution:\n    def f(self, x):"
+
+
+@pytest.mark.parametrize(
+    ("head", "reply"),
+    [
+        (HEAD, "y = x + 1\n    return y"),
+        (HEAD, "import math\n\n    return math.floor(x + 1.5)"),
+        (METHOD, "return x + 1"),
+        (METHOD, "    return x + 1"),
+        (METHOD, "    def f(self, x):\n        return self.g(x)\n    def g(self, x):\n        return x + 1"),
+        (METHOD, f"{METHOD}\n        return x + 1"),
+    ],
+)
+def test_a_body_or_a_method_is_put_back_in_its_place(head, reply):
+    exec(extract_program(fenced(reply), "f", head), scope := {})
+    assert (scope["Solution"]().f if head == METHOD else scope["f"])(1) == 2
+
+
+DOUBLE = "n = int(input())\nprint(n * 2)"
+MAIN = "def main():\n    n = int(input())\n    print(n * 2)"
+
+
+@pytest.mark.parametrize(
+    ("head", "blocks"),
+    [
+        ("", [DOUBLE, "n = int(input())"]),
+        ("", [MAIN, "if __name__ == '__main__':\n    main()"]),
+        ("", DOUBLE.split("\n")),
+        ("n = int(input())", [f"{MAIN}\nmain()"]),
+        ("n = int(input())", ["n = n * 2\nprint(n)"]),
+        ("n = int(input())", ["n *= 2\nprint(n)"]),
+    ],
+)
+def test_a_script_in_pieces_reads_once_and_prints_once(head, blocks):
+    printed = []
+    scope = {"__name__": "__main__", "input": ["4"].pop, "print": printed.append}
+    exec(extract_program("\nThen:\n".join(map(fenced, blocks)), head=head), scope)
+    assert printed == [8]
+
+
+def test_a_broken_script_is_kept_and_its_sample_output_is_not():
+    assert extract_program(f"{fenced('print(input()')}\nIt prints:\n```\n4\n```") == "print(input()"
 
 
 def test_backticks_inside_a_line_are_no_fence():

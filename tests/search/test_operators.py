@@ -101,9 +101,13 @@ def test_a_stdin_problem_is_repaired_from_what_it_printed_and_cannot_be_bloated(
     assert "It gave:\n1 2" in prompt(env, 2)
 
 
-def test_a_bare_body_gets_the_starters_imports_and_signature():
+@pytest.mark.parametrize(
+    "reply",
+    ["    return math.floor(x)", "from __future__ import annotations\n\ndef f(x): return math.floor(x)"],
+)
+def test_a_reply_gets_the_starters_imports_and_signature(reply):
     starter = 'import math\n\n\ndef f(x: int) -> int:\n    """The same number."""\n'
-    env = env_giving("    return math.floor(x)", problem=identity(starter=starter))
+    env = env_giving(reply, problem=identity(starter=starter))
     assert env.step(Action(0, "expand"))[1] == 1
 
 

@@ -34,12 +34,20 @@ def row(problem, agent, *scores, repeat=0, tokens=100):
     )
 
 
-def test_repeats_are_averaged_within_a_problem_and_differences_are_paired():
-    rows = [row("a", "mine", 1), row("a", "mine", 0, repeat=1), row("b", "mine", 0.9), row("c", "mine", 1)]
-    comparison = Comparison([*rows, row("b", "best-of-n", 0.7), row("a", "best-of-n", 0.1)])
+def test_repeats_are_averaged_and_a_problem_that_lacks_an_episode_is_left_out():
+    scores = {
+        "mine": {"a": (1, 0), "b": (0.9, 0.9), "c": (1,)},
+        "best-of-n": {"b": (0.6, 0.8), "a": (0.1, 0.1), "c": (0, 0)},
+    }
+    comparison = Comparison(
+        row(problem, agent, score, repeat=repeat)
+        for agent, by_problem in scores.items()
+        for problem, repeats in by_problem.items()
+        for repeat, score in enumerate(repeats)
+    )
     assert comparison.mean("mine", lambda each: each.score).mean == pytest.approx(0.7)
     assert comparison.lead("mine", lambda each: each.score).mean == pytest.approx(0.3)
-    assert comparison.caveats() == ["1 problems are left out, as not every agent finished them."]
+    assert comparison.caveats() == ["1 problems are left out, as not all their episodes ended."]
 
 
 def test_at_equal_tokens_a_costly_agent_loses_its_late_gains():

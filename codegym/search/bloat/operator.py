@@ -14,11 +14,13 @@ from codegym.search.bloat import tracer
 from codegym.search.bloat.program import BloatedProgram, Variable
 from codegym.search.bloat.renaming import renamed, variable
 from codegym.search.bloat.splitting import single_assignments
-from codegym.search.extraction import code_blocks, without_reasoning
+from codegym.search.blocks import code_blocks
+from codegym.search.extraction import extract_program
 from codegym.search.operators import Draw, Operator, Prompt
 from codegym.search.prompts import CLOSING_FENCE, OPENING_FENCE, Prompter
 from codegym.search.settings import Settings
 from codegym.search.starter_code import function_name
+from codegym.search.syntax import find_function, parse
 
 # Where examples alone state the task, the statement's one would be too few.
 SHOWN_EXAMPLES = 3
@@ -60,7 +62,7 @@ class Bloat(Operator):
         assert before is not None
         program = replace(before, iterations=before.iterations + 1)
         for reply in draw.replies:
-            lines = single_assignments(_continuation(draw.request.prefill, reply.text), before)
+            lines = _new_lines(draw.request.prefill, reply.text, before)
             program = _with_new_values(program, _executed(lines, before, prompter, draw))
         if limit := prompter.settings.bloat_lines:
             program = replace(program, lines=program.lines[: len(before.lines) + limit])
@@ -92,17 +94,18 @@ def _empty_program(prompter: Prompter) -> BloatedProgram | None:
     return BloatedProgram(function_name(prompter.problem), parameters)
 
 
-def _continuation(prefill: str, text: str) -> str:
-    """The lines of the function's body that the model wrote."""
+def _new_lines(prefill: str, reply: str, program: BloatedProgram) -> list[Variable]:
     if prefill:
-        return prefill.rpartition("\n")[2] + re.split(r"\n(?=\S)", text)[0]
-    blocks = code_blocks(without_reasoning(text))
-    code = blocks[-1].code if blocks else ""
-    if function := re.search(r"^def .*:.*\n((?:[ \t].*\n|\n)*)", code + "\n", re.MULTILINE):
-        imports = re.findall(r"^(?:import|from) .*\n", code, re.MULTILINE)
-        indent = re.split(r"\S", function[1].lstrip("\n"), maxsplit=1)[0]
-        return "".join(indent + line for line in imports) + function[1]
-    return code
+        return single_assignments(prefill.rpartition("\n")[2] + re.split(r"\n(?=\S)", reply)[0], program)
+    code = extract_program(reply, program.function)
+    if (module := parse(code)) and (function := find_function(module, program.function)):
+        imports = [each for each in module.body if isinstance(each, ast.Import | ast.ImportFrom)]
+        parameters = [parameter.arg for parameter in function.args.args if parameter.arg != "self"]
+        return single_assignments("\n".join(map(ast.unparse, imports + function.body)), program, parameters)
+    # The lines alone, or a function that was cut off.
+    blocks = code_blocks(reply)
+    body = re.split(r"def .*:.*\n", code)[-1] if code else blocks[-1].code if blocks else ""
+    return single_assignments(body, program)
 
 
 def _executed(

@@ -8,7 +8,7 @@ from functools import cached_property
 from codegym.search.syntax import names_used
 from codegym.text import shortened
 
-# Lines may use these without importing them. None of them gives a different value on a second run.
+# Lines may use these without importing them.
 MODULES = frozenset(
     {"bisect", "calendar", "cmath", "collections", "datetime", "decimal", "fractions", "functools", "heapq"}
     | {"itertools", "json", "math", "operator", "re", "statistics", "string", "textwrap", "unicodedata"}

@@ -2,20 +2,24 @@
 
 import ast
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from codegym.search.bloat.program import BloatedProgram, Variable
 from codegym.search.bloat.renaming import renamed, variable
 from codegym.search.syntax import names_used, parse
 
 LAZY_BUILTINS = {"enumerate", "filter", "map", "reversed", "zip"}
+CLOCKS = {"now", "today", "utcnow"}
 MAX_STATEMENT_LINES = 12
 MAX_EXPRESSION_NODES = 200
 
 
-def single_assignments(code: str, program: BloatedProgram) -> list[Variable]:
-    """The lines with which `code` continues `program`, named new1, new2... Loops and ifs are skipped."""
-    splitter = _Splitter(program)
+def single_assignments(code: str, program: BloatedProgram, parameters: Sequence[str] = ()) -> list[Variable]:
+    """The lines with which `code` continues `program`, named new1, new2... Loops and ifs are skipped.
+
+    `parameters` are the names that `code` has for the program's own, if they differ.
+    """
+    splitter = _Splitter(program, parameters)
     for statement in _statements(code):
         splitter.add(statement)
     return splitter.lines
@@ -36,9 +40,11 @@ def _statements(code: str) -> Iterator[ast.stmt]:
 
 
 class _Splitter:
-    def __init__(self, program: BloatedProgram) -> None:
+    def __init__(self, program: BloatedProgram, parameters: Sequence[str]) -> None:
         self.lines: list[Variable] = []
         self._meanings: dict[str, ast.expr] = {each.name: variable(each.name) for each in program.variables}
+        for name, parameter in zip(parameters, program.parameters, strict=False):
+            self._meanings[name] = variable(parameter.name)
         self._closures: dict[str, set[str]] = {}
 
     def add(self, statement: ast.stmt) -> None:
@@ -46,6 +52,8 @@ class _Splitter:
         binds_or_suspends = (ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Await)
         if len(nodes) > MAX_EXPRESSION_NODES or any(isinstance(node, binds_or_suspends) for node in nodes):
             return
+        if any(isinstance(node, ast.Attribute) and node.attr in CLOCKS for node in nodes):
+            return  # its value would go into a prompt, and differ on a replay
         match statement:
             case ast.Assign(targets=[ast.Name(id=name)], value=ast.Lambda() as function):
                 # A function has no value to show, so it is written out wherever it is used.

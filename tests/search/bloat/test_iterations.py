@@ -72,6 +72,19 @@ def test_a_model_without_prefill_may_repeat_the_listing():
     assert iterate(env) == ["v1 = len(a)", "v2 = v1 * 2"]
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        fenced("def f(items):\n    return len(items)") + "\n" + fenced("assert f([5]) == 1"),
+        fenced("def g():\n    b = 0\n\nclass Solution:\n    def f(self, a):\n        return len(a)"),
+        "```python\ndef f(a):\n    n = len(a)\n    return (n +",
+        fenced("n = len(a)\nm = datetime.datetime.now()"),
+    ],
+)
+def test_a_model_without_prefill_may_write_its_lines_in_any_form(reply):
+    assert iterate(bloating(LISTS, reply, prefills=False, bloat_samples=1)) == ["v1 = len(a)"]
+
+
 def test_long_values_are_shortened_in_the_comment_only():
     env = bloating(LISTS, " 'x' * 900 + 'a'\n    v2 = 'x' * 900 + 'b'", " 0", bloat_samples=1)
     assert len(iterate(env)) == 2
