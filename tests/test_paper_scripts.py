@@ -18,7 +18,9 @@ def run(tmp_path, capsys, monkeypatch):
 
     def answer(body):
         prompt = body["messages"][-1]["content"]
-        is_plain = not any(words in prompt for words in ("assignment per line", "plan", "Step 1"))
+        if "No code." in prompt:
+            return completion("Square it.")
+        is_plain = not any(words in prompt for words in ("assignment per line", "Square it."))
         return completion(fenced("def f(a):\n    return " + ("a + a" if is_plain else "a * a")))
 
     def run(script, *flags):
