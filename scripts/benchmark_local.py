@@ -30,7 +30,7 @@ class LocalBenchmark:
 
     model: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
     """A Hugging Face name or a folder."""
-    problems: int = 8
+    problems: int = 6
     """How many problems."""
     samples: int = 8
     """How many samples for each."""

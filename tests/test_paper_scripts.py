@@ -28,7 +28,9 @@ def run(tmp_path, capsys, monkeypatch):
         (tmp_path / "p.jsonl").write_text(json.dumps(identity_row(tests=tests)))
         with serving(answer) as server, pytest.raises(SystemExit, match=r"^0$"):
             model = "--model", "openai:m", "--base-url", server.url
-            monkeypatch.setattr(sys, "argv", [script, "--problems", str(tmp_path / "p.jsonl"), *model, *flags])
+            monkeypatch.setattr(
+                sys, "argv", [script, "--problems", str(tmp_path / "p.jsonl"), *model, *flags]
+            )
             runpy.run_path(str(SCRIPTS / script), run_name="__main__")
         lines = capsys.readouterr().out.splitlines()
         return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line.startswith("|")]
