@@ -14,7 +14,7 @@ SCRIPTS = Path(__file__).parents[1] / "scripts"
 
 @pytest.fixture
 def run(tmp_path, capsys, monkeypatch):
-    """Runs a script with a server that solves a problem only if it is asked for plain code, and gives its rows."""
+    """Gives the rows of a script's tables. The server is right only when it is asked for plain code."""
 
     def answer(body):
         prompt = body["messages"][-1]["content"]
