@@ -8,7 +8,8 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
 if __name__ == "__main__":
-    envs = make_vec_env("codegym:CodeGym-v0", 2, env_kwargs={"split": "train"}, vec_env_cls=SubprocVecEnv)
+    arguments = {"split": "train", "render_mode": None}  # or Stable-Baselines3 asks for images
+    envs = make_vec_env("codegym:CodeGym-v0", 2, env_kwargs=arguments, vec_env_cls=SubprocVecEnv)
     model = MaskablePPO("MultiInputPolicy", envs, n_steps=128, gamma=1, seed=0).learn(512)
     envs.close()
 

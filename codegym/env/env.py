@@ -57,8 +57,6 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        if render_mode not in (None, *self.metadata["render_modes"]):
-            raise SettingsError(f"render_mode is {render_mode!r}; it must be 'ansi', 'human' or None.")
         self.render_mode = render_mode
         self.setup = Setup(
             problems, split, open_model(model, base_url, prefill), tape, operators, sandbox, settings

@@ -4,7 +4,6 @@ import ctypes
 import json
 import os
 import platform
-import secrets
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
@@ -33,7 +32,7 @@ class Decoder:
         _keep_freed_memory()
         threads = threads or _usable_cores()
         workers = min(threads, MAX_WORKERS)
-        ctranslate2.set_random_seed(secrets.randbits(31))
+        # No seed is set: CTranslate2 would give it to every worker, and they would draw the same samples.
         self._generator = ctranslate2.Generator(
             str(folder), compute_type=folder.name, inter_threads=workers, intra_threads=threads // workers
         )

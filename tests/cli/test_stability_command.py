@@ -2,7 +2,6 @@
 
 import json
 import re
-import runpy
 from collections import Counter
 from pathlib import Path
 
@@ -11,9 +10,9 @@ import pytest
 from codegym.cli import main
 from codegym.cli.running import run_command
 from codegym.models import ModelError
+from scripts.paper_stability import PaperStability
 from tests.fakes import FakeModel, fenced
 
-SCRIPT = Path(__file__).parents[2] / "scripts" / "paper_stability.py"
 RIGHT, WRONG = "def f(x): return x * 2", "def f(x): return x + 9"
 
 
@@ -161,8 +160,7 @@ def test_a_failed_run_resumes_and_then_replays_without_a_model(model, monkeypatc
 
 
 def paper(words):
-    script = runpy.run_path(str(SCRIPT))["PaperStability"]
-    return run_command(script, f"--model fake --problems problems.jsonl {words}".split())
+    return run_command(PaperStability, f"--model fake --problems problems.jsonl {words}".split())
 
 
 def test_the_script_crosses_both_prompts_with_three_temperatures(model, capsys):

@@ -42,3 +42,24 @@ def test_bench_says_whose_replay_it_is_and_imports_no_model_library():
     assert out.startswith("A replay of local:HuggingFaceTB/SmolLM2-360M-Instruct")
     for agent in "best-of-n", "mcts-append", "mcts-modify", "tot", "wps", "rex", "ab-mcts", "random":
         assert out.count(f"\n| {agent} ") == 3
+
+
+WITHOUT_LANDLOCK = """
+import errno, sys, pyseccomp
+from codegym.cli import main
+
+kernel = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+kernel.add_rule(pyseccomp.ERRNO(errno.ENOSYS), "landlock_create_ruleset")
+kernel.load()
+commands = "bench", "train --steps 1 --validation-repeats 1", "bench --rejudge", "bench --rejudge --no-sandbox"
+print(*[main([*command.split(), "--limit", "2"]) for command in commands])
+"""
+
+
+def test_without_landlock_it_replays_and_trains_and_runs_programs_only_if_told_to(tmp_path):
+    run = subprocess.run(
+        [sys.executable, "-c", WITHOUT_LANDLOCK], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert run.stdout.endswith("\n0 0 1 0\n"), run.stderr
+    assert "--no-sandbox" in run.stderr
+    assert (tmp_path / "runs/train/policy.npz").exists()

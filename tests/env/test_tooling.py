@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common.env_checker import check_env as check_for_stable_baselines
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
 from codegym.search import Action
@@ -45,7 +46,9 @@ def test_gymnasiums_vector_envs_call_the_model_and_the_judge(live, mode, tmp_pat
 
 
 def test_stable_baselines_workers_call_the_model_and_the_judge(live):
-    envs = SubprocVecEnv([lambda: gym.make(ID, **live)] * 2, start_method="spawn")
+    envs = make_vec_env(
+        ID, 2, env_kwargs=live, vec_env_cls=SubprocVecEnv, vec_env_kwargs={"start_method": "spawn"}
+    )
     envs.reset()
     assert [mask[0] for mask in envs.env_method("action_masks")] == [True, True]
     _, rewards, dones, _ = envs.step(np.array([0, 0]))

@@ -46,11 +46,15 @@ class _Columns(torch.nn.Module):
 class NodePolicy(MaskableMultiInputActorCriticPolicy):
     """The stock policy's own layers are tied to one budget, so here the scorer does all the work."""
 
-    def __init__(self, *spaces_and_schedule: Any, operators: Sequence[str], hidden: int) -> None:
+    def __init__(
+        self, observations: spaces.Dict, actions: spaces.Space[Any], schedule: Schedule, **sizes: Any
+    ) -> None:
         super().__init__(
-            *spaces_and_schedule,
+            observations,
+            actions,
+            schedule,
             features_extractor_class=NodeScorer,
-            features_extractor_kwargs={"operators": operators, "hidden": hidden},
+            features_extractor_kwargs=sizes,
         )
 
     def arrays(self) -> dict[str, NDArray[np.float32]]:

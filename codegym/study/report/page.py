@@ -60,7 +60,8 @@ def page(comparison: Comparison, settings: Mapping[str, Any], details: Mapping[s
 
 
 def _those_that_fit(details: Mapping[str, Any]) -> dict[str, Any]:
-    kept, room = {}, MAX_DETAIL_CHARACTERS
+    kept: dict[str, Any] = {}
+    room = MAX_DETAIL_CHARACTERS
     for key, node in details.items():
         if (room := room - len(json.dumps(node))) < 0:
             log.warning(

@@ -23,7 +23,7 @@ def skeletons(program: str) -> list[Skeleton]:
     module = parse(program)
     if module is None or not module.body:
         return []
-    functions = [
+    functions: list[ast.AST] = [
         node for node in ast.walk(module) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
     ]
     return [tuple(_bones(root)) for root in functions or [module]]
