@@ -51,7 +51,7 @@ from codegym.cli import main
 kernel = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
 kernel.add_rule(pyseccomp.ERRNO(errno.ENOSYS), "landlock_create_ruleset")
 kernel.load()
-commands = "bench", "train --steps 1 --validation-repeats 1", "bench --rejudge", "bench --rejudge --no-sandbox"
+commands = "bench", "train --steps 1", "bench --rejudge", "bench --rejudge --no-sandbox"
 print(*[main([*command.split(), "--limit", "2"]) for command in commands])
 """
 
