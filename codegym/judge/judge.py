@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from codegym.cores import usable_cores
 from codegym.judge import grading
 from codegym.judge.errors import HelperLostError, JudgeError
 from codegym.judge.outcome import Outcome, Returned
@@ -35,7 +36,7 @@ class Judge:
         if workers is not None and workers < 1:
             raise JudgeError(f"The judge needs at least 1 worker, not {workers}.")
         self.confined = confined
-        self.workers = workers or _usable_cores()
+        self.workers = workers or usable_cores()
         self._pools: dict[int, _Pool] = {}
 
     def run(self, problem: Problem, program: str) -> tuple[Outcome, ...]:
@@ -145,7 +146,3 @@ class _Pool:
 def _close(sandboxes: tuple[Sandbox, Sandbox]) -> None:
     for sandbox in sandboxes:
         sandbox.close()
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

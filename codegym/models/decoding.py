@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import os
 import platform
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -12,6 +11,7 @@ from typing import cast
 import ctranslate2
 import transformers
 
+from codegym.cores import usable_cores
 from codegym.models.batching import Batcher, Job
 from codegym.models.protocol import PromptTooLongError, Reply, Request
 
@@ -30,7 +30,7 @@ class _Sample:
 class Decoder:
     def __init__(self, folder: Path, threads: int | None) -> None:
         _keep_freed_memory()
-        threads = threads or _usable_cores()
+        threads = threads or usable_cores()
         workers = min(threads, MAX_WORKERS)
         # No seed is set: CTranslate2 would give it to every worker, and they would draw the same samples.
         self._generator = ctranslate2.Generator(
@@ -105,10 +105,6 @@ class Decoder:
 
 def _common_length(prompts: list[list[str]]) -> int:
     return sum(1 for _ in takewhile(lambda tokens: len(set(tokens)) == 1, zip(*prompts, strict=False)))
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _keep_freed_memory() -> None:

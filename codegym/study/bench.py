@@ -98,6 +98,5 @@ class Benchmark:
 
     def _play_one(self, problem: str, agent: str, repeat: int, on_step: Callable[[], None]) -> Played:
         env = copy.copy(self.env)  # it shares the tape and the judge, and has an episode of its own
-        return play(env, self.agents[agent](), agent, problem, repeat, self.seed, on_step), env.state.nodes[
-            1:
-        ]
+        row = play(env, self.agents[agent](), agent, problem, repeat, self.seed, on_step)
+        return row, env.state.nodes[1:]
