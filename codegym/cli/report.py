@@ -7,6 +7,7 @@ from pathlib import Path
 from tyro.conf import Positional
 
 from codegym.cli.terminal import show
+from codegym.files import replacing
 from codegym.study.comparison import Comparison
 from codegym.study.report.curves import curves_svg
 from codegym.study.report.exports import episodes_csv, samples_jsonl
@@ -35,5 +36,6 @@ class ReportCommand:
             name += f"-{place}.jsonl" if f"{name}.jsonl" in files else ".jsonl"
             files[name] = samples_jsonl(row for row in rows if row.agent == agent)
         for name, text in files.items():
-            (self.folder / name).write_text(text, encoding="utf-8", newline="")
+            with replacing(self.folder / name) as file:
+                file.write(text.encode())
             show(f"Wrote {self.folder / name}")
