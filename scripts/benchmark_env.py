@@ -1,10 +1,15 @@
-"""Steps per second of a replay and of its agents, each beside a peer."""
+"""Steps per second of a replay and of its agents, each beside a peer, and growth with the tape."""
 
 import itertools
+import multiprocessing
+import re
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
 from typing import Any
 
 import gymnasium as gym
@@ -14,7 +19,10 @@ import treequest
 from codegym.cli.running import run_command
 from codegym.cli.terminal import show
 from codegym.env import CodeGymEnv
+from codegym.env.setup import PACKAGED_TAPE
+from codegym.problems import Problem, load_problems
 from codegym.study.tables import markdown_table
+from codegym.tape.store import Table, Tape
 from codegym_agents import agent_factory
 
 Steps = Iterator[None]
@@ -22,37 +30,60 @@ Steps = Iterator[None]
 
 @dataclass
 class EnvBenchmark:
-    """Replays the packaged tape, resets and masks included. Each is timed twice, in turn with its peer."""
+    """Replays the packaged tape, resets and masks included. Each is timed in turn with its peer."""
 
-    seconds: float = 2
+    steps: int = 5_000
     """For each timing."""
+    timings: int = 7
+    """The median is shown."""
 
     def run(self) -> None:
-        cartpole = random_steps(gym.make("CartPole-v1"), lambda env, draw: int(draw * 2))
-        replay = random_steps(gym.make("CodeGym-v0"), legal_action)
-        ab_mcts, mcts = peer_steps(treequest.ABMCTSA("beta")), peer_steps(treequest.StandardMCTS())
+        short, long = gym.make("CodeGym-v0"), gym.make("CodeGym-v0", budget=100)
+        for env in short, long:
+            visit_every_node(env)
+        replay = random_steps(short, legal_action)
         pairs = {
-            "random replay / CartPole-v1": (replay, cartpole),
-            "ab-mcts / TreeQuest's AB-MCTS-A": (agent_steps("ab-mcts"), ab_mcts),
-            "mcts-modify / TreeQuest's StandardMCTS": (
-                agent_steps("mcts-modify"),
-                mcts,
+            "random replay / CartPole-v1": (replay, random_steps(gym.make("CartPole-v1"), left_or_right)),
+            "ab-mcts / TreeQuest's AB-MCTS-A": (
+                agent_steps(short, "ab-mcts"),
+                peer_steps(treequest.ABMCTSA("beta")),
             ),
-            "budget 100 / budget 8": (random_steps(gym.make("CodeGym-v0", budget=100), legal_action), replay),
+            "mcts-modify / TreeQuest's StandardMCTS": (
+                agent_steps(short, "mcts-modify"),
+                peer_steps(treequest.StandardMCTS()),
+            ),
+            "budget 100 / budget 8": (random_steps(long, legal_action), replay),
         }
         lines = []
         for name, pair in pairs.items():
-            for steps in pair:
-                self._rate(steps)  # the first visit to a node reads the tape
-            ours, theirs = np.max([[self._rate(steps) for steps in pair] for _ in range(2)], axis=0)
+            rates = [[self._rate(steps) for steps in pair] for _ in range(self.timings)]
+            ours, theirs = map(median, zip(*rates, strict=True))
             lines.append([name, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}"])
-        show(markdown_table(["steps per second", "ours", "peer", "ratio"], lines))
+        show(markdown_table(["steps per second", "ours", "peer", "ratio"], lines), "", growth_table())
 
     def _rate(self, steps: Steps) -> float:
-        started, count = time.perf_counter(), 0
-        while (elapsed := time.perf_counter() - started) < self.seconds:
-            count += len(list(itertools.islice(steps, 50)))
-        return count / elapsed
+        started = time.perf_counter()
+        return len(list(itertools.islice(steps, self.steps))) / (time.perf_counter() - started)
+
+
+def visit_every_node(env: Any) -> None:
+    """A node is read from the tape and parsed once. Training then meets it thousands of times."""
+    setup = env.setup
+    for problem in setup.problems.values():
+        bench = setup.workbench(problem)
+        layer = [bench.root]
+        for depth in range(len(setup.shape.layers)):
+            layer = [
+                bench.attempt(parent, setup.operators[column], 0, index)
+                for parent in layer
+                if parent.score < 1
+                for column, _, tries in bench.openings(parent, depth).values()
+                for index in range(tries)
+            ]
+
+
+def left_or_right(env: Any, draw: float) -> int:
+    return int(draw * 2)
 
 
 def legal_action(env: Any, draw: float) -> int:
@@ -70,8 +101,8 @@ def random_steps(env: gym.Env[Any, Any], choose: Callable[[Any, float], int]) ->
         yield
 
 
-def agent_steps(name: str) -> Steps:
-    env, agent, rng = CodeGymEnv(), agent_factory(name)(), np.random.default_rng(0)
+def agent_steps(env: Any, name: str) -> Steps:
+    agent, rng = agent_factory(name)(), np.random.default_rng(0)
     env.reset(seed=0)
     while True:
         env.reset()
@@ -90,6 +121,53 @@ def peer_steps(search: Any) -> Steps:
         for _ in range(8):
             tree = search.step(tree, generators, inplace=True)
             yield
+
+
+def growth_table() -> str:
+    problems = load_problems("starter")
+    with tempfile.TemporaryDirectory() as folder:
+        copy_part(problems[::10], tenth := Path(folder, "tenth.jsonl.gz"))
+        # A process each, so that neither finds anything cached.
+        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+            small, large = pool.starmap(
+                first_reading, [(problems[::10], tenth), (problems, PACKAGED_TAPE)], 1
+            )
+    lines = [
+        [name, f"{less:,.2f}".removesuffix(".00"), f"{more:,.2f}".removesuffix(".00"), f"{more / less:.1f}"]
+        for name, less, more in zip(("replies", "seconds", "megabytes"), small, large, strict=True)
+    ]
+    return markdown_table(["opening a tape and reading every node", "a tenth", "all", "ratio"], lines)
+
+
+def copy_part(problems: Sequence[Problem], path: Path) -> None:
+    """Exports the rows of the packaged tape that these problems read."""
+    part = Tape()
+
+    class Watched(Tape):
+        def get(self, table: Table, key: str) -> Any:
+            return part.add(table, key, super().get(table, key))
+
+    env = CodeGymEnv(problems)
+    env.setup.recorder.tape = watched = Watched(PACKAGED_TAPE)
+    for key in "model", "settings":
+        watched.get("meta", key)
+    visit_every_node(env)
+    part.export(path)
+
+
+def first_reading(problems: Sequence[Problem], tape: Path) -> tuple[int, float, float]:
+    started, before = time.perf_counter(), resident_megabytes()
+    visit_every_node(env := CodeGymEnv(problems, tape=tape))
+    return (
+        env.setup.recorder.tape.count("replies"),
+        time.perf_counter() - started,
+        resident_megabytes() - before,
+    )
+
+
+def resident_megabytes() -> float:
+    [kilobytes] = re.findall(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kilobytes) / 1000
 
 
 if __name__ == "__main__":

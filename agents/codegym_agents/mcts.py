@@ -23,11 +23,13 @@ class _TreeSearch:
         pass
 
     def act(self, state: State) -> Action:
-        def expansion(node: int) -> Action:
-            return Action(node, self.on_root if node == ROOT else self.below_root)
+        leaf = select(
+            state, lambda node: state.allows(node, self._operator(node)), self.width, self.exploration
+        )
+        return or_fallback(state, Action(leaf, self._operator(leaf)))
 
-        leaf = select(state, lambda node: state.allows(*expansion(node)), self.width, self.exploration)
-        return or_fallback(state, expansion(leaf))
+    def _operator(self, node: int) -> str:
+        return self.on_root if node == ROOT else self.below_root
 
 
 class MCTSAppend(_TreeSearch):

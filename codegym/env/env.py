@@ -1,6 +1,7 @@
 """`CodeGym-v0`."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product, starmap
 from numbers import Integral
 from typing import Any
 
@@ -21,6 +22,7 @@ from codegym.search.episode import Episode
 from codegym.search.settings import SettingsError
 
 Info = dict[str, Any]
+_NUMPY_TYPES = (np.ndarray, np.generic)
 
 
 class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
@@ -67,7 +69,8 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
         self.global_features = observation.global_features(self.operators)
 
         budget = self.setup.settings.budget
-        self._stop = (budget + 1) * len(self.operators)
+        self._actions = (*starmap(Action, product(range(budget + 1), self.operators)), STOP)
+        self._stop = len(self._actions) - 1
         self.action_space = gymnasium.spaces.Discrete(self._stop + 1)
         self.observation_space = observation.observation_space(budget, self.operators)
         self._submit = submit
@@ -91,9 +94,9 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
         if self.setup.is_complete(problem):
             if repeat is None:
                 shuffle = int(self.np_random.integers(2**62))
-            elif repeat and self.setup.recorder.model is None:
+            elif repeat and not self.setup.recorder.is_live:
                 stream, shuffle = 0, repeat
-        self._episode = Episode(self.setup.workbench(problem), self.setup.shape, stream, shuffle)
+        self._episode = Episode(self.setup.workbench(problem), stream, shuffle)
         if self._episode.ending:
             raise SettingsError(
                 f"No action is legal at the start of problem {problem.id}. Allow an operator that applies to "
@@ -106,10 +109,14 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
         episode = self._begun()
         if episode.ending:
             raise ResetNeeded("The episode is over. Call reset() to begin another.")
-        move = Action(*action) if isinstance(action, tuple) and len(action) == 2 else self.decode(action)
-        masked = not episode.allows(*move)
-        if child := episode.apply(move):
-            self._observer.add(child)
+        node, operator = action if isinstance(action, tuple) and len(action) == 2 else self.decode(action)
+        masked = not episode.allows(node, operator)
+        if masked:
+            episode.waste()
+        elif operator == STOP.operator:
+            episode.stop()
+        else:
+            self._observer.add(episode.grow(node, operator))
         info = self._info(episode, masked)
         if episode.ending:
             info |= self._result(episode)
@@ -119,9 +126,7 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         episode = self._begun()
-        mask = np.empty(self._stop + 1, dtype=bool)
-        mask[:-1], mask[-1] = episode.mask.ravel(), episode.allows(*STOP)
-        return mask
+        return np.frombuffer(episode.moves + bytes([episode.can_stop]), bool)
 
     def encode(self, action: Action) -> int:
         if action == STOP:
@@ -133,13 +138,12 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
         return action.node * len(self.operators) + self.operators.index(action.operator)
 
     def decode(self, action: object) -> Action:
-        number = action.item() if isinstance(action, np.ndarray | np.generic) and action.size == 1 else action
+        number = action.item() if isinstance(action, _NUMPY_TYPES) and action.size == 1 else action
         if not isinstance(number, int) or not 0 <= number <= self._stop:
             raise SettingsError(
                 f"The action is {action!r}; it must be an Action or an integer up to {self._stop}."
             )
-        node, column = divmod(number, len(self.operators))
-        return STOP if number == self._stop else Action(node, self.operators[column])
+        return self._actions[number]
 
     def render(self) -> str | None:
         text = draw_episode(self.state, self._submit(self.state))
@@ -185,7 +189,7 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
             "score": score,
             "is_success": score == 1,
             "visible_score": submitted.score,
-            "best_score": max(workbench.final_score(node.program) for node in nodes),
+            "best_score": max([workbench.final_score(node.attempt.draft.program) for node in nodes]),
             "held_out": workbench.holds_out,
             "solution": submitted.program,
             "ending": episode.ending,

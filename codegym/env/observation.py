@@ -1,6 +1,5 @@
 """The tree as numbers: a row for each node, and one vector for the whole episode."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,36 +7,31 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from codegym.judge import Outcome, Verdict
+from codegym.judge import Verdict
 from codegym.search import ROOT, Node
 from codegym.search.episode import Episode
+from codegym.search.settings import Settings
 
 Observation = dict[str, NDArray[np.float32]]
 
-FIXED_FEATURES = (
-    "exists",
-    "depth",
-    "score",
-    "gain",
-    "wrong",
-    "error",
-    "timeout",
-    "no_code",
-    "same_as_parent",
+NODE_FEATURES = (
+    *("exists", "depth", "score", "gain", "wrong", "error", "timeout", "no_code", "same_as_parent"),
+    *("value", "visits", "same_outputs", "is_newest"),
 )
-CHANGING_FEATURES = ("value", "visits", "same_outputs", "is_newest")
+EXISTS, DEPTH, SCORE, GAIN, WRONG, ERROR, TIMEOUT, NO_CODE, SAME_AS_PARENT = range(9)
+VALUE, VISITS, SAME_OUTPUTS, IS_NEWEST, MADE_BY = range(9, 14)
+
 EPISODE_FEATURES = (
     *("budget_left", "budget_share_left", "token_share_left"),
     *("best_score", "steps_since_rise", "sample_price", "token_price"),
 )
-VALUE, VISITS, SAME_OUTPUTS, IS_NEWEST = range(
-    len(FIXED_FEATURES), len(FIXED_FEATURES) + len(CHANGING_FEATURES)
-)
+BUDGET_LEFT, BUDGET_SHARE_LEFT, TOKEN_SHARE_LEFT = range(3)
+BEST_SCORE, STEPS_SINCE_RISE, SAMPLE_PRICE, TOKEN_PRICE = range(3, 7)
 
 
 def node_features(operators: Sequence[str]) -> tuple[str, ...]:
     per_operator = (f"{kind}_{name}" for kind in ("made_by", "tries", "gain") for name in operators)
-    return *FIXED_FEATURES, *CHANGING_FEATURES, *per_operator
+    return *NODE_FEATURES, *per_operator
 
 
 def global_features(operators: Sequence[str]) -> tuple[str, ...]:
@@ -56,75 +50,75 @@ def squashed(amount: float, half: float = 4) -> float:
     return amount / (amount + half)
 
 
+def price_features(settings: Settings) -> tuple[float, float]:
+    return squashed(settings.sample_price, half=0.02), squashed(settings.token_price, half=0.0001)
+
+
 class Observer:
     """Updates only what a new node changes."""
 
     def __init__(self, episode: Episode) -> None:
-        self._episode, self._tree = episode, episode.tree
-        self._columns = {operator.name: column for column, operator in enumerate(episode.workbench.operators)}
-        count = len(self._columns)
-        self._made_by, self._tries, self._gain = (IS_NEWEST + 1 + block * count for block in range(3))
-        self._rows = np.zeros((episode.settings.budget + 1, self._gain + count), np.float32)
-        self._rows[ROOT, [0, IS_NEWEST]] = 1
-        self._by_operator = [0.0] * (2 * count)
+        self._episode, self._tree, settings = episode, episode.tree, episode.settings
+        self._columns = episode.workbench.columns
+        self._count = count = len(self._columns)
+        self._rows = np.zeros((settings.budget + 1, MADE_BY + 3 * count), np.float32)
+        self._rows[ROOT, EXISTS] = self._rows[ROOT, IS_NEWEST] = 1
+        self._whole = np.zeros(len(EPISODE_FEATURES) + 2 * count, np.float32)
+        self._whole[TOKEN_SHARE_LEFT] = 1
+        self._whole[SAMPLE_PRICE], self._whole[TOKEN_PRICE] = price_features(settings)
         self._tallies: dict[tuple[int | None, int], tuple[int, float]] = {}
-        self._same_outputs: defaultdict[tuple[Outcome, ...], list[int]] = defaultdict(list)
+        self._same_outputs: dict[str, list[int]] = {}
         self._best_score = 0.0
         self._last_rise = ROOT
 
     def add(self, node: Node) -> None:
-        rows, parent, column = self._rows, self._tree.nodes[node.parent], self._columns[node.operator]
-        gain = node.score - parent.score
-        rows[node.index, : len(FIXED_FEATURES)] = _fixed_features(node, parent)
-        rows[node.index, self._made_by + column] = 1
-        rows[node.index - 1, IS_NEWEST], rows[node.index, IS_NEWEST] = 0, 1
-        for index in self._tree.path_to_root(node.index):
-            rows[index, VALUE] = self._tree.values[index]
-            rows[index, VISITS] = squashed(self._tree.visits[index])
+        index, above, depth, operator, attempt = node
+        rows, tree, whole = self._rows, self._tree, self._whole
+        parent, column = tree.nodes[above].attempt, self._columns[operator]
+        score, shares, program = attempt.score, attempt.verdict_shares, attempt.draft.program
+        gain = score - parent.score
 
-        alike = self._same_outputs[node.outcomes]
-        alike.append(node.index)
+        row = rows[index]
+        row[EXISTS] = row[IS_NEWEST] = row[MADE_BY + column] = 1.0
+        row[DEPTH], row[SCORE], row[GAIN] = squashed(depth), score, gain
+        row[WRONG], row[ERROR] = shares[Verdict.WRONG], shares[Verdict.ERROR]
+        row[TIMEOUT] = shares[Verdict.TIMEOUT] + shares[Verdict.SKIPPED]
+        if not program:
+            row[NO_CODE] = 1.0
+        elif program == parent.draft.program:
+            row[SAME_AS_PARENT] = 1.0
+        rows[index - 1, IS_NEWEST] = 0.0
+
+        alike = self._same_outputs.setdefault(attempt.behaviour, [])
+        alike.append(index)
         if len(alike) > 1:
-            rows[alike, SAME_OUTPUTS] = squashed(len(alike) - 1)
+            others = squashed(len(alike) - 1)
+            for each in alike:
+                rows[each, SAME_OUTPUTS] = others
 
-        here, overall = self._count(parent.index, column, gain), self._count(None, column, gain)
-        rows[parent.index, self._tries + column], rows[parent.index, self._gain + column] = here
-        self._by_operator[column], self._by_operator[len(self._columns) + column] = overall
-        if node.score > self._best_score:
-            self._best_score, self._last_rise = node.score, node.index
+        tries = MADE_BY + self._count + column
+        rows[above, tries], rows[above, tries + self._count] = self._tally(above, column, gain)
+        tries = len(EPISODE_FEATURES) + column
+        whole[tries], whole[tries + self._count] = self._tally(None, column, gain)
+        if score > self._best_score:
+            whole[BEST_SCORE] = self._best_score = score
+            self._last_rise = index
+        whole[STEPS_SINCE_RISE] = squashed(index - self._last_rise)
+
+        while index >= ROOT:
+            rows[index, VALUE], rows[index, VISITS] = tree.values[index], squashed(tree.visits[index])
+            index = tree.nodes[index].parent
 
     def observation(self) -> Observation:
-        episode, settings = self._episode, self._episode.settings
-        whole = [
-            squashed(episode.budget_left),
-            episode.budget_left / settings.budget,
-            max(0, 1 - episode.tokens / settings.token_cap) if settings.token_cap else 1,
-            self._best_score,
-            squashed(len(self._tree.nodes) - 1 - self._last_rise),
-            squashed(settings.sample_price, half=0.02),
-            squashed(settings.token_price, half=0.0001),
-            *self._by_operator,
-        ]
-        return {"global": np.array(whole, np.float32), "nodes": self._rows.copy()}
+        episode, settings, whole = self._episode, self._episode.settings, self._whole.copy()
+        whole[BUDGET_LEFT] = squashed(episode.budget_left)
+        whole[BUDGET_SHARE_LEFT] = episode.budget_left / settings.budget
+        if settings.token_cap:
+            whole[TOKEN_SHARE_LEFT] = max(0, 1 - episode.tokens / settings.token_cap)
+        return {"global": whole, "nodes": self._rows.copy()}
 
-    def _count(self, parent: int | None, column: int, gain: float) -> tuple[float, float]:
+    def _tally(self, parent: int | None, column: int, gain: float) -> tuple[float, float]:
         """Adds a try, and returns the features for the number of tries and their mean gain."""
         tries, total = self._tallies.get((parent, column), (0, 0.0))
         self._tallies[parent, column] = tries, total = tries + 1, total + gain
         return squashed(tries), total / tries
-
-
-def _fixed_features(node: Node, parent: Node) -> list[float]:
-    verdicts = [outcome.verdict for outcome in node.outcomes]
-    tests = len(verdicts) or 1
-    return [
-        1,
-        squashed(node.depth),
-        node.score,
-        node.score - parent.score,
-        verdicts.count(Verdict.WRONG) / tests,
-        verdicts.count(Verdict.ERROR) / tests,
-        (verdicts.count(Verdict.TIMEOUT) + verdicts.count(Verdict.SKIPPED)) / tests,
-        not node.program,
-        bool(node.program) and node.program == parent.program,
-    ]

@@ -10,9 +10,8 @@ SubmitRule = Callable[[State], int]
 
 def best_visible(state: State) -> int:
     """The program with the best visible score, the earliest on ties. The root if there is none."""
-    return max(
-        (node for node in state.nodes if node.program), key=lambda node: node.score, default=state.nodes[ROOT]
-    ).index
+    best = state.value(ROOT)
+    return next((node.index for node in state.nodes if node.score == best and node.program), ROOT)
 
 
 def earned(episode: Episode, score: float | None) -> float:

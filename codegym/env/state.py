@@ -1,8 +1,7 @@
 """The `State` that the env gives to agents."""
 
 from collections.abc import Sequence
-
-import numpy as np
+from itertools import compress, product
 
 from codegym.env.observation import Observation, Observer
 from codegym.problems import Problem
@@ -24,7 +23,7 @@ class EpisodeState:
 
     @property
     def operators(self) -> tuple[str, ...]:
-        return tuple(operator.name for operator in self._episode.workbench.operators)
+        return tuple(self._episode.workbench.columns)
 
     @property
     def observation(self) -> Observation:
@@ -40,11 +39,9 @@ class EpisodeState:
 
     @property
     def legal_actions(self) -> list[Action]:
-        operators = self.operators
-        actions = [
-            Action(node, operators[column]) for node, column in np.argwhere(self._episode.mask).tolist()
-        ]
-        return [*actions, STOP] if self.allows(*STOP) else actions
+        every = product(range(len(self._tree.nodes)), self.operators)
+        actions = [Action(*move) for move in compress(every, self._episode.moves)]
+        return [*actions, STOP] if self._episode.can_stop else actions
 
     def allows(self, node: int, operator: str) -> bool:
         return self._episode.allows(node, operator)

@@ -4,10 +4,7 @@ import hashlib
 from collections import defaultdict
 from typing import Literal
 
-import numpy as np
-
-from codegym.search.shape import Shape
-from codegym.search.state import ROOT, STOP, Action, Node
+from codegym.search.state import ROOT, STOP, Node
 from codegym.search.tree import Tree
 from codegym.search.workbench import Workbench
 
@@ -17,23 +14,21 @@ Ending = Literal["", "solved", "stopped", "budget", "tokens", "no action"]
 class Episode:
     """With a `shuffle` seed, each pool is drawn in a random order. That needs a complete tape."""
 
-    def __init__(
-        self, workbench: Workbench, shape: Shape | None, stream: int, shuffle: int | None = None
-    ) -> None:
+    def __init__(self, workbench: Workbench, stream: int, shuffle: int | None = None) -> None:
         self.workbench, self.settings = workbench, workbench.settings
         self.tree = Tree(workbench.root)
         self.budget_left = self.settings.budget
         self.samples = self.prompt_tokens = self.completion_tokens = 0
         self.ending: Ending = ""
 
-        self._shape, self._stream, self._shuffle = shape, stream, shuffle
-        self._columns = {operator.name: column for column, operator in enumerate(workbench.operators)}
-        in_samples = self.settings.budget_unit == "samples"
-        self._costs = [operator.cost(self.settings) if in_samples else 1 for operator in workbench.operators]
-        self._drawn: defaultdict[str, set[int]] = defaultdict(set)
-        self._sharers: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
-        self.mask = np.zeros((self.settings.budget + 1, len(self._costs)), dtype=bool)
-        """By node and operator, true where the action is legal."""
+        self._stream, self._shuffle = stream, shuffle
+        self._columns, self._costs = workbench.columns, workbench.costs
+        self._width = len(self._costs)
+        self._drawn: defaultdict[str, list[int]] = defaultdict(list)
+        self._sharers: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        """By pool, each move that draws from it, and that move's number of tries."""
+        self.moves = bytearray((self.settings.budget + 1) * self._width)
+        """At `node * len(operators) + operator`, 1 where that is legal. Bytes are quicker than an array."""
         self._open(self.tree.nodes[ROOT])
         self._settle()
 
@@ -41,67 +36,65 @@ class Episode:
     def tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
 
+    @property
+    def can_stop(self) -> bool:
+        return self.settings.priced and not self.ending
+
     def allows(self, node: int, operator: str) -> bool:
-        if (node, operator) == STOP:
-            return self.settings.priced and not self.ending
         column = self._columns.get(operator)
-        return column is not None and 0 <= node < len(self.mask) and bool(self.mask[node, column])
+        if column is None:
+            return (node, operator) == STOP and self.can_stop
+        return 0 <= node <= self.settings.budget and self.moves[node * self._width + column] == 1
 
-    def apply(self, action: Action) -> Node | None:
-        """Returns the new node, if there is one. If the model or the judge fails, nothing is spent."""
-        child = None
-        if not self.allows(*action):
-            self.budget_left -= 1
-        elif action == STOP:
-            self.ending = "stopped"
-        else:
-            child = self._grow(self.tree.nodes[action.node], action.operator)
+    def waste(self) -> None:
+        """What an action that is not allowed costs."""
+        self.budget_left -= 1
         self._settle()
-        return child
 
-    def _grow(self, parent: Node, operator: str) -> Node:
-        column = self._columns[operator]
-        pool = self.workbench.pools(parent.attempt)[operator].key
+    def stop(self) -> None:
+        self.ending = "stopped"
+        self._settle()
+
+    def grow(self, node: int, operator: str) -> Node:
+        """Takes an action that is allowed. If the model or the judge fails, nothing is spent."""
+        workbench, parent = self.workbench, self.tree.nodes[node]
+        column, pool, tries = workbench.openings(parent.attempt, parent.depth)[operator]
         drawn = self._drawn[pool]
         index = len(drawn)
-        if self._shuffle is not None and self._shape:
+        if self._shuffle is not None and tries > 1:
             # Seeded by pool and draw, so that agents who reach a pool by different paths meet the same order.
-            unused = [i for i in range(self._shape.tries(parent.depth, operator)) if i not in drawn]
+            unused = [i for i in range(tries) if i not in drawn]
             index = unused[_dice(self._shuffle, pool, len(drawn)) % len(unused)]
-        attempt = self.workbench.attempt(
-            parent.attempt, self.workbench.operators[column], self._stream, index
-        )
+        attempt = workbench.attempt(parent.attempt, workbench.operators[column], self._stream, index)
 
-        drawn.add(index)
+        drawn.append(index)
         self.budget_left -= self._costs[column]
         self.samples += len(attempt.exchanges)
         self.prompt_tokens += attempt.prompt_tokens
         self.completion_tokens += attempt.completion_tokens
-        for sharer, name in self._sharers[pool]:
-            self._update_mask(self.tree.nodes[sharer], name, pool)
-        child = self.tree.add(parent.index, operator, attempt)
+        for move, limit in self._sharers[pool]:
+            if len(drawn) >= limit:
+                self.moves[move] = 0
+        child = self.tree.add(node, operator, attempt)
         self._open(child)
+        self._settle()
         return child
 
     def _open(self, node: Node) -> None:
-        if self._shape and node.depth >= len(self._shape.layers):
-            return
-        for operator, pool in self.workbench.pools(node.attempt).items():
-            if self._shape:
-                self._sharers[pool.key].append((node.index, operator))
-            self._update_mask(node, operator, pool.key)
-
-    def _update_mask(self, node: Node, operator: str, pool: str) -> None:
-        has_tries = not self._shape or len(self._drawn[pool]) < self._shape.tries(node.depth, operator)
-        self.mask[node.index, self._columns[operator]] = has_tries
+        first_move = node.index * self._width
+        for column, pool, tries in self.workbench.openings(node.attempt, node.depth).values():
+            if len(self._drawn.get(pool, ())) < tries:
+                self.moves[first_move + column] = 1
+                self._sharers[pool].append((first_move + column, tries))
 
     def _settle(self) -> None:
-        for column, cost in enumerate(self._costs):
-            if cost > self.budget_left:
-                self.mask[:, column] = False
+        if self.budget_left < self.workbench.highest_cost:
+            for column, cost in enumerate(self._costs):
+                if cost > self.budget_left:
+                    self.moves[column :: self._width] = bytes(self.settings.budget + 1)
         self.ending = self.ending or self._reason_to_end()
         if self.ending:
-            self.mask[:] = False
+            self.moves = bytearray(len(self.moves))
 
     def _reason_to_end(self) -> Ending:
         if self.tree.values[ROOT] == 1:
@@ -110,7 +103,7 @@ class Episode:
             return "budget"
         if self.settings.token_cap and self.tokens >= self.settings.token_cap:
             return "tokens"
-        return "" if self.mask.any() else "no action"
+        return "" if 1 in self.moves else "no action"
 
 
 def _dice(seed: int, pool: str, draw: int) -> int:

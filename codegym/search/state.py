@@ -1,7 +1,6 @@
 """What an agent sees, and what it answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -22,9 +21,8 @@ class Action(NamedTuple):
 STOP = Action(ROOT, "stop")
 
 
-@dataclass(frozen=True)
-class Node:
-    index: int
+class Node(NamedTuple):
+    index: int  # type: ignore[assignment]
     """Its place in the order of creation. Node 0 is the empty root."""
     parent: int
     """-1 for the root."""

@@ -1,7 +1,5 @@
 """The search tree, with the first paper's back-propagation."""
 
-from collections.abc import Iterator
-
 from codegym.search.attempt import Attempt
 from codegym.search.state import ROOT, Node
 
@@ -10,7 +8,7 @@ class Tree:
     """Lists indexed by the order of creation."""
 
     def __init__(self, root: Attempt) -> None:
-        self.nodes = [Node(ROOT, parent=-1, depth=0, operator="", attempt=root)]
+        self.nodes = [Node(ROOT, -1, 0, "", root)]
         self.children: list[tuple[int, ...]] = [()]
         self.values = [0.0]
         self.visits = [0]
@@ -20,14 +18,11 @@ class Tree:
         self.nodes.append(node)
         self.children.append(())
         self.children[parent] += (node.index,)
-        self.values.append(0.0)
-        self.visits.append(0)
-        for index in self.path_to_root(node.index):
-            self.values[index] = max(self.values[index], attempt.score)
-            self.visits[index] += 1
+        self.values.append(score := attempt.score)
+        self.visits.append(1)
+        while parent >= ROOT:
+            if score > self.values[parent]:
+                self.values[parent] = score
+            self.visits[parent] += 1
+            parent = self.nodes[parent].parent
         return node
-
-    def path_to_root(self, index: int) -> Iterator[int]:
-        while index >= ROOT:
-            yield index
-            index = self.nodes[index].parent

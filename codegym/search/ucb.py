@@ -1,13 +1,9 @@
 """The first paper's selection rule."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from codegym.search.state import ROOT, State
-
-
-def ucb(state: State, parent: int, child: int, exploration: float) -> float:
-    return state.value(child) + exploration * math.sqrt(math.log(state.visits(parent)) / state.visits(child))
 
 
 def select(state: State, can_expand: Callable[[int], bool], width: int = 3, exploration: float = 1.0) -> int:
@@ -21,5 +17,14 @@ def select(state: State, can_expand: Callable[[int], bool], width: int = 3, expl
         children = state.children(node)
         if len(children) < width and can_expand(node):
             return node
-        pending += sorted(children, key=lambda child: (ucb(state, node, child, exploration), -child))
+        pending += _by_rising_ucb(state, node, children, exploration) if len(children) > 1 else children
     return ROOT
+
+
+def _by_rising_ucb(state: State, parent: int, children: Sequence[int], exploration: float) -> list[int]:
+    log_visits = math.log(state.visits(parent))
+
+    def ucb(child: int) -> float:
+        return state.value(child) + exploration * math.sqrt(log_visits / state.visits(child))
+
+    return sorted(children, key=ucb, reverse=True)[::-1]  # of equals, the earliest comes last

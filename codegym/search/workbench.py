@@ -11,6 +11,7 @@ from codegym.search.bloat.operator import Bloat
 from codegym.search.operators import Append, Draw, Expand, Modify, Operator, Prompt, RefineThought, Repair
 from codegym.search.prompts import Prompter
 from codegym.search.settings import Settings
+from codegym.search.shape import Shape
 from codegym.tape import Recorder, TapeMissError
 
 OPERATORS: tuple[Operator, ...] = (Expand(), Append(), Modify(), Repair(), RefineThought(), Bloat())
@@ -21,6 +22,14 @@ class Pool(NamedTuple):
 
     prompt: Prompt
     key: str
+
+
+class Opening(NamedTuple):
+    """An operator that the shape allows on a node."""
+
+    column: int
+    pool: str
+    tries: int
 
 
 @dataclass(eq=False)
@@ -37,7 +46,13 @@ class Workbench:
     def __post_init__(self) -> None:
         shown = replace(self.problem, tests=self.problem.tests[: self.visible_count], hidden=0, solution=None)
         self.prompter = Prompter(shown, self.settings, self.recorder.prefills)
+        self._shape = Shape.parse(self.settings.shape) if self.settings.shape else None
+        self.columns = {operator.name: column for column, operator in enumerate(self.operators)}
+        in_samples = self.settings.budget_unit == "samples"
+        self.costs = [operator.cost(self.settings) if in_samples else 1 for operator in self.operators]
+        self.highest_cost = max(self.costs)
         self._pools: dict[Attempt, dict[str, Pool]] = {}
+        self._openings: dict[tuple[Attempt, int], dict[str, Opening]] = {}
         self._attempts: dict[tuple[Attempt, str, int, int], Attempt] = {}
         self._scores: dict[str, float] = {"": 0.0}
 
@@ -55,6 +70,17 @@ class Workbench:
             }
         return self._pools[parent]
 
+    def openings(self, parent: Attempt, depth: int) -> dict[str, Opening]:
+        if (openings := self._openings.get((parent, depth))) is None:
+            tries = {name: self._tries(depth, name) for name in self.columns}
+            pools = self.pools(parent) if any(tries.values()) else {}
+            openings = self._openings[parent, depth] = {
+                name: Opening(self.columns[name], pool.key, tries[name])
+                for name, pool in pools.items()
+                if tries[name]
+            }
+        return openings
+
     def draw(self, pool: Pool, stream: int, tries: range) -> list[Reply]:
         request, samples, after = pool.prompt
         return self._replies(request, stream, range(tries.start * samples, tries.stop * samples), after)
@@ -62,19 +88,19 @@ class Workbench:
     def attempt(self, parent: Attempt, operator: Operator, stream: int, index: int) -> Attempt:
         """The child that the operator makes from try number `index` of its pool."""
         known = parent, operator.name, stream, index
-        if known not in self._attempts:
-            self._attempts[known] = self._make(parent, operator, stream, index)
-        return self._attempts[known]
+        if (attempt := self._attempts.get(known)) is None:
+            attempt = self._attempts[known] = self._make(parent, operator, stream, index)
+        return attempt
 
     def final_score(self, program: str) -> float:
-        """The pass fraction on the held-out tests, or on all tests if none is held out."""
-        if program not in self._scores:
-            outcomes = self.recorder.outcomes(self.problem, program)
-            self._scores[program] = pass_fraction(outcomes[self.visible_count :] or outcomes)
+        """A node's pass fraction on the held-out tests, or on all tests if none is held out."""
         return self._scores[program]
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # forks of an env share what it has made
+
+    def _tries(self, depth: int, operator: str) -> int:
+        return self._shape.tries(depth, operator) if self._shape else self.settings.budget
 
     def _make(self, parent: Attempt, operator: Operator, stream: int, index: int) -> Attempt:
         pool = self.pools(parent)[operator.name]
@@ -91,6 +117,7 @@ class Workbench:
             self.prompter, parent, Draw(pool.prompt.request, replies, follow_up, self.recorder.call)
         )
         outcomes = self.recorder.outcomes(self.problem, draft.program) if draft.program else ()
+        self._scores[draft.program] = pass_fraction(outcomes[self.visible_count :] or outcomes)
         return Attempt(draft, outcomes[: self.visible_count], tuple(exchanges))
 
     def _replies(self, request: Request, stream: int, indices: Sequence[int], after: str) -> list[Reply]:

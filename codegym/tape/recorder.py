@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
@@ -26,7 +25,7 @@ class Recorder:
         self, tape: Tape, model: Model | None, judge: Judge, settings: Mapping[str, Any] = {}
     ) -> None:
         self.tape, self.model, self.judge, self.settings = tape, model, judge, dict(settings)
-        self.new_replies = 0
+        self.is_live, self.new_replies = model is not None, 0
         self._rejudged: dict[str, bool] | None = None
         self._guard = threading.Lock()
         self._in_flight: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
@@ -61,13 +60,11 @@ class Recorder:
     def replies(self, request: Request, stream: int, indices: Sequence[int], after: str = "") -> list[Reply]:
         pool = self.key(request, after)
         keys = [f"{pool}/{stream}/{index}" for index in indices]
-        rows = [self.tape.get("replies", key) for key in keys]
-        if None in rows:
-            with self._alone(f"{pool}/{stream}"):
-                while missing := [key for key in keys if self.tape.get("replies", key) is None]:
-                    self._record(request, missing)
-            rows = [self.tape.get("replies", key) for key in keys]
-        return [Reply(**row) for row in rows]
+        with self._alone(f"{pool}/{stream}"):
+            rows = {key: self.tape.get("replies", key) for key in keys}
+            while missing := [key for key in keys if rows[key] is None]:
+                rows |= self._record(request, missing)
+        return [Reply(**rows[key]) for key in keys]
 
     def outcomes(self, problem: Problem, program: str) -> tuple[Outcome, ...]:
         """One outcome for each test, the held-out ones included."""
@@ -111,7 +108,7 @@ class Recorder:
                 self._rejudged[key] = before not in (None, rows)
             return list(self.tape.add("executions", key, run())) if rows is None else rows
 
-    def _record(self, request: Request, keys: list[str]) -> None:
+    def _record(self, request: Request, keys: list[str]) -> dict[str, Any]:
         if self.model is None:
             raise TapeMissError(
                 f"The tape {self.tape} lacks a reply that this run needs. Give a model ({self.model_name}) "
@@ -120,13 +117,14 @@ class Recorder:
         replies = self.model.sample(request, len(keys))
         if not isinstance(replies, Sequence) or not replies or not all(isinstance(r, Reply) for r in replies):
             raise ModelError(f"`sample` of {self.model_name} must return a list of one or more `Reply`.")
-        # Only now, so that a mistyped model name does not claim a new tape.
-        self._check_identity(self.tape.add("meta", "model", self._identity))
-        self.tape.add("meta", "settings", self.settings)
-        for key, reply in zip(keys, replies, strict=False):
-            self.tape.add("replies", key, asdict(reply))
+        if not self.new_replies:  # only now, so that a mistyped model name does not claim a new tape
+            self._check_identity(self.tape.add("meta", "model", self._identity))
+            self.tape.add("meta", "settings", self.settings)
+        drawn = zip(keys, replies, strict=False)
+        rows = {key: self.tape.add("replies", key, vars(reply)) for key, reply in drawn}
         with self._guard:
-            self.new_replies += len(replies)
+            self.new_replies += len(rows)
+        return rows
 
     def _check_identity(self, recorded: dict[str, Any]) -> None:
         if recorded != self._identity:

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from codegym.search import Action
-from codegym.search.ucb import ucb
 from codegym_agents import (
     ABMCTS,
     BestOfN,
@@ -47,7 +46,6 @@ def test_selection_and_back_propagation():
     assert [parent for parent, _ in act(MCTSModify(), env, 9)] == [0, 0, 0, 2, 3, 3, 3, 5, 1]
     assert [env.state.value(node) for node in range(10)] == [0.9, 0.2, 0.6, 0.9, 0.1, 0.9, 0, 0.3, 0.5, 0]
     assert [env.state.visits(node) for node in range(10)] == [9, 2, 2, 5, 1, 2, 1, 1, 1, 1]
-    assert ucb(env.state, 0, 3, exploration=1) == pytest.approx(0.9 + 0.6629, abs=1e-4)
 
 
 def test_without_exploration_it_is_greedy_and_ties_go_to_the_earlier_child():
