@@ -1,5 +1,6 @@
 """Parses a command's flags and runs it. What the user must fix is one message, with no traceback."""
 
+import gc
 import logging
 import os
 import sys
@@ -28,6 +29,7 @@ class _Notices(logging.Handler):
 
 def run_command(command: type[Command], argv: Sequence[str] | None = None, prog: str | None = None) -> int:
     """Returns the exit status."""
+    gc.set_threshold(50_000)  # at Python's default, collecting takes a tenth of a busy run
     log, notices = logging.getLogger("codegym"), _Notices()
     log.addHandler(notices)
     try:

@@ -7,6 +7,8 @@ import random
 import re
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
@@ -21,6 +23,8 @@ CONNECT_SECONDS = 4
 REPLY_SECONDS = 900
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 300
+# A client is slow to make, but it polls all its connections, under one lock, for each request.
+REQUESTS_PER_CLIENT = 8
 RETRIES = 7
 # Until a server has answered once, a fault more likely means a wrong address than an outage.
 FIRST_CONTACT_RETRIES = 1
@@ -47,7 +51,7 @@ class Endpoint:
     def __init__(self, base_url: str | None) -> None:
         self.base_url = base_url or os.environ.get("OPENAI_BASE_URL") or None
         self.address = _without_secrets(self.base_url) if self.base_url else "OpenAI"
-        self._clients: dict[int, openai.OpenAI] = {}
+        self._idle: dict[int, list[openai.OpenAI]] = {}
         self._lock = threading.Lock()
         self._has_answered = False
 
@@ -56,8 +60,8 @@ class Endpoint:
         retry = 0
         while True:
             try:
-                response = self._client().chat.completions.with_raw_response.create(**body)
-                return self._read(response.text)
+                with self._client() as client:
+                    return self._read(client.post("/chat/completions", body=body, cast_to=str))
             except (openai.APIConnectionError, openai.APIStatusError) as error:
                 time.sleep(self._seconds_to_wait(error, retry, body["model"]))
                 retry += 1
@@ -65,19 +69,26 @@ class Endpoint:
     def __reduce__(self) -> tuple[type["Endpoint"], tuple[str | None]]:
         return type(self), (self.base_url,)
 
-    def _client(self) -> openai.OpenAI:
+    @contextmanager
+    def _client(self) -> Iterator[openai.OpenAI]:
         key = _key()
         if not key and not self.base_url:
             raise ModelError("OPENAI_API_KEY is not set. Set it, or give the base URL of your own server.")
         if not re.fullmatch(r"[!-~]*", key):
             raise ModelError("OPENAI_API_KEY holds a space or a character that no key has. Set it again.")
+        idle = self._idle.setdefault(os.getpid(), [])  # a forked worker must not share its parent's sockets
         with self._lock:
-            if os.getpid() not in self._clients:  # a forked worker must not share its parent's sockets
+            if not idle:
                 timeout = openai.Timeout(REPLY_SECONDS, connect=CONNECT_SECONDS)
-                self._clients[os.getpid()] = openai.OpenAI(
+                new = openai.OpenAI(
                     api_key=key or "none", base_url=self.base_url, timeout=timeout, max_retries=0
                 )
-            return self._clients[os.getpid()]
+                idle += [new] * REQUESTS_PER_CLIENT
+            client = idle.pop()
+        try:
+            yield client
+        finally:
+            idle.append(client)
 
     def _read(self, text: str) -> dict[str, Any]:
         try:

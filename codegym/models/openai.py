@@ -103,7 +103,7 @@ class OpenAIModel:
             body["stop"] = list(request.stop[:MAX_STOPS])
         if request.prefill:
             messages.append({"role": "assistant", "content": request.prefill})
-            body["extra_body"] = CONTINUE
+            body |= CONTINUE
         return {name: value for name, value in body.items() if name not in self._unused}
 
     def _stop_sending(self, parameter: str, fault: str) -> None:
@@ -137,7 +137,7 @@ def _refused(body: dict[str, Any], refusal: RefusedError) -> str:
     for parameter, (pattern, _) in FALLBACKS.items():
         if parameter in sent and re.search(pattern, refusal.complaint, re.IGNORECASE):
             return parameter
-    if "extra_body" in body and re.search("|".join([*CONTINUE, "assistant", "prefill"]), refusal.complaint):
+    if body.keys() & CONTINUE and re.search("|".join([*CONTINUE, "assistant", "prefill"]), refusal.complaint):
         raise ModelError("This server cannot continue a reply that is begun for it. Run without prefill.")
     if "n" in body:
         return "n"

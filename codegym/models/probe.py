@@ -71,6 +71,6 @@ def _seeds(model: OpenAIModel) -> str:
 
 
 def _prefill(model: OpenAIModel) -> str:
-    answer = _ask(model, (*COUNT, Message("assistant", COUNTED_SO_FAR)), extra_body=CONTINUE)
+    answer = _ask(model, (*COUNT, Message("assistant", COUNTED_SO_FAR)), **CONTINUE)
     goes_on = _text(answer).removeprefix(COUNTED_SO_FAR).strip().startswith("6")
     return "continued, so --prefill can be used" if goes_on else "not continued, so leave --prefill off"

@@ -1,14 +1,18 @@
 """Threads for work that mostly waits on a model."""
 
-from collections.abc import Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import ParamSpec, TypeVar
 
-from codegym.models import Model
+from codegym.models import Model, PromptTooLongError
 from codegym.search.settings import SettingsError
 
 SERVER_CONCURRENCY = 8
 MAX_CONCURRENCY = 1024
+
+P = ParamSpec("P")
+Result = TypeVar("Result")
 
 
 def concurrency_for(model: Model | None, asked: int | None = None) -> int:
@@ -21,12 +25,26 @@ def concurrency_for(model: Model | None, asked: int | None = None) -> int:
 
 
 class Pool(ThreadPoolExecutor):
-    stopping = False
+    """Once a job has failed, no other pays for a new request. A prompt that is too long fails alone."""
+
+    stopped_by: BaseException | None = None
+
+    def submit(self, job: Callable[P, Result], /, *args: P.args, **kwargs: P.kwargs) -> Future[Result]:
+        def guarded() -> Result:
+            self.raise_if_stopping()
+            try:
+                return job(*args, **kwargs)
+            except Exception as error:
+                if not isinstance(error, PromptTooLongError):
+                    self.stopped_by = self.stopped_by or error
+                raise
+
+        return super().submit(guarded)
 
     def raise_if_stopping(self) -> None:
         """For a job to call between its requests."""
-        if self.stopping:
-            raise CancelledError
+        if self.stopped_by:
+            raise self.stopped_by
 
 
 @contextmanager
@@ -39,5 +57,5 @@ def threads(count: int) -> Iterator[Pool]:
         wait = True
         raise
     finally:
-        pool.stopping = True
+        pool.stopped_by = pool.stopped_by or CancelledError()
         pool.shutdown(wait, cancel_futures=True)

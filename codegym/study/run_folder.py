@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 from filelock import FileLock, Timeout
 
 from codegym.errors import CodegymError
+from codegym.files import replacing
 from codegym.study.episodes import EpisodeRow
 from codegym.text import shortened
 
@@ -91,10 +91,10 @@ class RunFolder:
                     file.write(_line({"id": step.details, "node": node}))
                     self._known_details.add(step.details)
         with self._episodes.open("a", encoding="utf-8") as file:
-            file.write(_line(asdict(row)))
+            file.write(_line(row))
 
     def rewrite(self, rows: Iterable[EpisodeRow]) -> None:
-        _replace(self._episodes, "".join(_line(asdict(row)) for row in rows))
+        _replace(self._episodes, "".join(_line(row) for row in rows))
 
     def _check_unchanged(self, stored: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
         for name, before in stored.items():
@@ -106,7 +106,7 @@ class RunFolder:
 
 
 def _line(value: object) -> str:
-    return json.dumps(value) + "\n"
+    return json.dumps(value, default=vars) + "\n"
 
 
 def _read_lines(path: Path, read: Callable[[Any], Value]) -> Iterator[Value]:
@@ -124,12 +124,5 @@ def _read_lines(path: Path, read: Callable[[Any], Value]) -> Iterator[Value]:
 
 
 def _replace(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file:
+        file.write(text.encode())

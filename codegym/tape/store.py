@@ -8,11 +8,12 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 from codegym.errors import CodegymError
+from codegym.files import replacing
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"cgym")
@@ -20,6 +21,7 @@ EXPORT_SUFFIX = ".jsonl.gz"
 
 Table = Literal["meta", "complete", "replies", "executions"]
 TABLES: tuple[Table, ...] = get_args(Table)
+Row = tuple[Table, str, str]
 
 
 class TapeError(CodegymError):
@@ -53,6 +55,7 @@ class Tape:
 
     def __init__(self, path: str | os.PathLike[str] | None = None, *, create: bool = False) -> None:
         self.path = None if path is None else Path(path).expanduser().absolute()
+        self._unwritten: list[Row] = []
         self._disconnect()
         if self.path and not self.path.is_file() and (self.is_export or not create):
             raise TapeError(f"There is no tape at {path}. Check the path, or give a model to record one.")
@@ -72,8 +75,12 @@ class Tape:
 
     def add(self, table: Table, key: str, value: object) -> Any:
         """Stores the value unless the key has one, and returns the value that stands."""
+        self._unwritten.append(row := (table, key, json.dumps(value)))
         with self._database() as database:
-            database.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", (key, json.dumps(value)))
+            # A commit waits for the disk, so each takes along the rows of the threads that queue behind it.
+            if row in (rows := self._unwritten.copy()):
+                _insert(database, rows)
+                del self._unwritten[: len(rows)]
             return self.get(table, key)
 
     def replace(self, table: Table, key: str, value: object) -> None:
@@ -94,16 +101,11 @@ class Tape:
         """Writes the same bytes for the same content, in recording order, so that exports diff well."""
         target = Path(path)
         check_export_path(target)
-        draft = target.with_name(f".{target.name}.{os.getpid()}")
-        try:
-            with draft.open("wb") as file, gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed:
-                packed.write(b'{"format": "codegym-tape", "version": %d}\n' % FORMAT_VERSION)
-                for table, key, value in self._rows():
-                    if not (replies_only and table == "executions"):
-                        packed.write(f'["{table}", {json.dumps(key)}, {value}]\n'.encode())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(target) as file, gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed:
+            packed.write(b'{"format": "codegym-tape", "version": %d}\n' % FORMAT_VERSION)
+            for table, key, value in self._rows():
+                if not (replies_only and table == "executions"):
+                    packed.write(f'["{table}", {json.dumps(key)}, {value}]\n'.encode())
 
     def merge(self, other: "Tape") -> None:
         """Adds what this tape lacks, all or nothing."""
@@ -118,6 +120,8 @@ class Tape:
         """Releases the file. The tape opens it again if it is used."""
         with self._lock:
             if self._connection and self.path and self._pid == os.getpid():
+                with suppress(sqlite3.Error):
+                    self._connection.execute("PRAGMA journal_mode = DELETE")
                 self._connection.close()
                 self._connection = None
 
@@ -127,11 +131,12 @@ class Tape:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def __getstate__(self) -> tuple[Path | None, list[tuple[Table, str, str]]]:
+    def __getstate__(self) -> tuple[Path | None, list[Row]]:
         return self.path, [] if self.path else self._rows()
 
-    def __setstate__(self, state: tuple[Path | None, list[tuple[Table, str, str]]]) -> None:
+    def __setstate__(self, state: tuple[Path | None, list[Row]]) -> None:
         self.path, rows = state
+        self._unwritten = []
         self._disconnect()
         if rows:
             with self._database() as database:
@@ -142,7 +147,7 @@ class Tape:
         self._lock = threading.RLock()
         self._pid = os.getpid()
 
-    def _rows(self) -> list[tuple[Table, str, str]]:
+    def _rows(self) -> list[Row]:
         query = " UNION ALL ".join(f"SELECT '{table}', key, value FROM {table}" for table in TABLES)
         with self._database() as database:
             return database.execute(query).fetchall()
@@ -174,6 +179,7 @@ class Tape:
         )
         try:
             self._prepare(database)
+            database.execute("PRAGMA journal_mode = PERSIST")  # a new journal for each commit is slow
             if self.path and self.is_export:
                 _insert(database, self._read_export(self.path))
         except BaseException:
@@ -198,7 +204,7 @@ class Tape:
             f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
         )
 
-    def _read_export(self, path: Path) -> Iterator[tuple[Table, str, str]]:
+    def _read_export(self, path: Path) -> Iterator[Row]:
         with gzip.open(path, "rt", encoding="utf-8") as lines:
             match json.loads(lines.readline()):
                 case {"format": "codegym-tape", "version": int(version)}:
@@ -226,7 +232,7 @@ class Tape:
 _inherited: list[sqlite3.Connection | None] = []
 
 
-def _insert(database: sqlite3.Connection, rows: Iterable[tuple[Table, str, str]]) -> None:
+def _insert(database: sqlite3.Connection, rows: Iterable[Row]) -> None:
     database.execute("BEGIN IMMEDIATE")
     with database:
         for table, key, value in rows:

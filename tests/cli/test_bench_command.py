@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.server import failure, free_port
+from codegym.tape import Tape
+from tests.namespaces import with_empty_disk
+from tests.server import HANG_UP, failure, free_port
 from tests.toy import identity_row
 
 BENCH = "bench", "--problems", "problems.jsonl", "--budget", 5, "--agents", "best-of-n,mcts-modify,tot,rex"
@@ -91,6 +93,38 @@ def test_a_spent_quota_stops_the_run_resumably(codegym, server):
     assert "same command to resume" in stopped.err
     mend()
     check_resumes(codegym, server)
+
+
+def test_an_outage_stops_the_run_resumably(codegym, server, monkeypatch):
+    monkeypatch.setattr("codegym.models.endpoint.FIRST_WAIT_SECONDS", 0)
+    mend = stop_after(server, 30, lambda: HANG_UP)
+    stopped = codegym(*BENCH, *server.flags, "--out", "run", "--concurrency", 2)
+    assert "same command later to resume" in stopped.err
+    mend()
+    check_resumes(codegym, server)
+
+
+@pytest.mark.parametrize(
+    ("tape", "out", "size"),
+    [("disk/a.tape", "run", "56k"), ("a.tape", "disk/run", "28k")],
+    ids=["tape", "run"],
+)
+def test_a_full_disk_stops_the_run_resumably(codegym, server, tape, out, size):
+    Path("disk").mkdir()
+    flags = *server.flags, "--concurrency", 1, "--tape", tape, "--out", out
+    script = f"""! "$@" 2> stopped.txt && cp {out}/episodes.jsonl before.jsonl &&
+        mount -o remount,size=9m disk && "$@" && cp -r disk/* ."""
+    command = with_empty_disk("disk", script, sys.executable, "-m", "codegym", *BENCH, *flags, size=size)
+    subprocess.run(command, check=True)
+
+    [message] = Path("stopped.txt").read_text().splitlines()
+    assert "free space" in message
+    before = Path("before.jsonl").read_text().split("\n")[:-1]
+    assert 0 < len(before) < len(rows()) == 16
+    assert all(json.loads(line) in rows() for line in before)
+    assert len(server.bodies) - Tape("a.tape").count("replies") <= 1
+    codegym(*BENCH, "--tape", "a.tape", "--out", "replay")
+    assert rows() == rows("replay/episodes.jsonl")
 
 
 @pytest.mark.parametrize(
