@@ -18,7 +18,11 @@ def blocks(document):
     return re.findall(r"^```python\n(.*?)^```", (CHECKOUT / document).read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("example", sorted((CHECKOUT / "examples").glob("*.py")), ids=lambda path: path.name)
+# RLlib's runs on the cluster of test_ray.py.
+EXAMPLES = sorted(path for path in (CHECKOUT / "examples").glob("*.py") if path.name != "rllib_ppo.py")
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
 def test_an_example_runs_and_earns_a_score(example):
     out = subprocess.run([sys.executable, example], check=True, stdout=subprocess.PIPE, text=True).stdout
     scores = [float(score) for score in re.findall(r"scores (\S+)", out)]

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from codegym.cli.options import EnvOptions, ProblemOptions
+from codegym.cli.options import ClusterOptions, ProblemOptions
 from codegym.cli.terminal import progress, show
 from codegym.env import CodeGymEnv
 from codegym.study.bench import Benchmark
 from codegym.study.comparison import Comparison
+from codegym.study.episodes import Match
 from codegym.study.run_folder import RunFolder
 from codegym.study.tables import markdown_table
 from codegym.study.within_prompt import paths
@@ -15,14 +16,14 @@ from codegym_agents import Learned, agent_factory
 
 
 @dataclass(kw_only=True)
-class BenchCommand(EnvOptions, ProblemOptions):
+class BenchCommand(ClusterOptions, ProblemOptions):
     """Compares agents on the same problems and the same draws. With no flags, it replays the packaged tape.
 
     Example: codegym bench --problems mbpp --limit 20 --model openai:NAME --agents best-of-n,rex --budget 8
     """
 
     agents: str = "best-of-n,mcts-append,mcts-modify,tot,wps,rex,ab-mcts,random"
-    """With commas between them. Also best-of-n-earlier-code, line-tree, learned, a .npz, module:Class."""
+    """Also best-of-n-earlier-code, give-up, line-tree, learned, a policy's .npz, and module:Class."""
     repeats: int = 1
     """Episodes per agent and problem, each with draws of its own."""
     out: Path | None = None
@@ -35,7 +36,10 @@ class BenchCommand(EnvOptions, ProblemOptions):
         with self.make_env(self.load_problems(self.sandbox)) as env:
             if self.rejudge:
                 env.setup.recorder.rejudge()
-            benchmark = Benchmark(env, agents, self.repeats, self.seed)
+            cluster = self.join_cluster(env)
+            benchmark = Benchmark(
+                env, agents, self.repeats, self.seed, cluster.play if cluster else Match.play
+            )
             with progress("Episodes", len(benchmark.episodes)) as advance:
                 rows = benchmark.run(RunFolder(self.out) if self.out else None, self.concurrency, advance)
         comparison = Comparison(rows, benchmark.episodes)

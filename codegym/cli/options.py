@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict, get_args
@@ -14,14 +15,19 @@ import tyro
 from codegym.cache import cache_folder
 from codegym.cli.terminal import progress
 from codegym.env import CodeGymEnv
+from codegym.errors import CodegymError
 from codegym.judge import Judge, check_problems
 from codegym.models import Model, open_model
 from codegym.models.metering import Caps, MeteredModel
 from codegym.problems import Problem, load_problems
 from codegym.search.settings import Settings
+from codegym.study.concurrency import MAX_CONCURRENCY
 from codegym.study.sampling import seeded_sample
 from codegym.tape import digest
 from codegym.text import shortened
+
+if TYPE_CHECKING:
+    from codegym.study.cluster.cluster import Cluster
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +46,8 @@ class ModelOptions:
     """The most requests in flight. By default 8 for a server, and 1024 for a local model."""
     sandbox: bool = True
     """Confine generated programs. Without it they are limited in time and memory only."""
-    caps: tyro.conf.OmitArgPrefixes[Caps] = Caps()  # noqa: RUF009
+    caps: tyro.conf.OmitArgPrefixes[Caps] = field(default_factory=Caps)
+    """Replayed replies are free, and requests in flight still finish."""
 
     def open_model(self) -> Model | None:
         return self._model
@@ -92,6 +99,24 @@ class EnvOptions(ModelOptions):
         return CodeGymEnv(
             problems, model=model, tape=self.tape_path(model), sandbox=self.sandbox, **arguments
         )
+
+
+@dataclass(kw_only=True)
+class ClusterOptions(EnvOptions):
+    ray: str | None = None
+    """Run on the Ray cluster at this HOST:PORT, ray://HOST:PORT or `auto`. The model is called from here."""
+
+    def join_cluster(self, env: CodeGymEnv) -> "Cluster | None":
+        if self.ray is None:
+            return None
+        if not find_spec("ray"):
+            raise CodegymError('--ray needs the "ray" extra. In the checkout: pip install ".[ray]"')
+        from codegym.study.cluster.cluster import Cluster
+
+        cluster = Cluster(self.ray, env.setup.recorder)
+        if self.concurrency is None and not self.model:
+            self.concurrency = min(2 * len(cluster.cpus), MAX_CONCURRENCY)
+        return cluster
 
 
 @dataclass(kw_only=True)

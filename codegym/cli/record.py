@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from codegym.cli.options import EnvOptions, ProblemOptions
+from codegym.cli.options import ClusterOptions, ProblemOptions
 from codegym.cli.terminal import progress, show
 from codegym.study.recording import record
 from codegym.tape.store import check_export_path
@@ -13,7 +13,7 @@ EXPORT_EVERY_SECONDS = 120
 
 
 @dataclass(kw_only=True)
-class RecordCommand(EnvOptions, ProblemOptions):
+class RecordCommand(ClusterOptions, ProblemOptions):
     """Fills a tape completely for a shape, so that any agent runs on it with no model.
 
     Example: codegym record --problems mbpp --model openai:NAME --tape a.tape --shape expand=8 --budget 8
@@ -31,6 +31,7 @@ class RecordCommand(EnvOptions, ProblemOptions):
             self.make_env(self.load_problems(self.sandbox)) as env,
             progress("Recording", len(env.problem_ids)) as advance,
         ):
+            self.join_cluster(env)
             recorder = env.setup.recorder
             exported = time.monotonic()
             for _ in record(env.setup, self.concurrency):

@@ -1,5 +1,6 @@
 """What all episodes of an env share: problems, settings, operators, and the recorder behind them."""
 
+import copy
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -70,6 +71,13 @@ class Setup:
                 problem, visible, self.settings, self.operators, self.recorder
             )
         return self._workbenches[problem.id]
+
+    def narrowed(self, problem: Problem, recorder: Recorder) -> Self:
+        """All that another machine needs to play one problem."""
+        narrow = copy.copy(self)
+        narrow.problems, narrow.recorder = {problem.id: problem}, recorder
+        narrow._complete = {problem.id: self.is_complete(problem)}
+        return narrow
 
     def is_complete(self, problem: Problem) -> bool:
         """Whether `record` has filled the tape for this problem and prompts, at this shape or a larger."""

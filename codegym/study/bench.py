@@ -1,10 +1,9 @@
 """Runs every agent on every problem."""
 
-import copy
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import as_completed
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
 from itertools import product
 from typing import Any
@@ -12,10 +11,10 @@ from typing import Any
 from codegym.env import CodeGymEnv
 from codegym.judge import JUDGE_VERSION
 from codegym.models import PromptTooLongError
-from codegym.search import Agent, Node
+from codegym.search import Agent
 from codegym.search.settings import SettingsError
 from codegym.study.concurrency import concurrency_for, threads
-from codegym.study.episodes import EpisodeRow, details, play
+from codegym.study.episodes import EpisodeRow, Match, Played
 from codegym.study.run_folder import RunFolder
 from codegym.tape import digest
 
@@ -24,7 +23,6 @@ log = logging.getLogger(__name__)
 MAX_REPEATS = 1000
 
 Key = tuple[str, str, int]
-Played = tuple[EpisodeRow, Sequence[Node]]
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,8 @@ class Benchmark:
     agents: Mapping[str, Callable[[], Agent]]
     repeats: int = 1
     seed: int = 0
+    play: Callable[[Match, Callable[[], None]], Played] = Match.play
+    """Plays a match, and calls its second argument now and then."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.repeats <= MAX_REPEATS:
@@ -77,26 +77,28 @@ class Benchmark:
             done = {row.key: row for row in earlier}
             for _ in done:
                 on_episode()
-            for row, nodes in self._play([key for key in self.episodes if key not in done], in_flight):
+            playing = self._play([key for key in self.episodes if key not in done], in_flight)
+            for row, details in stack.enter_context(closing(playing)):
                 done[row.key] = row
                 if folder:
-                    folder.append(row, map(details, nodes))
+                    folder.append(row, details)
                 on_episode()
             rows = [done[key] for key in self.episodes if key in done]
             if folder:
                 folder.rewrite(rows)
         return rows
 
-    def _play(self, episodes: list[Key], in_flight: int) -> Iterator[Played]:
+    def _play(self, episodes: list[Key], in_flight: int) -> Generator[Played, None, None]:
         with threads(in_flight) as pool:
-            jobs = [pool.submit(self._play_one, *key, pool.raise_if_stopping) for key in episodes]
-            for job in as_completed(jobs):
+            matches = (
+                Match(self.env, self.agents[agent], problem, agent, repeat, self.seed)
+                for problem, agent, repeat in episodes
+            )
+            # No name holds the jobs, so each result is freed once it is written.
+            for job in as_completed(
+                pool.submit(self.play, match, pool.raise_if_stopping) for match in matches
+            ):
                 try:
                     yield job.result()
                 except PromptTooLongError as error:
                     log.warning("%s The problem is left out.", error)
-
-    def _play_one(self, problem: str, agent: str, repeat: int, on_step: Callable[[], None]) -> Played:
-        env = copy.copy(self.env)  # it shares the tape and the judge, and has an episode of its own
-        row = play(env, self.agents[agent](), agent, problem, repeat, self.seed, on_step)
-        return row, env.state.nodes[1:]

@@ -1,10 +1,11 @@
 """Plays one episode, and writes down what happened."""
 
+import copy
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import accumulate
-from typing import Any, Self
+from itertools import accumulate, product
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -86,6 +87,29 @@ class EpisodeRow:
         return self.steps[: bisect_right(list(accumulate(step.tokens for step in self.steps)), limit)]
 
 
+class Played(NamedTuple):
+    row: EpisodeRow
+    details: list[dict[str, Any]]
+    """For each of its steps."""
+
+
+@dataclass(frozen=True)
+class Match:
+    """An episode that is yet to be played, on any thread or machine."""
+
+    env: CodeGymEnv
+    make_agent: Callable[[], Agent]
+    problem: str
+    agent: str
+    repeat: int
+    seed: int
+
+    def play(self, on_step: Callable[[], None] = lambda: None) -> Played:
+        env = copy.copy(self.env)  # it shares the tape and the judge, and has an episode of its own
+        row = play(env, self.make_agent(), self.agent, self.problem, self.repeat, self.seed, on_step)
+        return Played(row, [details(node) for node in env.state.nodes[1:]])
+
+
 def play(
     env: CodeGymEnv,
     agent: Agent,
@@ -114,6 +138,19 @@ def play(
         steps=tuple(_step(node, workbench) for node in nodes),
         **{key: value for key, value in info.items() if key not in ("masked", "is_success")},
     )
+
+
+def mean_return(env: CodeGymEnv, agent: Agent, repeats: int) -> float:
+    """Over all the env's problems. Quicker than `play`, since it writes nothing down."""
+    total, rng = 0.0, np.random.default_rng(0)
+    for problem, repeat in product(env.problem_ids, range(repeats)):
+        env.reset(options={"problem": problem, "repeat": repeat})
+        agent.reset(rng)
+        terminated = False
+        while not terminated:
+            _, reward, terminated, _, _ = env.step(agent.act(env.state))
+            total += reward
+    return total / (len(env.problem_ids) * repeats)
 
 
 def _step(node: Node, workbench: Workbench) -> Step:

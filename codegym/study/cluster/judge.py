@@ -1,0 +1,39 @@
+"""A judge whose sandboxes are on the cluster's nodes."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from operator import methodcaller
+from typing import Any
+
+import ray
+
+from codegym.judge import Judge, Outcome, Returned
+from codegym.problems import Problem
+from codegym.study.cluster.nodes import check_code_version, code_version, explained
+
+
+class ClusterJudge(Judge):
+    """Each program is a Ray task, which Ray starts again elsewhere if its worker dies."""
+
+    def run(self, problem: Problem, program: str) -> tuple[Outcome, ...]:
+        return tuple(self._on_a_node(methodcaller("run", problem, program)))
+
+    def call(
+        self, program: str, function: str, calls: Sequence[tuple[str, ...]], time_limit: float | None = None
+    ) -> list[Returned | Outcome]:
+        return list(self._on_a_node(methodcaller("call", program, function, calls, time_limit)))
+
+    def _on_a_node(self, job: Callable[[Judge], Any]) -> Any:
+        with explained():
+            return ray.get(_judging.remote(job, self.confined, code_version()))
+
+
+@ray.remote(num_cpus=1, max_retries=5, scheduling_strategy="SPREAD")
+def _judging(job: Callable[[Judge], Any], confined: bool, version: str) -> Any:
+    check_code_version(version)
+    return job(_warm_judge(confined))
+
+
+@cache
+def _warm_judge(confined: bool) -> Judge:
+    return Judge(confined, workers=1)

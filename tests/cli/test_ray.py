@@ -1,0 +1,110 @@
+"""A cluster of two nodes on loopback, which cannot see the tests' folders."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from codegym.tape import Tape
+from tests.cluster import kill_with_children, running
+from tests.server import failure, free_port
+
+BENCH = "bench", "--problems", "problems.jsonl", "--budget", 6, "--visible", 0.5
+AGENTS = "--agents", "mine:Mine,best-of-n,tot,wps,learned"
+# An agent that the nodes have no copy of. On a node, it leaves that node's id in the cluster's own folder.
+MINE = """
+import os, pathlib
+from codegym_agents import REx
+
+class Mine(REx):
+    def act(self, state):
+        if node := os.environ.get("NODE"):
+            pathlib.Path.home().joinpath(f"played-{node}").touch()
+        return super().act(state)
+"""
+WITHOUT_A_SANDBOX = """
+import sys, codegym.cli, codegym.judge.judge
+codegym.judge.judge.Sandbox = None
+sys.exit(codegym.cli.main())
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with running(hidden=tmp_path_factory.getbasetemp()) as cluster:
+        yield cluster
+
+
+def run_on(cluster, *words):
+    """Runs a command that fails if it judges anything itself."""
+    command = sys.executable, "-c", WITHOUT_A_SANDBOX, *map(str, words), "--ray", cluster.address
+    environment = cluster.environment | {"CODEGYM_CACHE": os.environ["CODEGYM_CACHE"]}
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=240)
+
+
+def test_results_are_those_of_a_local_run_though_a_node_is_killed(codegym, server, cluster):
+    Path("mine.py").write_text(MINE)
+    assert codegym(*BENCH, *AGENTS, *server.flags, "--tape", "local.tape", "--out", "local").status == 0
+    paid = len(server.bodies)
+    server.bodies.clear()
+    healthy, doomed = server.answer, [cluster.second_node]
+
+    def answer(body):
+        if len(server.bodies) >= paid * 2 // 3 and doomed:
+            kill_with_children(doomed.pop())
+        return healthy(body)
+
+    server.answer = answer
+    result = run_on(cluster, *BENCH, *AGENTS, *server.flags, "--tape", "ray.tape", "--out", "ray")
+    assert result.returncode == 0, result.stderr
+    assert not doomed
+    assert {path.name for path in cluster.home.glob("played-*")} == {"played-head", "played-second"}
+    assert Path("ray/episodes.jsonl").read_text() == Path("local/episodes.jsonl").read_text()
+    assert len(server.bodies) == paid
+
+
+def test_a_recording_is_that_of_a_local_run(codegym, server, cluster):
+    record = "record", "--problems", "problems.jsonl", *server.flags, "--shape", "expand=2,bloat=1/repair=1"
+    codegym(*record, "--tape", "local.tape", "--export", "replies.jsonl.gz", "--replies-only")
+    codegym("tape", "import", "replies.jsonl.gz", "ray.tape")
+    assert "complete for 4 of 4" in run_on(cluster, *record, "--tape", "ray.tape").stdout
+    local, remote = (sorted(map(str, Tape(name).values("executions"))) for name in ("local.tape", "ray.tape"))
+    assert local
+    assert remote == local
+
+
+def test_faults_on_a_node_read_as_they_do_locally(codegym, server, cluster):
+    healthy = server.answer
+    server.answer = lambda body: (
+        failure(400, "Past the context length") if "(p0)" in str(body) else healthy(body)
+    )
+    Path("broken.py").write_text("class Broken:\n def reset(s, rng): pass\n def act(s, state): 1 / 0\n")
+    result = run_on(cluster, *BENCH, *server.flags, "--agents", "best-of-n,broken:Broken", "--concurrency", 1)
+    assert result.returncode == 1
+    assert "Problem p0: " in result.stderr
+    assert "ZeroDivisionError" in result.stderr
+
+
+def test_rllib_trains(cluster):
+    example = Path(__file__).parents[2] / "examples" / "rllib_ppo.py"
+    environment = cluster.environment | {"RAY_ADDRESS": cluster.address}
+    result = subprocess.run([sys.executable, example], env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    scores = [float(score) for score in re.findall(r"scores (\S+)", result.stdout)]
+    assert len(scores) == 3
+    assert all(0 < score <= 1 for score in scores)
+
+
+@pytest.mark.parametrize(
+    ("address", "message"),
+    [
+        (f"127.0.0.1:{free_port()}", "No Ray cluster answers"),
+        ("local", "no Ray address"),
+        ("a:b", "no Ray address"),
+    ],
+)
+def test_a_wrong_address_is_explained(codegym, address, message):
+    assert message in codegym("bench", "--ray", address).err
