@@ -66,10 +66,15 @@ class TreeSearchStudy(EnvOptions, ProblemOptions):
             raise CodegymError("Give a --model, or the --tape of an earlier run.")
         problems = self.load_problems(self.sandbox)
         easy = [problem for problem in problems if problem.difficulty in ("easy", "introductory")] or problems
+        # All problems first: more episodes at once fill a model's batches, and the easy ones then replay.
+        tables = {
+            experiment.title: self._table(experiment, easy if experiment.easy_only else problems)
+            for experiment in sorted(EXPERIMENTS, key=lambda experiment: experiment.easy_only)
+        }
         for experiment in EXPERIMENTS:
-            self._run(experiment, easy if experiment.easy_only else problems)
+            show(*tables[experiment.title], "")
 
-    def _run(self, experiment: Experiment, problems: list[Problem]) -> None:
+    def _table(self, experiment: Experiment, problems: list[Problem]) -> list[str]:
         budget = self.settings.get("budget", 100)
         if experiment.most_rollouts < 100:
             budget = min(budget, experiment.most_rollouts)
@@ -95,8 +100,8 @@ class TreeSearchStudy(EnvOptions, ProblemOptions):
         conditions = (
             f"{len(comparison.problems)} problems, budget {budget}, K = {env.setup.settings.append_lines}"
         )
-        show(f"{experiment.title}. {conditions}.", provenance(env), *comparison.caveats(), "")
-        show(markdown_table(header, map(line, comparison.agents)), "")
+        table = markdown_table(header, map(line, comparison.agents))
+        return [f"{experiment.title}. {conditions}.", provenance(env), *comparison.caveats(), "", table]
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from codegym_agents.ab_mcts import ABMCTS
 from codegym_agents.best_of_n import BestOfN
+from codegym_agents.give_up import GiveUp
 from codegym_agents.learned import Learned
 from codegym_agents.line_tree import LineTree
 from codegym_agents.mcts import MCTSAppend, MCTSModify, TreeOfThought
@@ -13,6 +14,7 @@ from codegym_agents.wps import WithinPromptSearch
 __all__ = [
     "ABMCTS",
     "BestOfN",
+    "GiveUp",
     "Learned",
     "LineTree",
     "MCTSAppend",

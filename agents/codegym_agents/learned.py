@@ -3,8 +3,9 @@
 import json
 import os
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,8 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codegym import CodegymError
-from codegym.env.observation import global_features, node_features
-from codegym.search import Action, State
+from codegym.env.observation import SAMPLE_PRICE, TOKEN_PRICE, global_features, node_features, price_features
+from codegym.files import replacing
+from codegym.search import ROOT, STOP, Action, State
+from codegym.search.settings import Settings
+from codegym.search.shape import Shape
 
 FORMAT_VERSION = 1
 PACKAGED_POLICY = Path(__file__).with_name("learned.npz")
@@ -83,19 +87,33 @@ class Learned:
                 f"The policy needs the operators {operators}, and the env has {list(state.operators)}."
             )
         observation = state.observation
-        logits, (stop, _) = forward(
-            self.weights, observation["nodes"][: len(state.nodes)], observation["global"]
-        )
+        whole = observation["global"]
+        whole[SAMPLE_PRICE], whole[TOKEN_PRICE] = price_features(self._settings)  # it knows no others
+        logits, (stop, _) = forward(self.weights, observation["nodes"][: len(state.nodes)], whole)
         scores = [dict(zip(operators, row, strict=True), stop=stop) for row in logits.tolist()]
-        return max(state.legal_actions, key=lambda action: scores[action.node][action.operator])
+        legal = state.legal_actions
+        known = [action for action in legal if action.operator in self._practised[action.node != ROOT]]
+        return max(known or legal, key=lambda action: scores[action.node][action.operator])
+
+    @cached_property
+    def _settings(self) -> Settings:
+        return Settings.of(self.origin.settings)
+
+    @cached_property
+    def _practised(self) -> tuple[set[str], set[str]]:
+        """What training allowed on the root, and below it. Its scores for anything else mean nothing."""
+        layers: Sequence[Iterable[str]] = [self.origin.operators] * 2
+        if self._settings.shape:
+            layers = [
+                [name for name in layer if layer[name]] for layer in Shape.parse(self._settings.shape).layers
+            ]
+        return {*layers[0], *[STOP.operator] * self._settings.priced}, set().union(*layers[1:])
 
     def save(self, path: Path) -> None:
         header = {"format": "codegym-policy", "version": FORMAT_VERSION, "origin": asdict(self.origin)}
         arrays: dict[str, Any] = {"header": np.array(json.dumps(header)), **self.weights}
-        draft = path.with_name(f".{path.name}.draft")
-        with draft.open("wb") as file:
+        with replacing(path) as file:
             np.savez_compressed(file, **arrays)
-        draft.replace(path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] = PACKAGED_POLICY) -> Self:

@@ -10,6 +10,7 @@ from codegym import CodegymError
 from codegym.search import Agent
 from codegym_agents.ab_mcts import ABMCTS
 from codegym_agents.best_of_n import BestOfN
+from codegym_agents.give_up import GiveUp
 from codegym_agents.learned import PACKAGED_POLICY, Learned
 from codegym_agents.line_tree import LineTree
 from codegym_agents.mcts import MCTSAppend, MCTSModify, TreeOfThought
@@ -20,6 +21,7 @@ from codegym_agents.wps import WithinPromptSearch
 AGENTS: dict[str, Callable[[], Agent]] = {
     "best-of-n": BestOfN,
     "best-of-n-earlier-code": partial(BestOfN, earlier_code=True),
+    "give-up": GiveUp,
     "mcts-append": MCTSAppend,
     "mcts-modify": MCTSModify,
     "tot": TreeOfThought,

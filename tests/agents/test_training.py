@@ -27,9 +27,11 @@ def planted_reply(request, draw):
     return fenced(passing(10) if (CRASHES in prompt) == ("It fails" in prompt) else MISLEADS)
 
 
-def planted(name, budget=2, operators=("expand", "modify", "repair")):
+def planted(name, budget=2, operators=("expand", "modify", "repair"), **settings):
     problems = [identity(f"crash-{name}"), identity(f"mislead-{name}")]
-    return CodeGymEnv(problems, model=FakeModel(planted_reply), budget=budget, operators=operators)
+    return CodeGymEnv(
+        problems, model=FakeModel(planted_reply), budget=budget, operators=operators, **settings
+    )
 
 
 def mean_score(env, agent):
@@ -63,6 +65,24 @@ def test_a_policy_runs_at_another_budget_but_not_with_other_operators(folder):
     assert play(planted("test", budget=100), policy, "", "crash-test").masked_actions == 0
     with pytest.raises(CodegymError, match="needs the operators"):
         mean_score(planted("test", operators=("expand", "repair")), policy)
+
+
+def test_a_policy_keeps_to_the_moves_and_the_price_that_it_was_trained_with(folder):
+    policy = Learned.load(folder / "policy.npz")
+    eager = policy.weights | {
+        "tree_bias": policy.weights["tree_bias"] + 100,
+        "stop_and_value": np.full_like(policy.weights["stop_and_value"], 100),
+    }
+
+    def moves(weights, **trained_with):
+        agent = Learned(weights, replace(policy.origin, settings=policy.origin.settings | trained_with))
+        row = play(planted("test", sample_price=0.5), agent, "", "crash-test")
+        return [step.operator for step in row.steps]
+
+    assert moves(eager, sample_price=0.1) == []
+    assert len(moves(eager)) == 2
+    assert moves(policy.weights) == ["expand", "repair"]
+    assert "repair" not in moves(policy.weights, shape="expand=1/modify=1,repair=0")
 
 
 def test_training_resumes_and_refuses_a_changed_setting(folder):

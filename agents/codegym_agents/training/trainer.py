@@ -6,7 +6,6 @@ import pickle
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
-from statistics import fmean
 from typing import Any, NamedTuple
 
 import torch
@@ -15,7 +14,8 @@ from stable_baselines3.common.logger import configure
 from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
 
 from codegym.env import CodeGymEnv
-from codegym.study.episodes import play
+from codegym.files import replacing
+from codegym.study.episodes import mean_return
 from codegym_agents.learned import Learned, Origin, PolicyError, feature_names
 from codegym_agents.training.hyperparameters import Hyperparameters
 from codegym_agents.training.network import NodePolicy
@@ -67,17 +67,11 @@ def train(
                 "steps": ppo.num_timesteps,
                 "best": best,
             }
-            torch.save(header | state, draft := folder / ".checkpoint.draft")
-            draft.replace(folder / "checkpoint.pt")
+            with replacing(folder / "checkpoint.pt") as file:
+                torch.save(header | state, file)
             yield Round(ppo.num_timesteps, earned, is_best)
     finally:
         ppo.logger.close()
-
-
-def mean_return(env: CodeGymEnv, agent: Learned, repeats: int) -> float:
-    settings = env.setup.settings
-    rows = [play(env, agent, "", problem, repeat) for problem in env.problem_ids for repeat in range(repeats)]
-    return fmean(settings.worth(row.score) - settings.cost(row.samples, row.tokens) for row in rows)
 
 
 def _make_ppo(env: CodeGymEnv, hyper: Hyperparameters, seed: int) -> MaskablePPO:

@@ -1,0 +1,24 @@
+"""Best-of-N that gives up early: the simple rule that a learned policy has to beat."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from codegym.search import ROOT, STOP, Action, State
+from codegym_agents.fallback import FRESH_PROGRAM, or_fallback
+
+
+@dataclass
+class GiveUp:
+    """Stops after so many samples. It can stop only where samples or tokens have a price."""
+
+    with_no_pass: int = 4
+    """While no program has passed any test."""
+    with_some_pass: int = 8
+
+    def reset(self, rng: np.random.Generator) -> None:
+        pass
+
+    def act(self, state: State) -> Action:
+        limit = self.with_some_pass if state.value(ROOT) else self.with_no_pass
+        return or_fallback(state, STOP if state.visits(ROOT) >= limit else FRESH_PROGRAM)

@@ -1,0 +1,44 @@
+"""The best that any policy could do on a tape: that of one who sees every reply before paying for it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from codegym.env import CodeGymEnv
+from codegym.search import STOP, Action, State
+
+Plan = tuple[Action, ...]
+
+
+@dataclass
+class Scripted:
+    plan: Plan
+
+    def reset(self, rng: np.random.Generator) -> None:
+        pass
+
+    def act(self, state: State) -> Action:
+        done = len(state.nodes) - 1
+        return self.plan[done] if done < len(self.plan) else STOP
+
+
+def clairvoyant(env: CodeGymEnv, problem: str, repeat: int) -> Scripted:
+    """An agent with the highest return in this one episode. The env needs a shape, and a price to stop at."""
+
+    def outcome(plan: Plan) -> tuple[float, list[Action]]:
+        """The return for stopping after the plan, and the ways to go on from it."""
+        env.reset(options={"problem": problem, "repeat": repeat})
+        earned = sum(env.step(action)[1] for action in plan)
+        # Only the node that is submitted counts, so a best plan draws again as it just did, or goes deeper.
+        moves = (action for action in env.state.legal_actions if action != STOP)
+        ways = [move for move in moves if move.node == len(plan) or move == plan[-1]]
+        return earned + (env.step(STOP)[1] if env.state.allows(*STOP) else 0), ways
+
+    def plans_from(plan: Plan) -> Iterator[tuple[float, Plan]]:
+        earned, ways = outcome(plan)
+        yield earned, plan
+        for action in ways:
+            yield from plans_from((*plan, action))
+
+    return Scripted(max(plans_from(()))[1])

@@ -1,0 +1,202 @@
+"""Trains policies over several seeds, and compares them with hand-written agents on unseen problems."""
+
+import sys
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import accumulate, product
+from pathlib import Path
+from statistics import fmean
+
+import tyro
+
+from codegym.cli.running import run_command
+from codegym.cli.terminal import progress, show
+from codegym.env import CodeGymEnv
+from codegym.search import ROOT, Agent
+from codegym.study.ceiling import clairvoyant
+from codegym.study.comparison import BASELINE, Comparison
+from codegym.study.episodes import EpisodeRow, mean_return, play
+from codegym.study.intervals import Interval, paired_difference
+from codegym.study.report.curves import curves_svg
+from codegym.study.tables import markdown_table
+from codegym_agents import GiveUp, Learned, agent_factory
+from codegym_agents.training.hyperparameters import Hyperparameters
+from codegym_agents.training.trainer import train
+
+HAND_WRITTEN = (BASELINE, "mcts-append", "mcts-modify", "tot", "rex", "ab-mcts", "random")
+FREE, PRICED, GIVE_UP, CEILING = "learned, no price", "learned, priced", "give-up", "ceiling"
+
+# Makes the agent for a problem and a repeat.
+Maker = Callable[[str, int], Agent]
+
+
+@dataclass(kw_only=True)
+class LearnedPolicies:
+    """Trains on the train split and chooses checkpoints on validation, with and without a token price.
+
+    Each seed's policy plays repeats of its own, and every other agent plays them all.
+    """
+
+    problems: str = "mbpp"
+    tape: Path = Path("recordings/mbpp.jsonl.gz")
+    """A complete tape."""
+    split: str = "test"
+    """Where to compare. Keep to `validation` while you tune."""
+    token_price: float = 0.0001
+    visible: float = 1.0
+    seeds: int = 5
+    repeats: int = 8
+    """For each seed and problem."""
+    out: Path = Path("runs/learned")
+    """A folder for the policies and the curves. The same command again resumes it."""
+    training: tyro.conf.OmitArgPrefixes[Hyperparameters] = field(default_factory=Hyperparameters)
+
+    def run(self) -> None:
+        free, priced = self._env(self.split, 0), self._env(self.split, self.token_price)
+        rule = self._tuned_rule()
+        rows = [
+            *(row for name in HAND_WRITTEN for row in self._play(free, name, always(agent_factory(name)()))),
+            *self._play(priced, GIVE_UP, always(rule)),
+            *self._play(free, FREE, self._trained(0)),
+            *self._play(priced, PRICED, self._trained(self.token_price)),
+            *self._play(priced, CEILING, partial(clairvoyant, priced)),
+        ]
+        comparison = Comparison(rows)
+        (self.out / "curves.svg").write_text(curves_svg(comparison), encoding="utf-8")
+        show(f"{len(comparison.problems)} {self.split} problems, {free.setup.recorder.model_name}, {rule}.")
+        show(comparison.scored_on(), "", self._scores(comparison), "", self._seeds(comparison))
+        show("", habits(comparison), "", operator_yields(comparison.rows("random")))
+
+    def _env(self, split: str, price: float, dense: bool = False) -> CodeGymEnv:
+        return CodeGymEnv(
+            self.problems, split, tape=self.tape, visible=self.visible, token_price=price, dense=dense
+        )
+
+    def _tuned_rule(self) -> GiveUp:
+        """The limits with the best return on the problems that the policies learn from."""
+        envs = [self._env(split, self.token_price) for split in ("train", "validation")]
+        limits = range(1, envs[0].setup.settings.budget + 1)
+        return max(
+            (GiveUp(*each) for each in product(limits, limits)),
+            key=lambda rule: sum(mean_return(env, rule, self.repeats) * len(env.problem_ids) for env in envs),
+        )
+
+    def _trained(self, price: float) -> Maker:
+        envs = self._env("train", price, dense=True), self._env("validation", price)
+        policies = []
+        with progress(f"Training at a price of {price}", self.seeds) as advance:
+            for seed in range(self.seeds):
+                folder = self.out / f"price-{price}-seed-{seed}"
+                list(train(*envs, folder, self.training, seed))
+                policies.append(Learned.load(folder / "policy.npz"))
+                advance()
+        return lambda problem, repeat: policies[repeat // self.repeats]
+
+    def _play(self, env: CodeGymEnv, name: str, make: Maker) -> Iterator[EpisodeRow]:
+        with progress(name, len(env.problem_ids)) as advance:
+            for problem in env.problem_ids:
+                for repeat in range(self.seeds * self.repeats):
+                    yield play(env, make(problem, repeat), name, problem, repeat)
+                advance()
+
+    def _scores(self, comparison: Comparison) -> str:
+        def line(agent: str) -> list[str]:
+            tokens = comparison.values(agent, lambda row: row.tokens)
+            return [
+                agent,
+                f"{comparison.mean(agent, lambda row: row.score):.3f}",
+                "" if agent == BASELINE else f"{comparison.lead(agent, lambda row: row.score):+.3f}",
+                f"{fmean(tokens):.0f}",
+                "" if agent == BASELINE else f"{relative_change(tokens, baseline_tokens):+.0%}",
+                ""
+                if agent in (PRICED, CEILING)
+                else f"{lead_at_equal_tokens(comparison, PRICED, agent):+.3f}",
+            ]
+
+        baseline_tokens = comparison.values(BASELINE, lambda row: row.tokens)
+        versus = f"vs {BASELINE}"
+        header = ["agent", "pass fraction", versus, "tokens", versus, "priced policy's lead at equal tokens"]
+        return markdown_table(header, map(line, comparison.agents))
+
+    def _seeds(self, comparison: Comparison) -> str:
+        def against_baseline(agent: str, seed: int) -> str:
+            ours, theirs = (
+                [row for row in comparison.rows(name) if row.repeat // self.repeats == seed]
+                for name in (agent, BASELINE)
+            )
+            lead = fmean(row.score for row in ours) - fmean(row.score for row in theirs)
+            return (
+                f"{lead:+.3f}, {sum(row.tokens for row in ours) / sum(row.tokens for row in theirs) - 1:+.0%}"
+            )
+
+        seeds = range(self.seeds)
+        lines = [[agent, *(against_baseline(agent, seed) for seed in seeds)] for agent in (FREE, PRICED)]
+        return markdown_table([f"score and tokens vs {BASELINE}", *(f"seed {seed}" for seed in seeds)], lines)
+
+
+def always(agent: Agent) -> Maker:
+    return lambda problem, repeat: agent
+
+
+def relative_change(values: list[float], baseline: list[float]) -> Interval:
+    """The interval is that of the paired difference, as a share of the baseline's mean."""
+    return Interval(*(bound / fmean(baseline) for bound in paired_difference(values, baseline, None)))
+
+
+def lead_at_equal_tokens(comparison: Comparison, agent: str, other: str) -> Interval:
+    """Whichever spends more has its episodes cut off, at the lowest limit that evens the mean tokens."""
+    level = min(fmean(row.tokens for row in comparison.rows(name)) for name in (agent, other))
+
+    def scores(name: str) -> list[float]:
+        rows = comparison.rows(name)
+        limits = range(max(row.tokens for row in rows) + 1)
+        limit = bisect_left(limits, level, key=lambda each: fmean(row.tokens_within(each) for row in rows))
+        return comparison.values(name, lambda row: row.score_within(limit))
+
+    return paired_difference(scores(agent), scores(other))
+
+
+def move_name(parent: int, operator: str) -> str:
+    if parent != ROOT:
+        return f"{operator} on a node"
+    return "fresh program" if operator in ("expand", "append") else f"{operator} on the root"
+
+
+def habits(comparison: Comparison) -> str:
+    def line(agent: str) -> list[str]:
+        rows = comparison.rows(agent)
+        moves = Counter(move_name(step.parent, step.operator) for row in rows for step in row.steps)
+        stuck = [
+            [row.samples for row in rows if row.ending != "solved" and bool(row.visible_score) == passes]
+            for passes in (False, True)
+        ]
+        shares = ", ".join(f"{move} {count / moves.total():.0%}" for move, count in moves.most_common(3))
+        return [agent, shares, *(f"{fmean(samples):.1f}" if samples else "" for samples in stuck)]
+
+    header = ["agent", "commonest moves", "samples, if no test passes", "if some do"]
+    return markdown_table(header, map(line, (BASELINE, GIVE_UP, FREE, PRICED)))
+
+
+def operator_yields(rows: list[EpisodeRow]) -> str:
+    """What each move added to the best visible score, once there was a program that failed."""
+    tries: dict[str, list[tuple[float, int]]] = {}
+    for row in rows:
+        best = accumulate((step.visible_score for step in row.steps), max)
+        for before, step in zip(best, row.steps[1:], strict=False):
+            gain = max(step.visible_score - before, 0)
+            tries.setdefault(move_name(step.parent, step.operator), []).append((gain, step.tokens))
+
+    def line(move: str) -> list[str]:
+        gain, tokens = map(fmean, zip(*tries[move], strict=True))
+        return [move, f"{gain:.3f}", f"{tokens:.0f}", f"{1000 * gain / tokens:.3f}"]
+
+    return markdown_table(
+        ["the random agent's move", "gain", "tokens", "gain per 1,000"], map(line, sorted(tries))
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(LearnedPolicies))
