@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate, product
 from pathlib import Path
 from statistics import fmean
@@ -15,17 +15,20 @@ import tyro
 from codegym.cli.running import run_command
 from codegym.cli.terminal import progress, show
 from codegym.env import CodeGymEnv
+from codegym.errors import CodegymError
 from codegym.search import ROOT, Agent
 from codegym.study.ceiling import clairvoyant
 from codegym.study.comparison import BASELINE, Comparison
 from codegym.study.episodes import EpisodeRow, mean_return, play
-from codegym.study.intervals import Interval, paired_difference
+from codegym.study.intervals import Interval, paired_difference, relative_change
 from codegym.study.report.curves import curves_svg
 from codegym.study.tables import markdown_table
+from codegym.tape import Tape
 from codegym_agents import GiveUp, Learned, agent_factory
 from codegym_agents.training.hyperparameters import Hyperparameters
 from codegym_agents.training.trainer import train
 
+# The others need bloat, or expand below the root. Without those they are Best-of-N.
 HAND_WRITTEN = (BASELINE, "mcts-append", "mcts-modify", "tot", "rex", "ab-mcts", "random")
 FREE, PRICED, GIVE_UP, CEILING = "learned, no price", "learned, priced", "give-up", "ceiling"
 
@@ -37,7 +40,8 @@ Maker = Callable[[str, int], Agent]
 class LearnedPolicies:
     """Trains on the train split and chooses checkpoints on validation, with and without a token price.
 
-    Each seed's policy plays repeats of its own, and every other agent plays them all.
+    Each seed's policy plays repeats of its own, and every other agent plays them all. The ceiling is the best
+    return, at the price, of an agent that sees each reply before it pays.
     """
 
     problems: str = "mbpp"
@@ -55,6 +59,10 @@ class LearnedPolicies:
     training: tyro.conf.OmitArgPrefixes[Hyperparameters] = field(default_factory=Hyperparameters)
 
     def run(self) -> None:
+        if not self.token_price > 0:
+            raise CodegymError(
+                f"--token-price is {self.token_price}; it must be above 0, or no agent can stop."
+            )
         free, priced = self._env(self.split, 0), self._env(self.split, self.token_price)
         rule = self._tuned_rule()
         rows = [
@@ -65,14 +73,29 @@ class LearnedPolicies:
             *self._play(priced, CEILING, partial(clairvoyant, priced)),
         ]
         comparison = Comparison(rows)
-        (self.out / "curves.svg").write_text(curves_svg(comparison), encoding="utf-8")
+        chart = curves_svg(Comparison(row for row in rows if row.agent != CEILING))
+        (self.out / "curves.svg").write_text(chart, encoding="utf-8")
+        if self.split in ("train", "validation"):
+            show("The policies and the rule were fitted to these problems, so their scores flatter them.")
         show(f"{len(comparison.problems)} {self.split} problems, {free.setup.recorder.model_name}, {rule}.")
         show(comparison.scored_on(), "", self._scores(comparison), "", self._seeds(comparison))
         show("", habits(comparison), "", operator_yields(comparison.rows("random")))
 
+    @cached_property
+    def _working_tape(self) -> Path:
+        """A copy that keeps its verdicts, so that all agents get the same and a second run judges nothing."""
+        with Tape(self.tape) as source, Tape(path := self.out / "tape", create=True) as copy:
+            copy.merge(source)
+        return path
+
     def _env(self, split: str, price: float, dense: bool = False) -> CodeGymEnv:
+        """On the problems that the tape is complete for."""
+        with CodeGymEnv(self.problems, split, tape=self._working_tape, visible=self.visible) as whole:
+            problems = list(filter(whole.setup.is_complete, whole.setup.problems.values()))
+        if not problems:
+            raise CodegymError(f"{self.tape} is complete for no {split} problem. Run `codegym record` first.")
         return CodeGymEnv(
-            self.problems, split, tape=self.tape, visible=self.visible, token_price=price, dense=dense
+            problems, tape=self._working_tape, visible=self.visible, token_price=price, dense=dense
         )
 
     def _tuned_rule(self) -> GiveUp:
@@ -139,11 +162,6 @@ class LearnedPolicies:
 
 def always(agent: Agent) -> Maker:
     return lambda problem, repeat: agent
-
-
-def relative_change(values: list[float], baseline: list[float]) -> Interval:
-    """The interval is that of the paired difference, as a share of the baseline's mean."""
-    return Interval(*(bound / fmean(baseline) for bound in paired_difference(values, baseline, None)))
 
 
 def lead_at_equal_tokens(comparison: Comparison, agent: str, other: str) -> Interval:

@@ -10,7 +10,7 @@ from typing import Any
 import tyro
 
 from codegym.cli.output import output_file
-from codegym.cli.terminal import console, errors, plain, progress
+from codegym.cli.terminal import console, errors, progress
 from codegym.errors import CodegymError
 from codegym.judge import Judge, Outcome, Verdict, check_problems
 from codegym.judge.parallel import in_parallel
@@ -19,6 +19,7 @@ from codegym.problems import Problem, load_problems
 from codegym.problems.catalog import locate
 from codegym.problems.rows import fold
 from codegym.study.samples import Sample, pass_at_k, read_samples
+from codegym.text import plain
 
 Result = dict[str, Any]
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import tyro
 
-from codegym.cli.terminal import console, plain, progress
+from codegym.cli.terminal import console, progress
 from codegym.judge import Judge, check_problems
 from codegym.judge.plan import weak_tests
 from codegym.problems import Problem, ProblemError, load_problems
 from codegym.problems.catalog import NAMED_SETS
+from codegym.text import plain
 
 _SUMMARY_CHARACTERS = 60
 

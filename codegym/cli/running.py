@@ -9,8 +9,9 @@ from typing import Protocol
 
 import tyro
 
-from codegym.cli.terminal import errors, plain
+from codegym.cli.terminal import errors
 from codegym.errors import CodegymError
+from codegym.text import plain
 
 FAILED = 1
 INTERRUPTED = 130

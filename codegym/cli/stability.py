@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -138,10 +138,10 @@ class StabilityCommand(StabilityStudy):
             super().run()
 
     def _measure_file(self, path: Path) -> None:
-        for flag in (*fields(DrawingOptions), *fields(ModelOptions)):
-            if flag.name != "sandbox" and getattr(self, flag.name) != flag.default:
-                name = flag.name.replace("_", "-")
-                raise CodegymError(f"--{name} is for drawing answers. Leave it out, or the file of samples.")
+        for name, default in (vars(DrawingOptions()) | vars(ModelOptions())).items():
+            if name != "sandbox" and getattr(self, name) != default:
+                flag = name.replace("_", "-")
+                raise CodegymError(f"--{flag} is for drawing answers. Leave it out, or the file of samples.")
         samples = read_samples(path, load_problems(self.problems))
         chosen = {problem.id for problem in self.load_problems(self.sandbox)}
         answers = answers_by_problem(sample for sample in samples if sample.problem.id in chosen)

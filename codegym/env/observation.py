@@ -1,16 +1,19 @@
 """The tree as numbers: a row for each node, and one vector for the whole episode."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
 from codegym.judge import Verdict
-from codegym.search import ROOT, Node
+from codegym.search import ROOT, Attempt, Node
 from codegym.search.episode import Episode
 from codegym.search.settings import Settings
+from codegym.tape import digest
 
 Observation = dict[str, NDArray[np.float32]]
 
@@ -19,14 +22,14 @@ NODE_FEATURES = (
     *("value", "visits", "same_outputs", "is_newest"),
 )
 EXISTS, DEPTH, SCORE, GAIN, WRONG, ERROR, TIMEOUT, NO_CODE, SAME_AS_PARENT = range(9)
-VALUE, VISITS, SAME_OUTPUTS, IS_NEWEST, MADE_BY = range(9, 14)
+VALUE, VISITS, SAME_OUTPUTS, IS_NEWEST, MADE_BY = range(9, len(NODE_FEATURES) + 1)
 
 EPISODE_FEATURES = (
     *("budget_left", "budget_share_left", "token_share_left"),
     *("best_score", "steps_since_rise", "sample_price", "token_price"),
 )
 BUDGET_LEFT, BUDGET_SHARE_LEFT, TOKEN_SHARE_LEFT = range(3)
-BEST_SCORE, STEPS_SINCE_RISE, SAMPLE_PRICE, TOKEN_PRICE = range(3, 7)
+BEST_SCORE, STEPS_SINCE_RISE, SAMPLE_PRICE, TOKEN_PRICE = range(3, len(EPISODE_FEATURES))
 
 
 def node_features(operators: Sequence[str]) -> tuple[str, ...]:
@@ -72,24 +75,23 @@ class Observer:
         self._last_rise = ROOT
 
     def add(self, node: Node) -> None:
-        index, above, depth, operator, attempt = node
+        index, above, attempt = node.index, node.parent, node.attempt
         rows, tree, whole = self._rows, self._tree, self._whole
-        parent, column = tree.nodes[above].attempt, self._columns[operator]
-        score, shares, program = attempt.score, attempt.verdict_shares, attempt.draft.program
+        parent, column = tree.nodes[above].attempt, self._columns[node.operator]
+        score, program = attempt.score, attempt.draft.program
         gain = score - parent.score
 
         row = rows[index]
         row[EXISTS] = row[IS_NEWEST] = row[MADE_BY + column] = 1.0
-        row[DEPTH], row[SCORE], row[GAIN] = squashed(depth), score, gain
-        row[WRONG], row[ERROR] = shares[Verdict.WRONG], shares[Verdict.ERROR]
-        row[TIMEOUT] = shares[Verdict.TIMEOUT] + shares[Verdict.SKIPPED]
+        row[DEPTH], row[SCORE], row[GAIN] = squashed(node.depth), score, gain
+        row[WRONG], row[ERROR], row[TIMEOUT], outputs = _summaries.get(attempt) or _summarise(attempt)
         if not program:
             row[NO_CODE] = 1.0
         elif program == parent.draft.program:
             row[SAME_AS_PARENT] = 1.0
         rows[index - 1, IS_NEWEST] = 0.0
 
-        alike = self._same_outputs.setdefault(attempt.behaviour, [])
+        alike = self._same_outputs.setdefault(outputs, [])
         alike.append(index)
         if len(alike) > 1:
             others = squashed(len(alike) - 1)
@@ -122,3 +124,19 @@ class Observer:
         tries, total = self._tallies.get((parent, column), (0, 0.0))
         self._tallies[parent, column] = tries, total = tries + 1, total + gain
         return squashed(tries), total / tries
+
+
+Summary = tuple[float, float, float, str]
+_summaries: WeakKeyDictionary[Attempt, Summary] = WeakKeyDictionary()
+
+
+def _summarise(attempt: Attempt) -> Summary:
+    """The shares of wrong answers, errors and timeouts, and a key that equal outputs share."""
+    counts, tests = Counter(outcome.verdict for outcome in attempt.outcomes), len(attempt.outcomes) or 1
+    _summaries[attempt] = summary = (
+        counts[Verdict.WRONG] / tests,
+        counts[Verdict.ERROR] / tests,
+        (counts[Verdict.TIMEOUT] + counts[Verdict.SKIPPED]) / tests,
+        digest([(outcome.verdict, outcome.output) for outcome in attempt.outcomes]),
+    )
+    return summary

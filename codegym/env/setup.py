@@ -67,9 +67,8 @@ class Setup:
     def workbench(self, problem: Problem) -> Workbench:
         if problem.id not in self._workbenches:
             visible = problem.visible_count(self.settings.visible)
-            self._workbenches[problem.id] = Workbench(
-                problem, visible, self.settings, self.operators, self.recorder
-            )
+            made = Workbench(problem, visible, self.settings, self.operators, self.recorder)
+            self._workbenches.setdefault(problem.id, made)  # another thread may have been quicker
         return self._workbenches[problem.id]
 
     def narrowed(self, problem: Problem, recorder: Recorder) -> Self:

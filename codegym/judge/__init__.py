@@ -1,18 +1,17 @@
 """Runs untrusted programs in a sandbox and gives each test a verdict."""
 
 from codegym.judge.errors import JudgeError
-from codegym.judge.judge import JUDGE_VERSION, Judge
-from codegym.judge.outcome import Outcome, Returned, Verdict
-from codegym.judge.probes import protections
+from codegym.judge.judge import JUDGE_VERSION as JUDGE_VERSION
+from codegym.judge.judge import Judge
+from codegym.judge.outcome import Outcome, Verdict
+from codegym.judge.outcome import Returned as Returned
+from codegym.judge.probes import protections as protections
 from codegym.judge.validation import check_problems
 
 __all__ = [
-    "JUDGE_VERSION",
     "Judge",
     "JudgeError",
     "Outcome",
-    "Returned",
     "Verdict",
     "check_problems",
-    "protections",
 ]

@@ -1,8 +1,8 @@
 """Programming problems and their loaders. Nothing here runs a problem's code."""
 
 from codegym.problems.loading import load_problems, parse_problem
+from codegym.problems.problem import NAMED_CHECKERS as NAMED_CHECKERS
 from codegym.problems.problem import (
-    NAMED_CHECKERS,
     CallTest,
     CodeTest,
     Problem,
@@ -12,7 +12,6 @@ from codegym.problems.problem import (
 )
 
 __all__ = [
-    "NAMED_CHECKERS",
     "CallTest",
     "CodeTest",
     "Problem",

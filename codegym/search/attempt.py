@@ -1,6 +1,5 @@
 """What an operator makes, wherever in a tree it ends up."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +7,6 @@ from typing import NamedTuple
 from codegym.judge import Outcome, Verdict
 from codegym.models import Reply, Request
 from codegym.search.bloat.program import BloatedProgram
-from codegym.tape import digest
 
 
 @dataclass(frozen=True)
@@ -44,16 +42,6 @@ class Attempt:
     @cached_property
     def score(self) -> float:
         return pass_fraction(self.outcomes)
-
-    @cached_property
-    def verdict_shares(self) -> Mapping[Verdict, float]:
-        verdicts = [outcome.verdict for outcome in self.outcomes]
-        return {verdict: verdicts.count(verdict) / (len(verdicts) or 1) for verdict in Verdict}
-
-    @cached_property
-    def behaviour(self) -> str:
-        """Equal for attempts that do the same on every visible test."""
-        return digest([(outcome.verdict, outcome.output) for outcome in self.outcomes])
 
     @property
     def result(self) -> str:

@@ -75,7 +75,7 @@ class Episode:
         for move, limit in self._sharers[pool]:
             if len(drawn) >= limit:
                 self.moves[move] = 0
-        child = self.tree.add(node, operator, attempt)
+        child = self.tree.add(parent.index, operator, attempt)
         self._open(child)
         self._settle()
         return child

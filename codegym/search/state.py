@@ -1,6 +1,7 @@
 """What an agent sees, and what it answers."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -21,8 +22,9 @@ class Action(NamedTuple):
 STOP = Action(ROOT, "stop")
 
 
-class Node(NamedTuple):
-    index: int  # type: ignore[assignment]
+@dataclass(frozen=True, slots=True)
+class Node:
+    index: int
     """Its place in the order of creation. Node 0 is the empty root."""
     parent: int
     """-1 for the root."""

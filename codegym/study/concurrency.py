@@ -24,10 +24,11 @@ def concurrency_for(model: Model | None, asked: int | None = None) -> int:
     return asked
 
 
-class Pool(ThreadPoolExecutor):
-    """Once a job has failed, no other pays for a new request. A prompt that is too long fails alone."""
+class Workers(ThreadPoolExecutor):
+    """Once a job has failed, no other begins. A prompt that is too long fails alone."""
 
-    stopped_by: BaseException | None = None
+    failure: Exception | None = None
+    stopping = False
 
     def submit(self, job: Callable[P, Result], /, *args: P.args, **kwargs: P.kwargs) -> Future[Result]:
         def guarded() -> Result:
@@ -35,27 +36,29 @@ class Pool(ThreadPoolExecutor):
             try:
                 return job(*args, **kwargs)
             except Exception as error:
-                if not isinstance(error, PromptTooLongError):
-                    self.stopped_by = self.stopped_by or error
+                if not isinstance(error, PromptTooLongError | CancelledError):
+                    self.failure = self.failure or error
                 raise
 
         return super().submit(guarded)
 
     def raise_if_stopping(self) -> None:
         """For a job to call between its requests."""
-        if self.stopped_by:
-            raise self.stopped_by
+        if self.failure or self.stopping:
+            raise CancelledError
 
 
 @contextmanager
-def threads(count: int) -> Iterator[Pool]:
+def threads(count: int) -> Iterator[Workers]:
     """After an error, waits for the requests in flight so that they are recorded. After Ctrl-C, does not."""
-    pool, wait = Pool(count), False
+    pool, wait = Workers(count), False
     try:
         yield pool
-    except Exception:
+    except Exception as error:
         wait = True
+        if isinstance(error, CancelledError) and pool.failure:
+            raise pool.failure from pool.failure.__cause__
         raise
     finally:
-        pool.stopped_by = pool.stopped_by or CancelledError()
+        pool.stopping = True
         pool.shutdown(wait, cancel_futures=True)

@@ -42,3 +42,10 @@ def paired_difference(
 ) -> Interval:
     """How much higher `values` are than `baseline`, both given for the same problems in the same order."""
     return mean_interval([ours - theirs for ours, theirs in zip(values, baseline, strict=True)], bounds)
+
+
+def relative_change(values: Sequence[float], baseline: Sequence[float]) -> Interval:
+    """The mean of `values` over that of `baseline`, less 1. Both are resampled together."""
+    weights = np.random.default_rng(0).dirichlet(np.ones(len(values)), RESAMPLES)
+    low, high = np.quantile(weights @ values / (weights @ baseline) - 1, [0.025, 0.975]).tolist()
+    return Interval(sum(values) / sum(baseline) - 1, low, high)

@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
 from codegym.judge import JUDGE_VERSION, Judge, Outcome, Verdict
-from codegym.models import Model, ModelError, Reply, Request
+from codegym.models import Model, ModelError, PromptTooLongError, Reply, Request
 from codegym.problems import Problem
 from codegym.tape.store import Tape, TapeError, digest
 
@@ -27,6 +28,7 @@ class Recorder:
         self.tape, self.model, self.judge, self.settings = tape, model, judge, dict(settings)
         self.is_live, self.new_replies = model is not None, 0
         self._rejudged: dict[str, bool] | None = None
+        self._failure: ModelError | None = None
         self._guard = threading.Lock()
         self._in_flight: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
 
@@ -60,9 +62,14 @@ class Recorder:
     def replies(self, request: Request, stream: int, indices: Sequence[int], after: str = "") -> list[Reply]:
         pool = self.key(request, after)
         keys = [f"{pool}/{stream}/{index}" for index in indices]
-        with self._alone(f"{pool}/{stream}"):
+        earlier_failure = self._failure
+        with ExitStack() as locks:
+            for key in sorted(keys):
+                locks.enter_context(self._alone(key))
             rows = {key: self.tape.get("replies", key) for key in keys}
             while missing := [key for key in keys if rows[key] is None]:
+                if self._failure is not earlier_failure:  # or each that waited would sit out the same outage
+                    raise ModelError(str(self._failure))
                 rows |= self._record(request, missing)
         return [Reply(**rows[key]) for key in keys]
 
@@ -114,7 +121,12 @@ class Recorder:
                 f"The tape {self.tape} lacks a reply that this run needs. Give a model ({self.model_name}) "
                 "to record it, or keep to the problems, shape and settings in `codegym tape info`."
             )
-        replies = self.model.sample(request, len(keys))
+        try:
+            replies = self.model.sample(request, len(keys))
+        except ModelError as error:
+            if not isinstance(error, PromptTooLongError):
+                self._failure = error
+            raise
         if not isinstance(replies, Sequence) or not replies or not all(isinstance(r, Reply) for r in replies):
             raise ModelError(f"`sample` of {self.model_name} must return a list of one or more `Reply`.")
         if not self.new_replies:  # only now, so that a mistyped model name does not claim a new tape

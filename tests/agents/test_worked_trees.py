@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from codegym.search import Action
+from codegym.study.episodes import play
 from codegym_agents import (
     ABMCTS,
     BestOfN,
+    GiveUp,
     LineTree,
     MCTSAppend,
     MCTSModify,
@@ -126,3 +128,11 @@ def test_ab_mcts_credits_each_posterior_on_the_path():
         [(0, 0), (0, 0), (0.9, 0.1)],
     ]
     np.testing.assert_allclose(added, generate_descend_subtree)
+
+
+@pytest.mark.parametrize(
+    ("scores", "price", "samples"), [((0, 0), 0.01, 2), ((0, 1, 0), 0.01, 3), ((0,) * 5, 0, 5)]
+)
+def test_give_up_is_more_patient_once_a_test_passes(scores, price, samples):
+    env = env_giving(*scores, sample_price=price, budget=5)
+    assert play(env, GiveUp(with_no_pass=2, with_some_pass=3), "", "identity").samples == samples

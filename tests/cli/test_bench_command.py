@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -248,3 +249,27 @@ def test_a_bad_key_claims_neither_the_tape_nor_the_folder(codegym, server):
     assert (result.status, len(result.err.splitlines())) == (1, 1)
     mend()
     assert codegym(*BENCH, *server.flags, "--tape", "a.tape", "--out", "run").status == 0
+
+
+def test_an_agent_may_name_nodes_by_numpy_integers(codegym, server):
+    Path("numeric.py").write_text(
+        "import numpy as np, codegym_agents\n"
+        "class Agent(codegym_agents.BestOfN):\n"
+        "    def act(self, state): return np.argmax([0, 1][: len(state.nodes)]), 'expand'\n"
+    )
+    assert codegym(*BENCH, *server.flags, "--agents", "numeric:Agent", "--out", "run").status == 0
+    assert [step["parent"] for step in rows()[0]["steps"]][:2] == [0, 1]
+
+
+def test_an_agents_own_bug_is_raised_once(codegym, server):
+    Path("buggy.py").write_text("class Agent:\n def reset(s, rng): pass\n def act(s, state): 1 / 0\n")
+    with pytest.raises(ZeroDivisionError) as caught:
+        codegym(*BENCH, *server.flags, "--agents", "buggy:Agent", "--repeats", 50)
+    assert len(caught.traceback) < 40
+
+
+def test_agents_that_wait_for_one_reply_share_its_failure(codegym, server):
+    server.answer = lambda body: time.sleep(0.5) or failure(401, "Bad key")
+    flags = "--limit", 1, "--agents", "best-of-n,mcts-modify,mcts-append,rex"
+    assert "Bad key" in codegym(*BENCH, *server.flags, *flags).err
+    assert len(server.bodies) == 1

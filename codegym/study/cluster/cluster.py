@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import ray
@@ -47,11 +46,6 @@ class Cluster:
     def _play_once(self, match: Match, on_step: Callable[[], None]) -> Played:
         setup = match.env.setup
         recorder, problem = setup.recorder, setup.problem(match.problem)
-        methods: dict[str, Callable[..., object]] = {
-            "replies": recorder.replies,
-            "outcomes": partial(recorder.outcomes, problem),
-            "call": recorder.call,
-        }
         env = copy.copy(match.env)
         env.setup = setup.narrowed(problem, Relay(recorder.model_name, recorder.prefills, recorder.is_live))
 
@@ -62,7 +56,7 @@ class Cluster:
             while isinstance(message, Question):
                 on_step()
                 try:
-                    answer = methods[message.method](*message.arguments)
+                    answer = message.ask(recorder, problem)
                 except CodegymError as error:
                     answer = error  # the episode meets it where a local one would
                 message = ray.get(player.resume.remote(ticket, answer))

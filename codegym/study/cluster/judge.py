@@ -9,7 +9,9 @@ import ray
 
 from codegym.judge import Judge, Outcome, Returned
 from codegym.problems import Problem
-from codegym.study.cluster.nodes import check_code_version, code_version, explained
+from codegym.study.cluster.nodes import ClusterError, check_code_version, code_version, explained
+
+PATIENCE_SECONDS = 120
 
 
 class ClusterJudge(Judge):
@@ -25,7 +27,13 @@ class ClusterJudge(Judge):
 
     def _on_a_node(self, job: Callable[[Judge], Any]) -> Any:
         with explained():
-            return ray.get(_judging.remote(job, self.confined, code_version()))
+            task = _judging.remote(job, self.confined, code_version())
+            while not ray.wait([task], timeout=PATIENCE_SECONDS)[0]:
+                if not ray.cluster_resources().get("CPU"):
+                    raise ClusterError(
+                        "The Ray cluster has no CPUs left. Start a node, then run the same command to resume."
+                    )
+            return ray.get(task)
 
 
 @ray.remote(num_cpus=1, max_retries=5, scheduling_strategy="SPREAD")

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,7 +15,6 @@ import ray
 from ray import cloudpickle
 from ray.exceptions import RayError, RayTaskError
 
-import codegym
 from codegym.errors import CodegymError
 
 CONNECT_SECONDS = 4
@@ -47,7 +47,9 @@ def connect(address: str) -> list[str]:
 
 @cache
 def code_version() -> str:
-    sources = sorted(Path(codegym.__file__).parent.rglob("*.py"))
+    specs = map(find_spec, ["codegym", "codegym_agents"])
+    folders = [Path(spec.origin).parent for spec in specs if spec and spec.origin]
+    sources = [source for folder in folders for source in sorted(folder.rglob("*.py"))]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 

@@ -1,7 +1,7 @@
 """The node's side of an episode. It asks the command for every reply and verdict."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import Any, NamedTuple, Self
 
@@ -14,10 +14,8 @@ from codegym.tape import Recorder
 
 
 class Question(NamedTuple):
-    """A call to a method of the command's recorder."""
-
-    method: str
-    arguments: tuple[Any, ...]
+    ask: Callable[[Recorder, Problem], object]
+    """Runs with the command's recorder, and its copy of the problem, which may be too large to send."""
 
 
 class Relay(Recorder):
@@ -29,19 +27,19 @@ class Relay(Recorder):
         self.inbox: SimpleQueue[Any] = SimpleQueue()
 
     def replies(self, request: Request, stream: int, indices: Sequence[int], after: str = "") -> list[Reply]:
-        return list(self._ask("replies", request, stream, indices, after))
+        return list(self._ask(lambda recorder, _: recorder.replies(request, stream, indices, after)))
 
     def outcomes(self, problem: Problem, program: str) -> tuple[Outcome, ...]:
-        return tuple(self._ask("outcomes", program))  # the command knows the problem, which may be large
+        return tuple(self._ask(lambda recorder, same_problem: recorder.outcomes(same_problem, program)))
 
     def call(self, program: str, function: str, calls: Sequence[tuple[str, ...]]) -> list[str | None]:
-        return list(self._ask("call", program, function, calls))
+        return list(self._ask(lambda recorder, _: recorder.call(program, function, calls)))
 
     def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         return type(self), (self.model_name, self.prefills, self.is_live)
 
-    def _ask(self, method: str, *arguments: object) -> Any:
-        self.outbox.put(Question(method, arguments))
+    def _ask(self, ask: Callable[[Recorder, Problem], object]) -> Any:
+        self.outbox.put(Question(ask))
         if isinstance(answer := self.inbox.get(), BaseException):
             raise answer
         return answer

@@ -1,0 +1,84 @@
+import json
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+from codegym.env import CodeGymEnv
+from codegym.study.recording import record
+from tests.fakes import fenced
+from tests.server import completion, serving
+from tests.toy import erratic_model, identity_row
+
+SCRIPTS = Path(__file__).parents[1] / "scripts"
+
+
+@pytest.fixture
+def tables(capsys, monkeypatch):
+    """Runs a script, and gives the rows of its tables."""
+
+    def run(script, *flags):
+        monkeypatch.setattr(sys, "argv", [script, *map(str, flags)])
+        with pytest.raises(SystemExit, match=r"^0$"):
+            runpy.run_path(str(SCRIPTS / script), run_name="__main__")
+        lines = capsys.readouterr().out.splitlines()
+        return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line.startswith("|")]
+
+    return run
+
+
+@pytest.fixture
+def run(tmp_path, tables):
+    """The server is right only when it is asked for plain code."""
+
+    def answer(body):
+        prompt = body["messages"][-1]["content"]
+        if "No code." in prompt:
+            return completion("Square it.")
+        is_plain = not any(words in prompt for words in ("assignment per line", "Square it."))
+        return completion(fenced("def f(a):\n    return " + ("a + a" if is_plain else "a * a")))
+
+    def run(script, *flags):
+        tests = [f"assert f({n}) == {2 * n}" for n in range(1, 7)]
+        (tmp_path / "p.jsonl").write_text(json.dumps(identity_row(tests=tests)))
+        with serving(answer) as server:
+            model = "--model", "openai:m", "--base-url", server.url
+            return tables(script, "--problems", tmp_path / "p.jsonl", *model, *flags)
+
+    return run
+
+
+def scores(rows, agent):
+    return [row[1][:4] for row in rows if row[0] == agent]
+
+
+def test_the_tree_search_script_prints_four_tables(run):
+    rows = run("paper_tree_search.py", "--budget", "2")
+    assert scores(rows, "best-of-n") == ["1.00"] * 4
+    assert scores(rows, "tot") == ["0.17", "0.17", "0.00"]
+
+
+def test_the_within_prompt_script_scores_every_method_on_held_out_examples(run):
+    rows = run("paper_within_prompt.py", "--iterations", "2")
+    assert scores(rows, "best-of-n") == ["1.00"] * 2
+    for method in "wps", "wps-no-comments", "wps-no-search", "line-tree":
+        assert scores(rows, method) == ["0.00", "0.00", "none"]
+
+
+def test_the_learned_policy_script_ranks_the_ceiling_first_and_the_rule_saves_tokens(tmp_path, tables):
+    splits = ["train", "validation", "test"] * 3
+    rows = [identity_row(f"p{n}", split=split) for n, split in enumerate(splits)]
+    (problems := tmp_path / "p.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    shape, tape = "expand=4,append=4,refine_thought=1/modify=1,repair=1", tmp_path / "a.tape"
+    with CodeGymEnv(problems, model=erratic_model(), tape=tape, shape=shape, budget=4) as env:
+        list(record(env.setup))
+
+    sizes = "--seeds", 2, "--repeats", 2, "--steps", 1024, "--token-price", 0.01
+    lines = tables(
+        "learned_policies.py", "--problems", problems, "--tape", tape, "--out", tmp_path / "out", *sizes
+    )
+    by_agent = {line[0]: line for line in lines[2:13]}
+    returns = {agent: float(line[1][:5]) - 0.01 * int(line[3]) for agent, line in by_agent.items()}
+    assert max(returns, key=returns.get) == "ceiling"
+    assert int(by_agent["give-up"][3]) < int(by_agent["best-of-n"][3])
