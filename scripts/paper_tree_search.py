@@ -19,14 +19,14 @@ from codegym_agents import agent_factory
 @dataclass(frozen=True)
 class Experiment:
     title: str
-    published: dict[str, tuple[float, float]]
-    """By agent, the paper's pass rate and rollouts used."""
+    published: dict[str, tuple[float, ...]]
+    """By agent, the paper's pass rate and rollouts, and if it holds tests out, its visible pass rate."""
     easy_only: bool = False
     visible: float = 1.0
     most_rollouts: int = 100
 
 
-def _searches(*figures: tuple[float, float]) -> dict[str, tuple[float, float]]:
+def _searches(*figures: tuple[float, ...]) -> dict[str, tuple[float, ...]]:
     return dict(zip(("best-of-n", "mcts-append", "mcts-modify", "tot"), figures, strict=True))
 
 
@@ -47,7 +47,7 @@ EXPERIMENTS = (
     ),
     Experiment(
         "Table 4: half the tests held out (the paper's validation set)",
-        _searches((0.635, 48.7), (0.655, 50.4), (0.604, 53.5), (0.649, 49.6)),
+        _searches((0.635, 48.7, 0.603), (0.655, 50.4, 0.547), (0.604, 53.5, 0.550), (0.649, 49.6, 0.586)),
         visible=0.5,
     ),
 )
@@ -87,16 +87,19 @@ class TreeSearchStudy(EnvOptions, ProblemOptions):
                 comparison = Comparison(benchmark.run(None, self.concurrency, advance))
 
         def line(agent: str) -> list[str]:
-            rate, rollouts = experiment.published[agent]
+            rate, rollouts, *visible = experiment.published[agent]
             used = fmean(comparison.values(agent, lambda row: row.rollouts))
+            seen = fmean(comparison.values(agent, lambda row: row.visible_score))
             return [
                 *comparison.cells(agent, lambda row: row.score),
-                f"{used:.1f}",
                 f"{rate:.2f}",
-                f"{rollouts}",
+                f"{used:.1f} ({rollouts})",
+                f"{fmean(comparison.values(agent, lambda row: row.tokens)):.0f}",
+                *(f"{seen:.2f} ({theirs:.2f})" for theirs in visible),
             ]
 
-        header = ["agent", "pass fraction", "vs best-of-n", "rollouts", "paper's", "paper's rollouts"]
+        header = ["agent", "pass fraction", "vs best-of-n", "paper's", "rollouts (paper's)", "tokens"]
+        header += ["on visible tests (paper's)"] * (experiment.visible < 1)
         conditions = (
             f"{len(comparison.problems)} problems, budget {budget}, K = {env.setup.settings.append_lines}"
         )

@@ -12,16 +12,16 @@ from types import SimpleNamespace
 import psutil
 
 from tests.namespaces import with_empty_disk
-from tests.server import serving
+from tests.server import free_port, serving
 
 HOLD_A_CLUSTER = """
 import json, os, sys
 from ray.cluster_utils import Cluster
 
 cluster = Cluster()
-for name in "head", "second":
+for name, options in ("head", {"ray_client_server_port": int(sys.argv[1])}), ("second", {}):
     os.environ["NODE"] = name
-    node = cluster.add_node(num_cpus=1, include_dashboard=False)
+    node = cluster.add_node(num_cpus=1, include_dashboard=False, **options)
 [raylet] = node.all_processes["raylet"]
 print(json.dumps({"address": cluster.address, "second_node": raylet.process.pid}), flush=True)
 sys.stdin.read()
@@ -44,12 +44,16 @@ def running(hidden):
         }
         # Without this file, it asks the clouds' metadata servers which cloud it is on.
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-        command = with_empty_disk(hidden, 'exec "$@"', sys.executable, "-c", HOLD_A_CLUSTER)
+        command = with_empty_disk(
+            hidden, 'exec "$@"', sys.executable, "-c", HOLD_A_CLUSTER, port := free_port()
+        )
         pipe = subprocess.PIPE
         with psutil.Popen(command, env=environment, cwd=home, stdin=pipe, stdout=pipe) as holder:
             try:
                 facts = json.loads(next(line for line in holder.stdout if line.startswith(b"{")))
-                yield SimpleNamespace(home=Path(home), environment=environment, **facts)
+                yield SimpleNamespace(
+                    home=Path(home), environment=environment, from_afar=f"ray://127.0.0.1:{port}", **facts
+                )
             finally:
                 kill_with_children(holder.pid)
 

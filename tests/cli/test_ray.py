@@ -38,9 +38,9 @@ def cluster(tmp_path_factory):
         yield cluster
 
 
-def run_on(cluster, *words):
+def run_on(cluster, *words, address=None):
     """Runs a command that fails if it judges anything itself."""
-    command = sys.executable, "-c", WITHOUT_A_SANDBOX, *map(str, words), "--ray", cluster.address
+    command = sys.executable, "-c", WITHOUT_A_SANDBOX, *map(str, words), "--ray", address or cluster.address
     environment = cluster.environment | {"CODEGYM_CACHE": os.environ["CODEGYM_CACHE"]}
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=240)
 
@@ -82,7 +82,16 @@ def test_faults_on_a_node_read_as_they_do_locally(codegym, server, cluster):
         failure(400, "Past the context length") if "(p0)" in str(body) else healthy(body)
     )
     Path("broken.py").write_text("class Broken:\n def reset(s, rng): pass\n def act(s, state): 1 / 0\n")
-    result = run_on(cluster, *BENCH, *server.flags, "--agents", "best-of-n,broken:Broken", "--concurrency", 1)
+    result = run_on(
+        cluster,
+        *BENCH,
+        *server.flags,
+        "--agents",
+        "best-of-n,broken:Broken",
+        "--concurrency",
+        1,
+        address=cluster.from_afar,
+    )
     assert result.returncode == 1
     assert "Problem p0: " in result.stderr
     assert "ZeroDivisionError" in result.stderr
