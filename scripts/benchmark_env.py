@@ -34,7 +34,7 @@ class EnvBenchmark:
 
     steps: int = 5_000
     """For each timing."""
-    timings: int = 7
+    timings: int = 15
     """The median is shown."""
 
     def run(self) -> None:

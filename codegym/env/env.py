@@ -86,14 +86,14 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
         With no repeat named, a complete tape is drawn in a random order, as training needs.
         """
         super().reset(seed=seed)
-        problem_id, repeat = _read_options(options or {})
+        problem_id, repeat = _read_options(options) if options else (None, None)
         if problem_id is None:
-            problem_id = self.problem_ids[self.np_random.integers(len(self.problem_ids))]
+            problem_id = self.problem_ids[self._random_below(len(self.problem_ids))]
         problem = self.setup.problem(problem_id)
         stream, shuffle = repeat or 0, None
         if self.setup.is_complete(problem):
             if repeat is None:
-                shuffle = int(self.np_random.integers(2**62))
+                shuffle = self._random_below(2**53)
             elif repeat and not self.setup.recorder.is_live:
                 stream, shuffle = 0, repeat
         self._episode = Episode(self.setup.workbench(problem), stream, shuffle)
@@ -126,7 +126,7 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         episode = self._begun()
-        return np.frombuffer(episode.moves + bytes([episode.can_stop]), bool)
+        return np.frombuffer(episode.moves + (b"\1" if episode.can_stop else b"\0"), bool)
 
     def encode(self, action: Action) -> int:
         if action == STOP:
@@ -154,6 +154,9 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
 
     def close(self) -> None:
         self.setup.recorder.close()
+
+    def _random_below(self, bound: int) -> int:
+        return int(self.np_random.random() * bound)  # ten times as quick as `integers`
 
     def _begun(self) -> Episode:
         if self._episode is None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -57,6 +57,19 @@ def price_features(settings: Settings) -> tuple[float, float]:
     return squashed(settings.sample_price, half=0.02), squashed(settings.token_price, half=0.0001)
 
 
+class Arrival(NamedTuple):
+    """A node as it is first seen. That is the same in every episode, as an attempt has only one parent."""
+
+    row: NDArray[np.float32]
+    outputs: str
+    """A key that nodes with equal outputs share."""
+    score: float
+    gain: float
+
+
+_arrivals: WeakKeyDictionary[Attempt, Arrival] = WeakKeyDictionary()
+
+
 class Observer:
     """Updates only what a new node changes."""
 
@@ -68,27 +81,17 @@ class Observer:
         self._rows[ROOT, EXISTS] = self._rows[ROOT, IS_NEWEST] = 1
         self._whole = np.zeros(len(EPISODE_FEATURES) + 2 * count, np.float32)
         self._whole[TOKEN_SHARE_LEFT] = 1
-        self._whole[SAMPLE_PRICE], self._whole[TOKEN_PRICE] = price_features(settings)
+        if settings.priced:
+            self._whole[SAMPLE_PRICE], self._whole[TOKEN_PRICE] = price_features(settings)
         self._tallies: dict[tuple[int | None, int], tuple[int, float]] = {}
         self._same_outputs: dict[str, list[int]] = {}
         self._best_score = 0.0
         self._last_rise = ROOT
 
     def add(self, node: Node) -> None:
-        index, above, attempt = node.index, node.parent, node.attempt
         rows, tree, whole = self._rows, self._tree, self._whole
-        parent, column = tree.nodes[above].attempt, self._columns[node.operator]
-        score, program = attempt.score, attempt.draft.program
-        gain = score - parent.score
-
-        row = rows[index]
-        row[EXISTS] = row[IS_NEWEST] = row[MADE_BY + column] = 1.0
-        row[DEPTH], row[SCORE], row[GAIN] = squashed(node.depth), score, gain
-        row[WRONG], row[ERROR], row[TIMEOUT], outputs = _summaries.get(attempt) or _summarise(attempt)
-        if not program:
-            row[NO_CODE] = 1.0
-        elif program == parent.draft.program:
-            row[SAME_AS_PARENT] = 1.0
+        index, above, column = node.index, node.parent, self._columns[node.operator]
+        rows[index], outputs, score, gain = _arrivals.get(node.attempt) or self._arrival(node)
         rows[index - 1, IS_NEWEST] = 0.0
 
         alike = self._same_outputs.setdefault(outputs, [])
@@ -107,9 +110,9 @@ class Observer:
             self._last_rise = index
         whole[STEPS_SINCE_RISE] = squashed(index - self._last_rise)
 
-        while index >= ROOT:
-            rows[index, VALUE], rows[index, VISITS] = tree.values[index], squashed(tree.visits[index])
-            index = tree.nodes[index].parent
+        while above >= ROOT:
+            rows[above, VALUE], rows[above, VISITS] = tree.values[above], squashed(tree.visits[above])
+            above = tree.nodes[above].parent
 
     def observation(self) -> Observation:
         episode, settings, whole = self._episode, self._episode.settings, self._whole.copy()
@@ -119,24 +122,22 @@ class Observer:
             whole[TOKEN_SHARE_LEFT] = max(0, 1 - episode.tokens / settings.token_cap)
         return {"global": whole, "nodes": self._rows.copy()}
 
+    def _arrival(self, node: Node) -> Arrival:
+        parent, row = self._tree.nodes[node.parent], np.zeros_like(self._rows[ROOT])
+        verdicts, tests = Counter(outcome.verdict for outcome in node.outcomes), len(node.outcomes) or 1
+        row[[EXISTS, IS_NEWEST, MADE_BY + self._columns[node.operator]]] = 1
+        row[DEPTH], row[VISITS] = squashed(node.depth), squashed(1)
+        row[SCORE] = row[VALUE] = node.score
+        row[GAIN] = gain = node.score - parent.score
+        row[WRONG], row[ERROR] = verdicts[Verdict.WRONG] / tests, verdicts[Verdict.ERROR] / tests
+        row[TIMEOUT] = (verdicts[Verdict.TIMEOUT] + verdicts[Verdict.SKIPPED]) / tests
+        row[NO_CODE] = not node.program
+        row[SAME_AS_PARENT] = bool(node.program) and node.program == parent.program
+        outputs = digest([(outcome.verdict, outcome.output) for outcome in node.outcomes])
+        return _arrivals.setdefault(node.attempt, Arrival(row, outputs, node.score, gain))
+
     def _tally(self, parent: int | None, column: int, gain: float) -> tuple[float, float]:
         """Adds a try, and returns the features for the number of tries and their mean gain."""
         tries, total = self._tallies.get((parent, column), (0, 0.0))
         self._tallies[parent, column] = tries, total = tries + 1, total + gain
         return squashed(tries), total / tries
-
-
-Summary = tuple[float, float, float, str]
-_summaries: WeakKeyDictionary[Attempt, Summary] = WeakKeyDictionary()
-
-
-def _summarise(attempt: Attempt) -> Summary:
-    """The shares of wrong answers, errors and timeouts, and a key that equal outputs share."""
-    counts, tests = Counter(outcome.verdict for outcome in attempt.outcomes), len(attempt.outcomes) or 1
-    _summaries[attempt] = summary = (
-        counts[Verdict.WRONG] / tests,
-        counts[Verdict.ERROR] / tests,
-        (counts[Verdict.TIMEOUT] + counts[Verdict.SKIPPED]) / tests,
-        digest([(outcome.verdict, outcome.output) for outcome in attempt.outcomes]),
-    )
-    return summary

@@ -88,7 +88,7 @@ class Episode:
                 self._sharers[pool].append((first_move + column, tries))
 
     def _settle(self) -> None:
-        if self.budget_left < self.workbench.highest_cost:
+        if 0 < self.budget_left < self.workbench.highest_cost:
             for column, cost in enumerate(self._costs):
                 if cost > self.budget_left:
                     self.moves[column :: self._width] = bytes(self.settings.budget + 1)

@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, Literal, Self, get_args, get_origin
 
 from codegym.errors import CodegymError
@@ -70,7 +71,7 @@ class Settings:
         """The settings that change what the model is asked."""
         return {each.name: getattr(self, each.name) for each in fields(self) if each.metadata["prompting"]}
 
-    @property
+    @cached_property
     def priced(self) -> bool:
         return self.sample_price > 0 or self.token_price > 0
 
