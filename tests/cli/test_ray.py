@@ -114,6 +114,7 @@ def test_rllib_trains(cluster):
         ("local", "no Ray address"),
         ("a:b", "no Ray address"),
     ],
+    ids=["closed", "no port", "bad port"],
 )
 def test_a_wrong_address_is_explained(codegym, address, message):
     assert message in codegym("bench", "--ray", address).err
