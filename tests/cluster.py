@@ -41,6 +41,7 @@ def running(hidden):
             "RAY_USAGE_STATS_REPORT_URL": sink.url,  # Ray still reports that they are off
             "RAY_health_check_initial_delay_ms": "0",
             "RAY_health_check_period_ms": "300",
+            "RAY_worker_niceness": "0",  # or the other tests starve its workers
         }
         # Without this file, it asks the clouds' metadata servers which cloud it is on.
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
