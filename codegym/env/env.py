@@ -156,7 +156,7 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
         self.setup.recorder.close()
 
     def _random_below(self, bound: int) -> int:
-        return int(self.np_random.random() * bound)  # ten times as quick as `integers`
+        return int(self.np_random.random() * bound)  # `integers` is slow for a single number
 
     def _begun(self) -> Episode:
         if self._episode is None:
