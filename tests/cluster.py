@@ -35,6 +35,7 @@ def running(hidden):
     with tempfile.TemporaryDirectory(prefix="ray") as home, serving(lambda body: (200, {})) as sink:
         environment = os.environ | {
             "HOME": home,
+            "GRPC_ENABLE_FORK_SUPPORT": "0",  # its handlers can abort the ray:// server's forks
             "RAY_TMPDIR": home,
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps to loopback, on Linux too
             "RAY_USAGE_STATS_ENABLED": "0",

@@ -30,6 +30,12 @@ import sys, codegym.cli, codegym.judge.judge
 codegym.judge.judge.Sandbox = None
 sys.exit(codegym.cli.main())
 """
+# A cluster that is already up refuses `num_cpus`, with the error that it gives when its fork for a client dies.
+REFUSED_AT_FIRST = """
+import ray
+init, extras = ray.init, [{"num_cpus": 1}]
+ray.init = lambda *address, **options: init(*address, **options, **(extras.pop() if extras else {}))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -38,9 +44,10 @@ def cluster(tmp_path_factory):
         yield cluster
 
 
-def run_on(cluster, *words, address=None):
+def run_on(cluster, *words, address=None, prelude=""):
     """Runs a command that fails if it judges anything itself."""
-    command = sys.executable, "-c", WITHOUT_A_SANDBOX, *map(str, words), "--ray", address or cluster.address
+    script = prelude + WITHOUT_A_SANDBOX
+    command = sys.executable, "-c", script, *map(str, words), "--ray", address or cluster.address
     environment = cluster.environment | {"CODEGYM_CACHE": os.environ["CODEGYM_CACHE"]}
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=240)
 
@@ -76,7 +83,7 @@ def test_a_recording_is_that_of_a_local_run(codegym, server, cluster):
     assert remote == local
 
 
-def test_faults_on_a_node_read_as_they_do_locally(codegym, server, cluster):
+def test_a_client_joins_again_if_refused_and_faults_read_as_they_do_locally(codegym, server, cluster):
     healthy = server.answer
     server.answer = lambda body: (
         failure(400, "Past the context length") if "(p0)" in str(body) else healthy(body)
@@ -91,6 +98,7 @@ def test_faults_on_a_node_read_as_they_do_locally(codegym, server, cluster):
         "--concurrency",
         1,
         address=cluster.from_afar,
+        prelude=REFUSED_AT_FIRST,
     )
     assert result.returncode == 1
     assert "Problem p0: " in result.stderr

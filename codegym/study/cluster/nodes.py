@@ -18,6 +18,7 @@ from ray.exceptions import RayError, RayTaskError
 from codegym.errors import CodegymError
 
 CONNECT_SECONDS = 4
+JOIN_TRIES = 4
 
 
 class ClusterError(CodegymError):
@@ -29,7 +30,7 @@ def connect(address: str) -> list[str]:
     if address != "auto":
         _check_listening(address)
     try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        _join(address)
     except (ConnectionError, RuntimeError, ValueError) as error:
         raise ClusterError(
             f"Cannot join the Ray cluster at {address} ({error}). "
@@ -72,6 +73,16 @@ def explained() -> Iterator[None]:
             f"{error}\nThat happened on the Ray cluster. See that every node has codegym and all that your "
             "agents import, then run the same command to resume."
         ) from error
+
+
+def _join(address: str, tries: int = JOIN_TRIES) -> None:
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except ConnectionAbortedError:
+        # A ray:// server forks for each client, and a race in gRPC kills some of those forks.
+        if tries == 1:
+            raise
+        _join(address, tries - 1)
 
 
 def _check_listening(address: str) -> None:
