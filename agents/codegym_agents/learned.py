@@ -17,7 +17,6 @@ from codegym.env.observation import SAMPLE_PRICE, TOKEN_PRICE, global_features, 
 from codegym.files import replacing
 from codegym.search import ROOT, STOP, Action, State
 from codegym.search.settings import Settings
-from codegym.search.shape import Shape
 
 FORMAT_VERSION = 1
 PACKAGED_POLICY = Path(__file__).with_name("learned.npz")
@@ -103,10 +102,8 @@ class Learned:
     def _practised(self) -> tuple[set[str], set[str]]:
         """What training allowed on the root, and below it. Its scores for anything else mean nothing."""
         layers: Sequence[Iterable[str]] = [self.origin.operators] * 2
-        if self._settings.shape:
-            layers = [
-                [name for name in layer if layer[name]] for layer in Shape.parse(self._settings.shape).layers
-            ]
+        if shape := self._settings.parsed_shape:
+            layers = [[name for name in layer if layer[name]] for layer in shape.layers]
         return {*layers[0], *[STOP.operator] * self._settings.priced}, set().union(*layers[1:])
 
     def save(self, path: Path) -> None:

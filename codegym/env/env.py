@@ -1,7 +1,6 @@
 """`CodeGym-v0`."""
 
 from collections.abc import Mapping, Sequence
-from itertools import product, starmap
 from numbers import Integral
 from typing import Any
 
@@ -69,8 +68,7 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
         self.global_features = observation.global_features(self.operators)
 
         budget = self.setup.settings.budget
-        self._actions = (*starmap(Action, product(range(budget + 1), self.operators)), STOP)
-        self._stop = len(self._actions) - 1
+        self._stop = (budget + 1) * len(self.operators)
         self.action_space = gymnasium.spaces.Discrete(self._stop + 1)
         self.observation_space = observation.observation_space(budget, self.operators)
         self._submit = submit
@@ -143,7 +141,8 @@ class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
             raise SettingsError(
                 f"The action is {action!r}; it must be an Action or an integer up to {self._stop}."
             )
-        return self._actions[number]
+        node, column = divmod(number, len(self.operators))
+        return STOP if number == self._stop else Action(node, self.operators[column])
 
     def render(self) -> str | None:
         text = draw_episode(self.state, self._submit(self.state))

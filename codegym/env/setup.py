@@ -43,7 +43,7 @@ class Setup:
             name: value for name, value in remembered.items() if not (model and name in REPLAY_SETTINGS)
         }
         self.settings = Settings.of(inherited | dict(settings))
-        self.shape = Shape.parse(self.settings.shape) if self.settings.shape else None
+        self.shape = self.settings.parsed_shape
         known = {operator.name for operator in (*OPERATORS, *self.operators)}
         if self.shape and "shape" in settings and (unknown := self.shape.operators - known):
             raise SettingsError(

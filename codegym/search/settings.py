@@ -72,6 +72,10 @@ class Settings:
         return {each.name: getattr(self, each.name) for each in fields(self) if each.metadata["prompting"]}
 
     @cached_property
+    def parsed_shape(self) -> Shape | None:
+        return Shape.parse(self.shape) if self.shape else None
+
+    @cached_property
     def priced(self) -> bool:
         return self.sample_price > 0 or self.token_price > 0
 

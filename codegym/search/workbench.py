@@ -11,7 +11,6 @@ from codegym.search.bloat.operator import Bloat
 from codegym.search.operators import Append, Draw, Expand, Modify, Operator, Prompt, RefineThought, Repair
 from codegym.search.prompts import Prompter
 from codegym.search.settings import Settings
-from codegym.search.shape import Shape
 from codegym.tape import Recorder, TapeMissError
 
 OPERATORS: tuple[Operator, ...] = (Expand(), Append(), Modify(), Repair(), RefineThought(), Bloat())
@@ -46,7 +45,6 @@ class Workbench:
     def __post_init__(self) -> None:
         shown = replace(self.problem, tests=self.problem.tests[: self.visible_count], hidden=0, solution=None)
         self.prompter = Prompter(shown, self.settings, self.recorder.prefills)
-        self._shape = Shape.parse(self.settings.shape) if self.settings.shape else None
         self.columns = {operator.name: column for column, operator in enumerate(self.operators)}
         in_samples = self.settings.budget_unit == "samples"
         self.costs = [operator.cost(self.settings) if in_samples else 1 for operator in self.operators]
@@ -100,7 +98,8 @@ class Workbench:
         return self  # forks of an env share what it has made
 
     def _tries(self, depth: int, operator: str) -> int:
-        return self._shape.tries(depth, operator) if self._shape else self.settings.budget
+        shape = self.settings.parsed_shape
+        return shape.tries(depth, operator) if shape else self.settings.budget
 
     def _make(self, parent: Attempt, operator: Operator, stream: int, index: int) -> Attempt:
         pool = self.pools(parent)[operator.name]
