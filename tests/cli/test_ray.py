@@ -30,7 +30,7 @@ import sys, codegym.cli, codegym.judge.judge
 codegym.judge.judge.Sandbox = None
 sys.exit(codegym.cli.main())
 """
-# A cluster that is already up refuses `num_cpus`, with the error that it gives when its fork for a client dies.
+# A running cluster refuses `num_cpus` with the error that it gives when its fork for a client dies.
 REFUSED_AT_FIRST = """
 import ray
 init, extras = ray.init, [{"num_cpus": 1}]
