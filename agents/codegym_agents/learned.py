@@ -4,7 +4,8 @@ import json
 import os
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -20,6 +21,8 @@ from codegym.search.settings import Settings
 
 FORMAT_VERSION = 1
 PACKAGED_POLICY = Path(__file__).with_name("learned.npz")
+
+Weights = dict[str, NDArray[np.float32]]
 
 
 class PolicyError(CodegymError):
@@ -73,7 +76,7 @@ def feature_names(operators: Sequence[str]) -> list[str]:
 class Learned:
     """Scores every node with the same weights, and takes the legal action with the highest score."""
 
-    weights: dict[str, NDArray[np.float32]]
+    weights: Weights
     origin: Origin
 
     def reset(self, rng: np.random.Generator) -> None:
@@ -129,7 +132,25 @@ class Learned:
             raise PolicyError(
                 f"Cannot load {path} ({error}). Give a policy.npz from `codegym train`."
             ) from error
-        shapes = {name: array.shape for name, array in weights.items()}
-        if origin.features != feature_names(origin.operators) or shapes != expected:
-            raise PolicyError(f"{path} was trained on other features than this env gives. Train it again.")
-        return cls(weights, origin)
+        with suppress(ValueError, KeyError, TypeError):
+            weights = _for_todays_features(weights, origin)
+            if {name: array.shape for name, array in weights.items()} == expected:
+                return cls(weights, replace(origin, features=feature_names(origin.operators)))
+        raise PolicyError(f"{path} was trained on other features than this env gives. Train it again.")
+
+
+def _for_todays_features(weights: Weights, origin: Origin) -> Weights:
+    """A feature that the env has gained since training gets no weight, so the policy acts as it did."""
+    per_node = len(weights["node"])
+
+    def widened(name: str, before: Sequence[str], now: Sequence[str]) -> NDArray[np.float32]:
+        rows = np.zeros((len(now), *weights[name].shape[1:]), np.float32)
+        rows[list(map(now.index, before))] = weights[name]
+        return rows
+
+    whole = origin.features[per_node:], global_features(origin.operators)
+    return weights | {
+        "node": widened("node", origin.features[:per_node], node_features(origin.operators)),
+        "node_context": widened("node_context", *whole),
+        "tree_context": widened("tree_context", *whole),
+    }

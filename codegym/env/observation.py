@@ -26,10 +26,10 @@ VALUE, VISITS, SAME_OUTPUTS, IS_NEWEST, MADE_BY = range(9, len(NODE_FEATURES) + 
 
 EPISODE_FEATURES = (
     *("budget_left", "budget_share_left", "token_share_left"),
-    *("best_score", "steps_since_rise", "sample_price", "token_price"),
+    *("best_score", "steps_since_rise", "sample_price", "token_price", "tokens_spent"),
 )
 BUDGET_LEFT, BUDGET_SHARE_LEFT, TOKEN_SHARE_LEFT = range(3)
-BEST_SCORE, STEPS_SINCE_RISE, SAMPLE_PRICE, TOKEN_PRICE = range(3, len(EPISODE_FEATURES))
+BEST_SCORE, STEPS_SINCE_RISE, SAMPLE_PRICE, TOKEN_PRICE, TOKENS_SPENT = range(3, len(EPISODE_FEATURES))
 
 
 def node_features(operators: Sequence[str]) -> tuple[str, ...]:
@@ -109,6 +109,7 @@ class Observer:
             whole[BEST_SCORE] = self._best_score = score
             self._last_rise = index
         whole[STEPS_SINCE_RISE] = squashed(index - self._last_rise)
+        whole[TOKENS_SPENT] = squashed(self._episode.tokens, half=1000)
 
         while above >= ROOT:
             rows[above, VALUE], rows[above, VISITS] = tree.values[above], squashed(tree.visits[above])

@@ -138,6 +138,7 @@ def test_the_observation_of_a_tree_worked_out_on_paper():
         "gain_repair",
     )
     assert [whole[name] for name in names] == pytest.approx([3 / 8, 0.7, 1 / 5, 2 / 6, 0.35, -0.7])
+    assert whole["tokens_spent"] == pytest.approx(env.state.tokens / (env.state.tokens + 1000))
 
 
 def test_render_draws_the_tree_and_keeps_control_characters_out():

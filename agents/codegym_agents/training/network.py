@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from gymnasium import spaces
-from numpy.typing import NDArray
 from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, MlpExtractor
 from stable_baselines3.common.type_aliases import Schedule
 
-from codegym_agents.learned import forward, weight_shapes
+from codegym_agents.learned import Weights, forward, weight_shapes
 
 OUTPUTS = ("operators", "stop_and_value")
 
@@ -57,7 +55,7 @@ class NodePolicy(MaskableMultiInputActorCriticPolicy):
             features_extractor_kwargs=sizes,
         )
 
-    def arrays(self) -> dict[str, NDArray[np.float32]]:
+    def arrays(self) -> Weights:
         weights = self.features_extractor.state_dict().items()
         return {name.removeprefix("weights."): weight.numpy().copy() for name, weight in weights}
 
