@@ -16,7 +16,7 @@ from tests.fakes import FakeModel, fenced
 from tests.toy import identity, passing
 
 CRASHES, MISLEADS = "def f(x):\n    return 1 / 0", "def f(x):\n    return -1"
-HYPER = Hyperparameters(steps=6144, round_steps=2048, learning_rate=0.01, validation_repeats=1)
+HYPER = Hyperparameters(steps=6144, round_steps=2048, validation_repeats=1)
 
 
 def planted_reply(request, draw):

@@ -12,10 +12,10 @@ class Hyperparameters:
     """Env steps in all. Raising it goes on with a finished run."""
     round_steps: int = 10_240
     """Steps between validations and checkpoints."""
-    learning_rate: float = 0.001
+    learning_rate: float = 0.003
     """Adam's."""
-    entropy: float = 0.01
-    """The weight of the entropy bonus."""
+    entropy: float = 0.05
+    """The weight of the entropy bonus. With too little, a policy unlearns `stop` before it finds a use."""
     hidden: int = 32
     """Units in each layer."""
     validation_repeats: int = 8

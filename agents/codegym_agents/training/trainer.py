@@ -85,6 +85,7 @@ def _make_ppo(env: CodeGymEnv, hyper: Hyperparameters, seed: int) -> MaskablePPO
         batch_size=256,
         n_epochs=4,
         gamma=1,
+        gae_lambda=0.5,  # the luck of later draws would drown the small gain from stopping
         seed=seed % 2**31,
         device="cpu",
     )
