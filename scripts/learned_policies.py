@@ -4,11 +4,11 @@ import sys
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
 from itertools import accumulate, product
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 
 import tyro
 
@@ -20,17 +20,21 @@ from codegym.search import ROOT, Agent
 from codegym.study.ceiling import clairvoyant
 from codegym.study.comparison import BASELINE, Comparison
 from codegym.study.episodes import EpisodeRow, mean_return, play
-from codegym.study.intervals import Interval, paired_difference, relative_change
+from codegym.study.intervals import paired_difference, relative_change
 from codegym.study.report.curves import curves_svg
 from codegym.study.tables import markdown_table
 from codegym.tape import Tape
-from codegym_agents import GiveUp, Learned, agent_factory
+from codegym_agents import BestOfN, GiveUp, Learned, agent_factory
 from codegym_agents.training.hyperparameters import Hyperparameters
 from codegym_agents.training.trainer import train
 
 # The others need bloat, or expand below the root. Without those they are Best-of-N.
 HAND_WRITTEN = (BASELINE, "mcts-append", "mcts-modify", "tot", "rex", "ab-mcts", "random")
 FREE, PRICED, GIVE_UP, CEILING = "learned, no price", "learned, priced", "give-up", "ceiling"
+VERSUS = f"vs {BASELINE}"
+TARGET_SHARE_OF_TOKENS = 0.75
+# Few checkpoints, since the more there are to choose from, the more a small validation split picks by luck.
+TRAINING = Hyperparameters(steps=122_880, round_steps=30_720)
 
 # Makes the agent for a problem and a repeat.
 Maker = Callable[[str, int], Agent]
@@ -49,14 +53,14 @@ class LearnedPolicies:
     """A complete tape."""
     split: str = "test"
     """Where to compare. Keep to `validation` while you tune."""
-    token_price: float = 0.0001
+    token_price: float = 0.00015
     visible: float = 1.0
     seeds: int = 5
-    repeats: int = 8
+    repeats: int = 4
     """For each seed and problem."""
     out: Path = Path("runs/learned")
     """A folder for the policies and the curves. The same command again resumes it."""
-    training: tyro.conf.OmitArgPrefixes[Hyperparameters] = field(default_factory=Hyperparameters)
+    training: tyro.conf.OmitArgPrefixes[Hyperparameters] = TRAINING
 
     def run(self) -> None:
         if not self.token_price > 0:
@@ -64,12 +68,12 @@ class LearnedPolicies:
                 f"--token-price is {self.token_price}; it must be above 0, or no agent can stop."
             )
         free, priced = self._env(self.split, 0), self._env(self.split, self.token_price)
-        rule = self._tuned_rule()
+        rule, thrifty = self._tuned_rule(), self._trained(self.token_price)
         rows = [
             *(row for name in HAND_WRITTEN for row in self._play(free, name, always(agent_factory(name)()))),
             *self._play(priced, GIVE_UP, always(rule)),
-            *self._play(free, FREE, self._trained(0)),
-            *self._play(priced, PRICED, self._trained(self.token_price)),
+            *self._play(free, FREE, self._in_turn(self._trained(0))),
+            *self._play(priced, PRICED, self._in_turn(thrifty)),
             *self._play(priced, CEILING, partial(clairvoyant, priced)),
         ]
         comparison = Comparison(rows)
@@ -78,7 +82,8 @@ class LearnedPolicies:
         if self.split in ("train", "validation"):
             show("The policies and the rule were fitted to these problems, so their scores flatter them.")
         show(f"{len(comparison.problems)} {self.split} problems, {free.setup.recorder.model_name}, {rule}.")
-        show(comparison.scored_on(), "", self._scores(comparison), "", self._seeds(comparison))
+        show(comparison.scored_on(), "", scores(comparison), "", equal_tokens(comparison))
+        show("", self._seeds(comparison), "", self._returns(rule, thrifty))
         show("", habits(comparison), "", operator_yields(comparison.rows("random")))
 
     @cached_property
@@ -107,7 +112,7 @@ class LearnedPolicies:
             key=lambda rule: sum(mean_return(env, rule, self.repeats) * len(env.problem_ids) for env in envs),
         )
 
-    def _trained(self, price: float) -> Maker:
+    def _trained(self, price: float) -> list[Learned]:
         envs = self._env("train", price, dense=True), self._env("validation", price)
         policies = []
         with progress(f"Training at a price of {price}", self.seeds) as advance:
@@ -116,6 +121,9 @@ class LearnedPolicies:
                 list(train(*envs, folder, self.training, seed))
                 policies.append(Learned.load(folder / "policy.npz"))
                 advance()
+        return policies
+
+    def _in_turn(self, policies: list[Learned]) -> Maker:
         return lambda problem, repeat: policies[repeat // self.repeats]
 
     def _play(self, env: CodeGymEnv, name: str, make: Maker) -> Iterator[EpisodeRow]:
@@ -124,25 +132,6 @@ class LearnedPolicies:
                 for repeat in range(self.seeds * self.repeats):
                     yield play(env, make(problem, repeat), name, problem, repeat)
                 advance()
-
-    def _scores(self, comparison: Comparison) -> str:
-        def line(agent: str) -> list[str]:
-            tokens = comparison.values(agent, lambda row: row.tokens)
-            return [
-                agent,
-                f"{comparison.mean(agent, lambda row: row.score):.3f}",
-                "" if agent == BASELINE else f"{comparison.lead(agent, lambda row: row.score):+.3f}",
-                f"{fmean(tokens):.0f}",
-                "" if agent == BASELINE else f"{relative_change(tokens, baseline_tokens):+.0%}",
-                ""
-                if agent in (PRICED, CEILING)
-                else f"{lead_at_equal_tokens(comparison, PRICED, agent):+.3f}",
-            ]
-
-        baseline_tokens = comparison.values(BASELINE, lambda row: row.tokens)
-        versus = f"vs {BASELINE}"
-        header = ["agent", "pass fraction", versus, "tokens", versus, "priced policy's lead at equal tokens"]
-        return markdown_table(header, map(line, comparison.agents))
 
     def _seeds(self, comparison: Comparison) -> str:
         def against_baseline(agent: str, seed: int) -> str:
@@ -157,24 +146,67 @@ class LearnedPolicies:
 
         seeds = range(self.seeds)
         lines = [[agent, *(against_baseline(agent, seed) for seed in seeds)] for agent in (FREE, PRICED)]
-        return markdown_table([f"score and tokens vs {BASELINE}", *(f"seed {seed}" for seed in seeds)], lines)
+        return markdown_table([f"score and tokens {VERSUS}", *(f"seed {seed}" for seed in seeds)], lines)
+
+    def _returns(self, rule: GiveUp, policies: list[Learned]) -> str:
+        """A lead that shrinks from split to split is overfitting."""
+
+        def line(split: str) -> list[str]:
+            earned = partial(mean_return, self._env(split, self.token_price), repeats=self.repeats)
+            baseline = earned(BestOfN())
+            leads = earned(rule) - baseline, fmean(map(earned, policies)) - baseline
+            return [split, *(f"{lead:+.3f}" for lead in leads)]
+
+        splits = dict.fromkeys(["train", "validation", self.split])
+        return markdown_table([f"return at the price, {VERSUS}", GIVE_UP, PRICED], map(line, splits))
 
 
 def always(agent: Agent) -> Maker:
     return lambda problem, repeat: agent
 
 
-def lead_at_equal_tokens(comparison: Comparison, agent: str, other: str) -> Interval:
-    """Whichever spends more has its episodes cut off, at the lowest limit that evens the mean tokens."""
-    level = min(fmean(row.tokens for row in comparison.rows(name)) for name in (agent, other))
+def scores(comparison: Comparison) -> str:
+    def line(agent: str) -> list[str]:
+        tokens = comparison.values(agent, lambda row: row.tokens)
+        return [
+            agent,
+            f"{comparison.mean(agent, lambda row: row.score):.3f}",
+            "" if agent == BASELINE else f"{comparison.lead(agent, lambda row: row.score):+.3f}",
+            f"{fmean(tokens):.0f}",
+            "" if agent == BASELINE else f"{relative_change(tokens, baseline_tokens):+.0%}",
+        ]
 
-    def scores(name: str) -> list[float]:
-        rows = comparison.rows(name)
-        limits = range(max(row.tokens for row in rows) + 1)
-        limit = bisect_left(limits, level, key=lambda each: fmean(row.tokens_within(each) for row in rows))
-        return comparison.values(name, lambda row: row.score_within(limit))
+    baseline_tokens = comparison.values(BASELINE, lambda row: row.tokens)
+    return markdown_table(["agent", "pass fraction", VERSUS, "tokens", VERSUS], map(line, comparison.agents))
 
-    return paired_difference(scores(agent), scores(other))
+
+def equal_tokens(comparison: Comparison) -> str:
+    """Where two agents are compared, the one that spends more is held to the other's mean tokens."""
+    spent = {agent: fmean(row.tokens for row in comparison.rows(agent)) for agent in comparison.agents}
+    held_to = cache(partial(scores_held_to, comparison))
+
+    def line(agent: str) -> list[str]:
+        level = min(spent[PRICED], spent[agent])
+        lead = paired_difference(held_to(PRICED, level), held_to(agent, level))
+        at_target = paired_difference(held_to(agent, target), held_to(BASELINE, spent[BASELINE]))
+        return [agent, f"{at_target:+.3f}", "" if agent == PRICED else f"{lead:+.3f}"]
+
+    target = TARGET_SHARE_OF_TOKENS * spent[BASELINE]
+    header = ["agent", f"{VERSUS}, on {TARGET_SHARE_OF_TOKENS:.0%} of its tokens", "priced policy's lead"]
+    return markdown_table(header, (line(agent) for agent in comparison.agents if agent != CEILING))
+
+
+def scores_held_to(comparison: Comparison, agent: str, mean_tokens: float) -> list[float]:
+    """By problem, under the lowest `token_cap` that lets the agent spend so much, or all that it did."""
+
+    def spent(row: EpisodeRow, cap: int) -> int:
+        totals = accumulate(step.tokens for step in row.steps)
+        return next((total for total in totals if total >= cap), row.tokens)
+
+    rows = comparison.rows(agent)
+    caps = range(max(row.tokens for row in rows) + 1)
+    cap = bisect_left(caps, mean_tokens, key=lambda each: fmean(spent(row, each) for row in rows))
+    return comparison.values(agent, lambda row: row.score_within(spent(row, cap)))
 
 
 def move_name(parent: int, operator: str) -> str:
@@ -192,9 +224,11 @@ def habits(comparison: Comparison) -> str:
             for passes in (False, True)
         ]
         shares = ", ".join(f"{move} {count / moves.total():.0%}" for move, count in moves.most_common(3))
-        return [agent, shares, *(f"{fmean(samples):.1f}" if samples else "" for samples in stuck)]
+        stops = [row.tokens for row in rows if row.ending == "stopped"]
+        stopping = f"{len(stops) / len(rows):.0%}, at {median(stops):.0f} tokens" if stops else ""
+        return [agent, shares, *(f"{fmean(samples):.1f}" if samples else "" for samples in stuck), stopping]
 
-    header = ["agent", "commonest moves", "samples, if no test passes", "if some do"]
+    header = ["agent", "commonest moves", "samples, if no test passes", "if some do", "stops early"]
     return markdown_table(header, map(line, (BASELINE, GIVE_UP, FREE, PRICED)))
 
 
