@@ -13,7 +13,9 @@ class Hyperparameters:
     round_steps: int = 10_240
     """Steps between validations and checkpoints."""
     learning_rate: float = 0.003
-    """Adam's."""
+    """AdamW's."""
+    weight_decay: float = 0.3
+    """AdamW's. Without it, a policy goes on to learn its training problems by heart."""
     entropy: float = 0.05
     """The weight of the entropy bonus. With too little, a policy unlearns `stop` before it finds a use."""
     hidden: int = 32
@@ -23,5 +25,8 @@ class Hyperparameters:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if not 0 < value < math.inf and (name, value) != ("entropy", 0):
-                raise SettingsError(f"{name} is {value}; it must be more than 0.")
+            may_be_zero = name in ("entropy", "weight_decay")
+            if not (0 < value < math.inf or (may_be_zero and value == 0)):
+                raise SettingsError(
+                    f"{name} is {value}; it must be {'at least' if may_be_zero else 'above'} 0."
+                )

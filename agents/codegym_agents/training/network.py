@@ -45,7 +45,12 @@ class NodePolicy(MaskableMultiInputActorCriticPolicy):
     """The stock policy's own layers are tied to one budget, so here the scorer does all the work."""
 
     def __init__(
-        self, observations: spaces.Dict, actions: spaces.Space[Any], schedule: Schedule, **sizes: Any
+        self,
+        observations: spaces.Dict,
+        actions: spaces.Space[Any],
+        schedule: Schedule,
+        weight_decay: float,
+        **sizes: Any,
     ) -> None:
         super().__init__(
             observations,
@@ -53,6 +58,7 @@ class NodePolicy(MaskableMultiInputActorCriticPolicy):
             schedule,
             features_extractor_class=NodeScorer,
             features_extractor_kwargs=sizes,
+            optimizer_kwargs={"eps": 1e-5, "weight_decay": weight_decay},
         )
 
     def arrays(self) -> Weights:
@@ -63,4 +69,4 @@ class NodePolicy(MaskableMultiInputActorCriticPolicy):
         self.mlp_extractor = MlpExtractor(self.features_dim, [], torch.nn.Identity, self.device)
         self.action_net = _Columns(slice(-1))
         self.value_net = _Columns(slice(-1, None))  # type: ignore[assignment]
-        self.optimizer = torch.optim.Adam(self.parameters(), lr=lr_schedule(1), eps=1e-5)
+        self.optimizer = torch.optim.AdamW(self.parameters(), lr_schedule(1), **self.optimizer_kwargs)

@@ -78,7 +78,11 @@ def _make_ppo(env: CodeGymEnv, hyper: Hyperparameters, seed: int) -> MaskablePPO
     return MaskablePPO(
         NodePolicy,
         VecMonitor(DummyVecEnv([lambda: copy.copy(env)] * ENVS)),
-        policy_kwargs={"operators": env.operators, "hidden": hyper.hidden},
+        policy_kwargs={
+            "operators": env.operators,
+            "hidden": hyper.hidden,
+            "weight_decay": hyper.weight_decay,
+        },
         learning_rate=hyper.learning_rate,
         ent_coef=hyper.entropy,
         n_steps=STEPS_PER_ENV,
