@@ -2,9 +2,7 @@
 
 import json
 import os
-import zipfile
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codegym import CodegymError
-from codegym.env.observation import SAMPLE_PRICE, TOKEN_PRICE, global_features, node_features, price_features
+from codegym.env.observation import (
+    SAMPLE_PRICE,
+    TOKEN_PRICE,
+    TOKEN_SHARE_LEFT,
+    global_features,
+    node_features,
+    price_features,
+)
 from codegym.files import replacing
 from codegym.search import ROOT, STOP, Action, State
 from codegym.search.settings import Settings
@@ -91,6 +96,8 @@ class Learned:
         observation = state.observation
         whole = observation["global"]
         whole[SAMPLE_PRICE], whole[TOKEN_PRICE] = price_features(self._settings)  # it knows no others
+        if not self._settings.token_cap:
+            whole[TOKEN_SHARE_LEFT] = 1
         logits, (stop, _) = forward(self.weights, observation["nodes"][: len(state.nodes)], whole)
         scores = [dict(zip(operators, row, strict=True), stop=stop) for row in logits.tolist()]
         legal = state.legal_actions
@@ -127,30 +134,38 @@ class Learned:
                     "Upgrade codegym."
                 )
             origin = Origin(**header["origin"])
-            expected = weight_shapes(origin.operators, len(weights["node_bias"]))
-        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            weights = _for_todays_features(weights, origin)
+            _check_sound(weights, origin.operators)
+        except PolicyError:
+            raise
+        except Exception as error:  # damage reaches zipfile, zlib and NumPy's parser, each with many errors
             raise PolicyError(
                 f"Cannot load {path} ({error}). Give a policy.npz from `codegym train`."
             ) from error
-        with suppress(ValueError, KeyError, TypeError):
-            weights = _for_todays_features(weights, origin)
-            if {name: array.shape for name, array in weights.items()} == expected:
-                return cls(weights, replace(origin, features=feature_names(origin.operators)))
-        raise PolicyError(f"{path} was trained on other features than this env gives. Train it again.")
+        return cls(weights, replace(origin, features=feature_names(origin.operators)))
 
 
 def _for_todays_features(weights: Weights, origin: Origin) -> Weights:
     """A feature that the env has gained since training gets no weight, so the policy acts as it did."""
-    per_node = len(weights["node"])
 
     def widened(name: str, before: Sequence[str], now: Sequence[str]) -> NDArray[np.float32]:
-        rows = np.zeros((len(now), *weights[name].shape[1:]), np.float32)
-        rows[list(map(now.index, before))] = weights[name]
-        return rows
+        rows = dict(zip(before, weights[name], strict=True))
+        if not rows.keys() <= set(now):
+            raise ValueError("it was trained on other features than this env gives")
+        return np.array([rows.get(feature, np.zeros_like(weights["node_bias"])) for feature in now])
 
+    per_node = len(weights["node"])
     whole = origin.features[per_node:], global_features(origin.operators)
     return weights | {
         "node": widened("node", origin.features[:per_node], node_features(origin.operators)),
         "node_context": widened("node_context", *whole),
         "tree_context": widened("tree_context", *whole),
     }
+
+
+def _check_sound(weights: Weights, operators: Sequence[str]) -> None:
+    shapes = {name: array.shape for name, array in weights.items()}
+    if shapes != weight_shapes(operators, len(weights["node_bias"])):
+        raise ValueError("its arrays do not fit together")
+    if not all(np.isfinite(array).all() for array in weights.values()):
+        raise ValueError("some weights are not finite")

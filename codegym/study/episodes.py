@@ -83,6 +83,11 @@ class EpisodeRow:
     def tokens_within(self, limit: float) -> int:
         return sum(step.tokens for step in self._steps_within(limit))
 
+    def tokens_under_cap(self, cap: int) -> int:
+        """What it would have spent with this `token_cap`, which pays for the step that reaches it."""
+        totals = accumulate(step.tokens for step in self.steps)
+        return next((total for total in totals if total >= cap), self.tokens)
+
     def _steps_within(self, limit: float) -> tuple[Step, ...]:
         return self.steps[: bisect_right(list(accumulate(step.tokens for step in self.steps)), limit)]
 

@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 from dataclasses import replace
 from statistics import fmean
 
@@ -10,6 +11,7 @@ from codegym.env import CodeGymEnv
 from codegym.search import Action
 from codegym.study.episodes import play
 from codegym_agents import BestOfN, Learned, agent_factory
+from codegym_agents.learned import PolicyError
 from codegym_agents.training.hyperparameters import Hyperparameters
 from codegym_agents.training.trainer import train
 from tests.fakes import FakeModel, fenced
@@ -100,6 +102,9 @@ def test_training_resumes_and_refuses_a_changed_setting(folder):
         (lambda header, arrays: header.update(version=2), "Upgrade codegym"),
         (lambda header, arrays: header["origin"]["features"].reverse(), "other features"),
         (lambda header, arrays: arrays.update(mix=np.array([print], dtype=object)), "Cannot load"),
+        (lambda header, arrays: arrays.update(tree_context=arrays["tree_context"][:1]), "Cannot load"),
+        (lambda header, arrays: arrays.update(mix=arrays["mix"][:1]), "do not fit"),
+        (lambda header, arrays: arrays.update(mix=arrays["mix"] * np.nan), "not finite"),
     ],
 )
 def test_a_policy_that_does_not_fit_is_refused(folder, tmp_path, spoil, message):
@@ -110,3 +115,20 @@ def test_a_policy_that_does_not_fit_is_refused(folder, tmp_path, spoil, message)
     np.savez(tmp_path / "spoiled.npz", header=json.dumps(header), **arrays)
     with pytest.raises(CodegymError, match=message):
         Learned.load(tmp_path / "spoiled.npz")
+
+
+def test_a_policy_with_a_damaged_byte_is_refused_or_loads_unchanged(folder, tmp_path):
+    whole, sound = (folder / "policy.npz").read_bytes(), Learned.load(folder / "policy.npz")
+    for at in [*range(200), *range(200, len(whole) - 600, 199), *range(len(whole) - 600, len(whole), 3)]:
+        (tmp_path / "damaged.npz").write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
+        with suppress(PolicyError):
+            np.testing.assert_equal(Learned.load(tmp_path / "damaged.npz").weights, sound.weights)
+
+
+def test_a_token_cap_only_cuts_short_a_policy_that_was_trained_without_one():
+    policy = Learned.load()
+    with CodeGymEnv(token_price=0.00015) as free, CodeGymEnv(token_price=0.00015, token_cap=800) as capped:
+        for problem in free.problem_ids:
+            whole, cut = (play(env, policy, "", problem) for env in (free, capped))
+            assert cut.steps == whole.steps[: len(cut.steps)]
+            assert cut.tokens == whole.tokens_under_cap(800)

@@ -120,7 +120,7 @@ def _read_checkpoint(path: Path, identity: dict[str, Any]) -> dict[str, Any]:
         raise PolicyError(f"{path} is damaged or is not a checkpoint. Use another folder.") from error
     if version > CHECKPOINT_VERSION:
         raise PolicyError(f"{path} has format {version}, which is newer than this codegym. Upgrade codegym.")
-    if changed := [name for name in before if before[name] != identity.get(name)]:
+    if changed := [name for name in before | identity if before.get(name) != identity.get(name)]:
         raise PolicyError(
             f"{path.parent} holds a training run that differs in {', '.join(changed)}. "
             "Repeat its settings to resume it, or use another folder."
