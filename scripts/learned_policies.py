@@ -16,6 +16,7 @@ from codegym.cli.running import run_command
 from codegym.cli.terminal import progress, show
 from codegym.env import CodeGymEnv
 from codegym.errors import CodegymError
+from codegym.problems import load_problems
 from codegym.search import ROOT, Agent
 from codegym.study.ceiling import clairvoyant
 from codegym.study.comparison import BASELINE, Comparison
@@ -72,8 +73,8 @@ class LearnedPolicies:
         rows = [
             *(row for name in HAND_WRITTEN for row in self._play(free, name, always(agent_factory(name)()))),
             *self._play(priced, GIVE_UP, always(rule)),
-            *self._play(free, FREE, self._in_turn(self._trained(0))),
-            *self._play(priced, PRICED, self._in_turn(thrifty)),
+            *self._play(free, FREE, self._trained(0)),
+            *self._play(priced, PRICED, thrifty),
             *self._play(priced, CEILING, partial(clairvoyant, priced)),
         ]
         comparison = Comparison(rows)
@@ -81,10 +82,18 @@ class LearnedPolicies:
         (self.out / "curves.svg").write_text(chart, encoding="utf-8")
         if self.split in ("train", "validation"):
             show("The policies and the rule were fitted to these problems, so their scores flatter them.")
-        show(f"{len(comparison.problems)} {self.split} problems, {free.setup.recorder.model_name}, {rule}.")
+        show(
+            f"{len(comparison.problems)} of {len(load_problems(self.problems, self.split))} {self.split} "
+            f"problems, {free.setup.recorder.model_name}, {rule}."
+        )
         show(comparison.scored_on(), "", scores(comparison), "", equal_tokens(comparison))
-        show("", self._seeds(comparison), "", self._returns(rule, thrifty))
+        show("", self._seeds(comparison))
+        show("", self._returns({BASELINE: always(BestOfN()), GIVE_UP: always(rule), PRICED: thrifty}))
         show("", habits(comparison), "", operator_yields(comparison.rows("random")))
+
+    @property
+    def _repeats(self) -> range:
+        return range(self.seeds * self.repeats)
 
     @cached_property
     def _working_tape(self) -> Path:
@@ -109,10 +118,12 @@ class LearnedPolicies:
         limits = range(1, envs[0].setup.settings.budget + 1)
         return max(
             (GiveUp(*each) for each in product(limits, limits)),
-            key=lambda rule: sum(mean_return(env, rule, self.repeats) * len(env.problem_ids) for env in envs),
+            key=lambda rule: sum(
+                mean_return(env, rule, len(self._repeats)) * len(env.problem_ids) for env in envs
+            ),
         )
 
-    def _trained(self, price: float) -> list[Learned]:
+    def _trained(self, price: float) -> Maker:
         envs = self._env("train", price, dense=True), self._env("validation", price)
         policies = []
         with progress(f"Training at a price of {price}", self.seeds) as advance:
@@ -121,15 +132,12 @@ class LearnedPolicies:
                 list(train(*envs, folder, self.training, seed))
                 policies.append(Learned.load(folder / "policy.npz"))
                 advance()
-        return policies
-
-    def _in_turn(self, policies: list[Learned]) -> Maker:
         return lambda problem, repeat: policies[repeat // self.repeats]
 
     def _play(self, env: CodeGymEnv, name: str, make: Maker) -> Iterator[EpisodeRow]:
         with progress(name, len(env.problem_ids)) as advance:
             for problem in env.problem_ids:
-                for repeat in range(self.seeds * self.repeats):
+                for repeat in self._repeats:
                     yield play(env, make(problem, repeat), name, problem, repeat)
                 advance()
 
@@ -148,17 +156,20 @@ class LearnedPolicies:
         lines = [[agent, *(against_baseline(agent, seed) for seed in seeds)] for agent in (FREE, PRICED)]
         return markdown_table([f"score and tokens {VERSUS}", *(f"seed {seed}" for seed in seeds)], lines)
 
-    def _returns(self, rule: GiveUp, policies: list[Learned]) -> str:
-        """A lead that shrinks from split to split is overfitting."""
+    def _returns(self, agents: dict[str, Maker]) -> str:
+        """At the price. A lead that shrinks from split to split is overfitting."""
+
+        def earned(row: EpisodeRow) -> float:
+            return row.score - self.token_price * row.tokens
 
         def line(split: str) -> list[str]:
-            earned = partial(mean_return, self._env(split, self.token_price), repeats=self.repeats)
-            baseline = earned(BestOfN())
-            leads = earned(rule) - baseline, fmean(map(earned, policies)) - baseline
-            return [split, *(f"{lead:+.3f}" for lead in leads)]
+            env = self._env(split, self.token_price)
+            played = Comparison(row for each in agents.items() for row in self._play(env, *each))
+            leads = (played.lead(PRICED, earned, over) for over in (BASELINE, GIVE_UP))
+            return [f"{len(env.problem_ids)} {split}", *(f"{lead:+.3f}" for lead in leads)]
 
         splits = dict.fromkeys(["train", "validation", self.split])
-        return markdown_table([f"return at the price, {VERSUS}", GIVE_UP, PRICED], map(line, splits))
+        return markdown_table(["priced policy's return on", VERSUS, f"vs {GIVE_UP}"], map(line, splits))
 
 
 def always(agent: Agent) -> Maker:
@@ -189,24 +200,28 @@ def equal_tokens(comparison: Comparison) -> str:
         level = min(spent[PRICED], spent[agent])
         lead = paired_difference(held_to(PRICED, level), held_to(agent, level))
         at_target = paired_difference(held_to(agent, target), held_to(BASELINE, spent[BASELINE]))
-        return [agent, f"{at_target:+.3f}", "" if agent == PRICED else f"{lead:+.3f}"]
+        return [
+            agent,
+            f"{at_target:+.3f}",
+            *(["", ""] if agent == PRICED else [f"{lead:+.3f}", f"{level:.0f}"]),
+        ]
 
     target = TARGET_SHARE_OF_TOKENS * spent[BASELINE]
-    header = ["agent", f"{VERSUS}, on {TARGET_SHARE_OF_TOKENS:.0%} of its tokens", "priced policy's lead"]
+    header = [
+        "agent",
+        f"{VERSUS}, on {TARGET_SHARE_OF_TOKENS:.0%} of its tokens",
+        "priced policy's lead",
+        "both at tokens",
+    ]
     return markdown_table(header, (line(agent) for agent in comparison.agents if agent != CEILING))
 
 
 def scores_held_to(comparison: Comparison, agent: str, mean_tokens: float) -> list[float]:
     """By problem, under the lowest `token_cap` that lets the agent spend so much, or all that it did."""
-
-    def spent(row: EpisodeRow, cap: int) -> int:
-        totals = accumulate(step.tokens for step in row.steps)
-        return next((total for total in totals if total >= cap), row.tokens)
-
     rows = comparison.rows(agent)
     caps = range(max(row.tokens for row in rows) + 1)
-    cap = bisect_left(caps, mean_tokens, key=lambda each: fmean(spent(row, each) for row in rows))
-    return comparison.values(agent, lambda row: row.score_within(spent(row, cap)))
+    cap = bisect_left(caps, mean_tokens, key=lambda each: fmean(row.tokens_under_cap(each) for row in rows))
+    return comparison.values(agent, lambda row: row.score_within(row.tokens_under_cap(cap)))
 
 
 def move_name(parent: int, operator: str) -> str:
