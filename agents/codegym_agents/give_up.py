@@ -12,7 +12,7 @@ from codegym_agents.fallback import FRESH_PROGRAM, or_fallback
 class GiveUp:
     """Stops after so many samples. It can stop only where samples or tokens have a price."""
 
-    with_no_pass: int = 8
+    with_no_pass: int = 7
     """While no program has passed any test."""
     with_some_pass: int = 6
 
