@@ -60,7 +60,8 @@ def test_results_are_those_of_a_local_run_though_a_node_is_killed(codegym, serve
     healthy, doomed = server.answer, [cluster.second_node]
 
     def answer(body):
-        if len(server.bodies) >= paid * 2 // 3 and doomed:
+        has_played = (cluster.home / "played-second").exists()  # its player may be slow to start
+        if len(server.bodies) >= paid * 2 // 3 and has_played and doomed:
             kill_with_children(doomed.pop())
         return healthy(body)
 
