@@ -84,7 +84,7 @@ class StabilityStudy(DrawingOptions, ModelOptions, ProblemOptions):
         # A tape that was named keeps its wording. Unrelated runs share the one in the cache.
         remembered = (self.tape and tape.get("meta", "settings")) or {}
         settings = {"prompt_version": remembered.get("prompt_version", Settings.prompt_version)}
-        return Recorder(tape, model and WatchedModel(model), Judge(self.sandbox), settings)
+        return Recorder(tape, model and WatchedModel(model), Judge(self.sandbox, version=1), settings)
 
     def _draw(
         self, problems: Sequence[Problem], design: Design, recorder: Recorder

@@ -52,7 +52,7 @@ class Setup:
         to_remember = self.settings.prompting | {
             name: getattr(self.settings, name) for name in REPLAY_SETTINGS
         }
-        self.recorder = Recorder(opened, model, Judge(confined=sandbox), to_remember)
+        self.recorder = Recorder(opened, model, Judge(confined=sandbox, version=1), to_remember)
         self._workbenches: dict[str, Workbench] = {}
         self._complete: dict[str, bool] = {}
 

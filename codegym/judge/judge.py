@@ -15,7 +15,7 @@ from codegym.judge.sandbox import Sandbox
 from codegym.judge.session import Session
 from codegym.problems import Problem
 
-JUDGE_VERSION = 1
+JUDGE_VERSION = 2
 """Changes whenever the same program could get another outcome."""
 
 _ATTEMPTS = 3
@@ -30,12 +30,19 @@ class Judge:
     It is cheap to make and safe to share between threads, of which `workers` run programs at a time (by
     default one per core). A copy, a pickle or a forked process starts helper processes of its own.
     `confined=False` keeps the limits on time and memory but drops every other protection.
+    An earlier `version` gives the outcomes that the prompts on an earlier tape quote.
     """
 
-    def __init__(self, confined: bool = True, workers: int | None = None) -> None:
+    def __init__(
+        self, confined: bool = True, workers: int | None = None, version: int = JUDGE_VERSION
+    ) -> None:
         if workers is not None and workers < 1:
             raise JudgeError(f"The judge needs at least 1 worker, not {workers}.")
-        self.confined = confined
+        if version not in range(1, JUDGE_VERSION + 1):
+            raise JudgeError(
+                f"This codegym has judge versions 1 to {JUDGE_VERSION}, not {version!r}. Upgrade codegym."
+            )
+        self.confined, self.version = confined, version
         self.workers = workers or usable_cores()
         self._pools: dict[int, _Pool] = {}
 
@@ -71,7 +78,7 @@ class Judge:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.confined, self.workers)
+        return type(self), (self.confined, self.workers, self.version)
 
     def _pool(self) -> "_Pool":
         """One per process: after a fork, the parent's helpers and locks are not ours to use."""

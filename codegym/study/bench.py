@@ -9,7 +9,6 @@ from itertools import product
 from typing import Any
 
 from codegym.env import CodeGymEnv
-from codegym.judge import JUDGE_VERSION
 from codegym.models import PromptTooLongError
 from codegym.search import Agent
 from codegym.search.settings import SettingsError
@@ -60,7 +59,7 @@ class Benchmark:
             "seed": self.seed,
             "problems": f"{len(contents)} with the digest {digest(contents)}",
             "operators": self.env.operators,
-            "judge_version": JUDGE_VERSION,
+            "judge_version": setup.recorder.judge.version,
             **asdict(setup.settings),
         }
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
-from codegym.judge import JUDGE_VERSION, Judge, Outcome, Verdict
+from codegym.judge import Judge, Outcome, Verdict
 from codegym.models import Model, ModelError, PromptTooLongError, Reply, Request
 from codegym.problems import Problem
 from codegym.tape.store import Tape, TapeError, digest
@@ -79,7 +79,7 @@ class Recorder:
         def run() -> list[Any]:
             return [[outcome.verdict.value, outcome.output] for outcome in self.judge.run(problem, program)]
 
-        rows = self._execution(digest(JUDGE_VERSION, problem.fingerprint, program), run)
+        rows = self._execution(digest(self.judge.version, problem.fingerprint, program), run)
         return tuple(Outcome(Verdict(verdict), output) for verdict, output in rows)
 
     def call(self, program: str, function: str, calls: Sequence[tuple[str, ...]]) -> list[str | None]:
@@ -89,7 +89,7 @@ class Recorder:
             values = [getattr(result, "value", None) for result in self.judge.call(program, function, calls)]
             return [value if isinstance(value, str) else None for value in values]
 
-        return self._execution(digest(JUDGE_VERSION, program, function, calls), run)
+        return self._execution(digest(self.judge.version, program, function, calls), run)
 
     def rejudge(self) -> dict[str, bool]:
         """From now on, runs each execution again when first needed. The result says which changed."""

@@ -21,6 +21,8 @@ def texts(recorder, indices, stream=0, request=REQUEST):
 
 
 class BrokenJudge:
+    version = 1
+
     def run(self, problem, program):
         raise JudgeError("No sandbox.")
 

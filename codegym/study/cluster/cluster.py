@@ -28,7 +28,7 @@ class Cluster:
     def __init__(self, address: str, recorder: Recorder) -> None:
         self.cpus = connect(address)
         recorder.judge.close()
-        recorder.judge = ClusterJudge(recorder.judge.confined)
+        recorder.judge = ClusterJudge(recorder.judge.confined, version=recorder.judge.version)
         self._players: dict[int, Any] = {}
         self._tickets = itertools.count()
         self._lock = threading.Lock()

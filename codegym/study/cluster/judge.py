@@ -27,7 +27,7 @@ class ClusterJudge(Judge):
 
     def _on_a_node(self, job: Callable[[Judge], Any]) -> Any:
         with explained():
-            task = _judging.remote(job, self.confined, code_version())
+            task = _judging.remote(job, self.confined, self.version, code_version())
             while not ray.wait([task], timeout=PATIENCE_SECONDS)[0]:
                 if not ray.cluster_resources().get("CPU"):
                     raise ClusterError(
@@ -37,11 +37,11 @@ class ClusterJudge(Judge):
 
 
 @ray.remote(num_cpus=1, max_retries=5, scheduling_strategy="SPREAD")
-def _judging(job: Callable[[Judge], Any], confined: bool, version: str) -> Any:
+def _judging(job: Callable[[Judge], Any], confined: bool, judge_version: int, version: str) -> Any:
     check_code_version(version)
-    return job(_warm_judge(confined))
+    return job(_warm_judge(confined, judge_version))
 
 
 @cache
-def _warm_judge(confined: bool) -> Judge:
-    return Judge(confined, workers=1)
+def _warm_judge(confined: bool, version: int) -> Judge:
+    return Judge(confined, workers=1, version=version)
