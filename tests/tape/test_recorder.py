@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from codegym.judge import JudgeError, Verdict
+from codegym.judge import JUDGE_VERSION, JudgeError, Verdict
 from codegym.models import Message, ModelError, Request
 from codegym.tape import Recorder, Tape, TapeError, TapeMissError
 from tests.fakes import FakeModel
@@ -21,7 +21,7 @@ def texts(recorder, indices, stream=0, request=REQUEST):
 
 
 class BrokenJudge:
-    version = 1
+    version = JUDGE_VERSION
 
     def run(self, problem, program):
         raise JudgeError("No sandbox.")
