@@ -189,7 +189,7 @@ class Benchmark:
     def run(self) -> None:
         from codegym.problems import load_problems
         from codegym.problems.catalog import locate
-        from codegym.study.samples import read_samples
+        from codegym.problems.samples import read_samples
 
         [problem_file], [plus_file] = locate("humaneval"), locate("humaneval+")
         tasks = [

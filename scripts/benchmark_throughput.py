@@ -20,7 +20,7 @@ import openai
 from codegym.cli.running import run_command
 from codegym.cli.terminal import show
 from codegym.env import CodeGymEnv
-from codegym.study.bench import Benchmark
+from codegym.study.benchmark import Benchmark
 from codegym.study.run_folder import RunFolder
 from codegym.study.tables import markdown_table
 from codegym_agents import BestOfN

@@ -26,7 +26,7 @@ from codegym.judge import Judge, Outcome, Verdict, check_problems
 from codegym.judge.parallel import in_parallel
 from codegym.problems import Problem, load_problems, parse_problem
 from codegym.problems.catalog import locate
-from codegym.study.samples import Sample, read_samples
+from codegym.problems.samples import Sample, read_samples
 
 Check = Literal["leaks", "references", "agreement", "load"]
 """Leaks come first, before the others have left free memory that would hide one."""

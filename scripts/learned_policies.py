@@ -17,12 +17,12 @@ from codegym.cli.terminal import progress, show
 from codegym.env import CodeGymEnv
 from codegym.errors import CodegymError
 from codegym.problems import load_problems
+from codegym.report.curves import curves_svg
 from codegym.search import ROOT, Agent
 from codegym.study.ceiling import clairvoyant
 from codegym.study.comparison import BASELINE, Comparison
 from codegym.study.episodes import EpisodeRow, mean_return, play
 from codegym.study.intervals import paired_difference, relative_change
-from codegym.study.report.curves import curves_svg
 from codegym.study.tables import markdown_table
 from codegym.tape import Tape
 from codegym_agents import BestOfN, GiveUp, Learned, agent_factory

@@ -10,7 +10,7 @@ from codegym.cli.running import run_command
 from codegym.cli.terminal import progress, show
 from codegym.errors import CodegymError
 from codegym.problems import Problem
-from codegym.study.bench import Benchmark
+from codegym.study.benchmark import Benchmark
 from codegym.study.comparison import Comparison
 from codegym.study.tables import markdown_table
 from codegym_agents import agent_factory

@@ -13,7 +13,7 @@ from codegym.env import CodeGymEnv
 from codegym.errors import CodegymError
 from codegym.problems import CallTest, Problem, load_problems
 from codegym.search.settings import Settings
-from codegym.study.bench import Benchmark
+from codegym.study.benchmark import Benchmark
 from codegym.study.comparison import Comparison
 from codegym.study.concurrency import concurrency_for, threads
 from codegym.study.episodes import EpisodeRow

@@ -6,7 +6,7 @@ from pathlib import Path
 from codegym.cli.options import ClusterOptions, ProblemOptions
 from codegym.cli.terminal import progress, show
 from codegym.env import CodeGymEnv
-from codegym.study.bench import Benchmark
+from codegym.study.benchmark import Benchmark
 from codegym.study.comparison import Comparison
 from codegym.study.episodes import Match
 from codegym.study.run_folder import RunFolder

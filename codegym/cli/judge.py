@@ -18,7 +18,7 @@ from codegym.judge.plan import make_plan, weak_tests
 from codegym.problems import Problem, load_problems
 from codegym.problems.catalog import locate
 from codegym.problems.rows import fold
-from codegym.study.samples import Sample, pass_at_k, read_samples
+from codegym.problems.samples import Sample, pass_at_k, read_samples
 from codegym.text import plain
 
 Result = dict[str, Any]

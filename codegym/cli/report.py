@@ -8,10 +8,10 @@ from tyro.conf import Positional
 
 from codegym.cli.terminal import show
 from codegym.files import replacing
+from codegym.report.curves import curves_svg
+from codegym.report.exports import episodes_csv, samples_jsonl
+from codegym.report.page import page
 from codegym.study.comparison import Comparison
-from codegym.study.report.curves import curves_svg
-from codegym.study.report.exports import episodes_csv, samples_jsonl
-from codegym.study.report.page import page
 from codegym.study.run_folder import RunFolder
 
 

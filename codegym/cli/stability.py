@@ -18,13 +18,13 @@ from codegym.errors import CodegymError
 from codegym.judge import Judge
 from codegym.problems import Problem, load_problems
 from codegym.problems.catalog import locate
+from codegym.problems.samples import read_samples
 from codegym.search.settings import Settings
-from codegym.study.samples import read_samples
+from codegym.stability import tables
+from codegym.stability.drawing import Condition, Design, Drawn, Requests, Style, WatchedModel, draw
+from codegym.stability.measures import Measures
+from codegym.stability.written import answers_by_problem, measure_written
 from codegym.study.sampling import seeded_sample
-from codegym.study.stability import tables
-from codegym.study.stability.drawing import Condition, Design, Drawn, Requests, Style, WatchedModel, draw
-from codegym.study.stability.measures import Measures
-from codegym.study.stability.written import answers_by_problem, measure_written
 from codegym.tape import Recorder, Tape
 
 

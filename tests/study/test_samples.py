@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from codegym.problems import ProblemError, load_problems, parse_problem
-from codegym.study.samples import pass_at_k, read_samples
+from codegym.problems.samples import pass_at_k, read_samples
 
 PROBLEMS = [
     parse_problem({"id": problem_id, "starter": starter, "tests": ["assert add(1, 2) == 3"]})

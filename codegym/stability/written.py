@@ -6,8 +6,8 @@ from typing import NamedTuple
 from codegym.judge import Judge
 from codegym.judge.parallel import in_parallel
 from codegym.problems import Problem, ProblemError
-from codegym.study.samples import Sample
-from codegym.study.stability.measures import Measures, measure
+from codegym.problems.samples import Sample
+from codegym.stability.measures import Measures, measure
 
 
 class Answers(NamedTuple):

@@ -8,10 +8,10 @@ from codegym.judge import Outcome
 from codegym.problems import Problem
 from codegym.search.attempt import pass_fraction
 from codegym.search.syntax import parse
-from codegym.study.stability.outputs import NO_CODE, output_equivalence
-from codegym.study.stability.skeleton import skeletons
-from codegym.study.stability.structure import tree_diff, unified_diff
-from codegym.study.stability.tokens import lcs, led
+from codegym.stability.outputs import NO_CODE, output_equivalence
+from codegym.stability.skeleton import skeletons
+from codegym.stability.structure import tree_diff, unified_diff
+from codegym.stability.tokens import lcs, led
 
 Run = Callable[[Problem, str], tuple[Outcome, ...]]
 """Judges a program on all of a problem's tests."""

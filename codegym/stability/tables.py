@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
+from codegym.stability.drawing import Condition, Drawn
+from codegym.stability.measures import Measures
 from codegym.study.intervals import SHARE, mean_interval, paired_difference
-from codegym.study.stability.drawing import Condition, Drawn
-from codegym.study.stability.measures import Measures
 from codegym.study.tables import markdown_table
 
 LEGEND = "Each cell is a mean over problems, with its 95% interval."

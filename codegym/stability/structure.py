@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import LCSseq
 
-from codegym.study.stability.skeleton import Skeleton
-from codegym.study.stability.tree_distance import Tree, twins, twins_at_most
+from codegym.stability.skeleton import Skeleton
+from codegym.stability.tree_distance import Tree, twins, twins_at_most
 
 
 class TreeDiff(NamedTuple):

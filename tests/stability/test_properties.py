@@ -7,10 +7,10 @@ import zss
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from codegym.study.stability.skeleton import Bone, skeletons
-from codegym.study.stability.structure import tree_diff, unified_diff
-from codegym.study.stability.tokens import lcs, led
-from codegym.study.stability.tree_distance import Tree, twins, twins_at_most
+from codegym.stability.skeleton import Bone, skeletons
+from codegym.stability.structure import tree_diff, unified_diff
+from codegym.stability.tokens import lcs, led
+from codegym.stability.tree_distance import Tree, twins, twins_at_most
 
 texts = st.lists(st.sampled_from(["a", "b", "if", "x+1"]), min_size=1, max_size=12).map(" ".join)
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import LCSseq
 
-from codegym.study.stability.skeleton import Skeleton
+from codegym.stability.skeleton import Skeleton
 
 # Table cells for one pair of trees. Two functions of 200 lines each need some tens of millions.
 MAX_CELLS = 500_000_000

@@ -4,11 +4,11 @@ import pytest
 
 from codegym.judge import Outcome, Verdict
 from codegym.problems import parse_problem
-from codegym.study.stability.measures import measure
-from codegym.study.stability.outputs import output_equivalence
-from codegym.study.stability.skeleton import skeletons
-from codegym.study.stability.structure import tree_diff, unified_diff
-from codegym.study.stability.tokens import lcs, led
+from codegym.stability.measures import measure
+from codegym.stability.outputs import output_equivalence
+from codegym.stability.skeleton import skeletons
+from codegym.stability.structure import tree_diff, unified_diff
+from codegym.stability.tokens import lcs, led
 
 DOUBLE = parse_problem(
     {"entry_point": "f", "examples": [{"args": [x], "expected": 2 * x} for x in (0, 1, 2, 3)]}

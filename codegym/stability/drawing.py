@@ -12,8 +12,8 @@ from codegym.models import Model, PromptTooLongError, Reply, Request
 from codegym.problems import Problem
 from codegym.search import Prompter
 from codegym.search.settings import Settings, SettingsError
+from codegym.stability.measures import Measures, measure
 from codegym.study.concurrency import concurrency_for, threads
-from codegym.study.stability.measures import Measures, measure
 from codegym.tape import Recorder, TapeMissError
 
 log = logging.getLogger(__name__)

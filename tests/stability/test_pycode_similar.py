@@ -8,8 +8,8 @@ import numpy as np
 import pycode_similar
 import pytest
 
-from codegym.study.stability.skeleton import skeletons
-from codegym.study.stability.structure import tree_diff, unified_diff
+from codegym.stability.skeleton import skeletons
+from codegym.stability.structure import tree_diff, unified_diff
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 

@@ -1,7 +1,7 @@
 import threading
 
 from codegym.problems import load_problems
-from codegym.study.stability.drawing import Design, draw
+from codegym.stability.drawing import Design, draw
 from codegym.tape import Recorder, Tape
 from tests.fakes import FakeModel
 

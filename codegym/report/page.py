@@ -8,8 +8,8 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from codegym.report.curves import curves_svg
 from codegym.study.comparison import Comparison
-from codegym.study.report.curves import curves_svg
 from codegym.study.tables import Table
 from codegym.text import plain
 
