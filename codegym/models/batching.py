@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from codegym.models.protocol import Reply, Request
+from codegym.models.sampling import Sampling
 
 # Each token of context is cached once per sample, so this bounds the memory of a batch.
 BATCH_TOKENS = 6_000
@@ -21,12 +22,13 @@ class Job:
     request: Request
     prompt: list[str]
     n: int
+    sampling: Sampling
     replies: Future[list[Reply]] = field(default_factory=Future)
 
     @property
-    def settings(self) -> tuple[int, float]:
+    def settings(self) -> tuple[int, Sampling]:
         """What the jobs of one batch must have in common."""
-        return self.n, self.request.temperature
+        return self.n, self.sampling
 
 
 def next_batch(waiting: Sequence[Job]) -> list[Job]:

@@ -14,6 +14,7 @@ import transformers
 from codegym.cores import usable_cores
 from codegym.models.batching import Batcher, Job
 from codegym.models.protocol import PromptTooLongError, Reply, Request
+from codegym.models.sampling import Sampling
 
 # Every worker streams the same weights and its own cache, so memory bandwidth limits their number.
 MAX_WORKERS = 4
@@ -43,7 +44,7 @@ class Decoder:
         self._end_ids = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
         self._batcher = Batcher(self._decode, workers)
 
-    def sample(self, request: Request, n: int) -> list[Reply]:
+    def sample(self, request: Request, n: int, sampling: Sampling) -> list[Reply]:
         chat = [message._asdict() for message in request.messages]
         text = self._tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
         prompt = self._tokenizer.tokenize(f"{text}{request.prefill}")
@@ -52,12 +53,12 @@ class Decoder:
                 f"The prompt has {len(prompt)} tokens and the model reads {self._context}. "
                 "Use a model with a longer context."
             )
-        if request.temperature == 0:
-            return self._batcher.run(Job(request, prompt, 1)) * n
-        return self._batcher.run(Job(request, prompt, n))
+        if sampling.is_greedy:
+            return self._batcher.run(Job(request, prompt, 1, sampling)) * n
+        return self._batcher.run(Job(request, prompt, n, sampling))
 
     def _decode(self, batch: list[Job]) -> None:
-        n, temperature = batch[0].settings
+        n, sampling = batch[0].settings
         samples = [[_Sample() for _ in range(n)] for _ in batch]
 
         def on_token(step: ctranslate2.GenerationStepResult) -> bool:
@@ -78,8 +79,10 @@ class Decoder:
             cache_static_prompt=False,
             include_prompt_in_result=False,
             num_hypotheses=n,
-            sampling_topk=0 if temperature else 1,
-            sampling_temperature=temperature or 1,
+            sampling_topk=1 if sampling.is_greedy else max(sampling.top_k, 0),
+            sampling_topp=sampling.top_p,
+            sampling_temperature=sampling.temperature or 1,
+            repetition_penalty=sampling.repetition_penalty,
             max_length=max(job.request.max_tokens for job in batch) + 1,
             end_token=sorted(self._end_ids),
             callback=on_token,

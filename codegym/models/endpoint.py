@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import os
 import random
 import re
@@ -46,9 +47,17 @@ class RefusedError(ModelError):
 
 
 class Endpoint:
-    """Reads its key from OPENAI_API_KEY when it first connects."""
+    """Reads its key from the environment when it connects, so that no pickle holds it."""
 
-    def __init__(self, base_url: str | None) -> None:
+    def __init__(
+        self, base_url: str | None, key_variable: str | None = None, timeout: float | None = None
+    ) -> None:
+        self.key_variable = key_variable
+        self.timeout = REPLY_SECONDS if timeout is None else timeout
+        if not 0 < self.timeout < math.inf:
+            raise ModelError(f"The timeout is {timeout}; it must be a number of seconds above 0.")
+        if key_variable is not None:
+            self._key()
         self.base_url = base_url or os.environ.get("OPENAI_BASE_URL") or None
         self.address = _without_secrets(self.base_url) if self.base_url else "OpenAI"
         self._idle: dict[int, list[openai.OpenAI]] = {}
@@ -66,12 +75,18 @@ class Endpoint:
                 time.sleep(self._seconds_to_wait(error, retry, body["model"]))
                 retry += 1
 
-    def __reduce__(self) -> tuple[type["Endpoint"], tuple[str | None]]:
-        return type(self), (self.base_url,)
+    def __reduce__(self) -> tuple[type["Endpoint"], tuple[object, ...]]:
+        return type(self), (self.base_url, self.key_variable, self.timeout)
+
+    def _key(self) -> str:
+        key = os.environ.get(self.key_variable or "OPENAI_API_KEY", "").strip()
+        if self.key_variable is not None and not (self.key_variable and key):
+            raise ModelError(f"The key variable {self.key_variable} is not set. Set it to the server's key.")
+        return key
 
     @contextmanager
     def _client(self) -> Iterator[openai.OpenAI]:
-        key = _key()
+        key = self._key()
         if not key and not self.base_url:
             raise ModelError("OPENAI_API_KEY is not set. Set it, or give the base URL of your own server.")
         if not re.fullmatch(r"[!-~]*", key):
@@ -79,7 +94,7 @@ class Endpoint:
         idle = self._idle.setdefault(os.getpid(), [])  # a forked worker must not share its parent's sockets
         with self._lock:
             if not idle:
-                timeout = openai.Timeout(REPLY_SECONDS, connect=CONNECT_SECONDS)
+                timeout = openai.Timeout(self.timeout, connect=CONNECT_SECONDS)
                 new = openai.OpenAI(
                     api_key=key or "none", base_url=self.base_url, timeout=timeout, max_retries=0
                 )

@@ -3,16 +3,18 @@
 import hashlib
 import re
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from filelock import FileLock
 
 from codegym.cache import cache_folder
 from codegym.models.protocol import ModelError, Reply, Request
+from codegym.models.sampling import Sampling, check_fields
+from codegym.models.weights import count_weights
 
 if TYPE_CHECKING:
     from codegym.models.decoding import Decoder
@@ -22,12 +24,14 @@ _loading = threading.Lock()
 
 @dataclass(frozen=True)
 class LocalModel:
-    """Loads its weights at the first sample. Equal models in a process share weights and batches."""
+    """Loads its weights at the first sample. Models of one source share weights and batches."""
 
     source: str
     """A Hugging Face name or a folder."""
     threads: int | None = None
     """All cores by default."""
+    fields: dict[str, Any] = field(default_factory=dict, hash=False)
+    """Sampling settings, which override those of each request."""
 
     prefills: ClassVar[bool] = True
     concurrency: ClassVar[int] = 1024
@@ -36,6 +40,7 @@ class LocalModel:
     def __post_init__(self) -> None:
         if not all(map(find_spec, ["ctranslate2", "transformers"])):
             raise ModelError('Local models need the "local" extra. In the checkout: pip install ".[local]"')
+        check_fields(self.fields)
 
     @property
     def name(self) -> str:
@@ -46,17 +51,22 @@ class LocalModel:
         """Holds the converted model, and is named after its precision."""
         return _converted(self.source)
 
+    @property
+    def parameters(self) -> int:
+        """The number of weights."""
+        return count_weights(self.folder / "model.bin")
+
     def sample(self, request: Request, n: int) -> list[Reply]:
         with _loading:
-            decoder = _load(self)
-        return decoder.sample(request, n)
+            decoder = _load(self.source, self.threads)
+        return decoder.sample(request, n, Sampling.of(request, self.fields))
 
 
 @cache
-def _load(model: LocalModel) -> "Decoder":
+def _load(source: str, threads: int | None) -> "Decoder":
     from codegym.models.decoding import Decoder  # takes seconds, and a replay never needs it
 
-    return Decoder(model.folder, model.threads)
+    return Decoder(_converted(source), threads)
 
 
 def _converted(source: str) -> Path:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from codegym.models.completions import choices_in, replies_in, usage_in
@@ -24,6 +24,7 @@ FALLBACKS = {
     ),
     "system": (r"\bsystem\b|roles must alternate", "that message begins the user's"),
     "stop": (r"\bstop\b", "replies are cut here"),
+    "top_p": (r"\btop[_ ]?p\b", "its own default top_p applies"),
     "temperature": (r"\btemperature\b", "its own default temperature applies"),
     "n": (r"\bn\b|\bchoices?\b|\bcandidates\b", "each sample is a request of its own"),
 }
@@ -38,6 +39,7 @@ class OpenAIModel:
     model: str
     endpoint: Endpoint
     prefills: bool = False
+    fields: dict[str, Any] = field(default_factory=dict)
     _unused: dict[str, object] = field(default_factory=dict)
     _last_texts: dict[int, str] = field(default_factory=dict)
     _identical: int = 0
@@ -48,23 +50,24 @@ class OpenAIModel:
 
     def sample(self, request: Request, n: int) -> list[Reply]:
         for _ in range(EMPTY_ANSWERS):
-            answer = self.answer(request, n)
+            body, answer = self.exchange(request, n)
             if replies := replies_in(answer, request)[:n]:
                 self._watch_for_repeats(request, replies)
-                return replies
+                refused = tuple(name for name in request.sampling if name not in body | self.fields)
+                return [replace(reply, refused=refused) for reply in replies]
         raise ModelError(
             f"{self.endpoint.address} gave {EMPTY_ANSWERS} answers with no reply in them. "
             "See its log, then run the same command to resume."
         )
 
-    def answer(self, request: Request, n: int = 1, **extra: Any) -> dict[str, Any]:
-        """The server's own answer, to the first form of the request that it takes."""
+    def exchange(self, request: Request, n: int = 1) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The first form of the request that the server takes, and its answer."""
         while True:
-            body = self.body(request, n) | extra
+            body = self.body(request, n)
             try:
                 answer = self.endpoint.post(body)
             except RefusedError as refusal:
-                self._stop_sending(_refused(body, refusal), "refuses")
+                self._stop_sending(_refused(body, self.fields, refusal), "refuses")
                 continue
             except ModelError as error:
                 # Older llama.cpp servers refuse `n` with a 500.
@@ -77,7 +80,7 @@ class OpenAIModel:
                 self._stop_sending("n", "refuses")
                 continue
             choices = choices_in(answer)
-            if "stop" in body and any(
+            if "stop" in body.keys() - self.fields and any(
                 c.reasoning and not c.content and c.finish_reason == "stop" for c in choices
             ):
                 self._stop_sending("stop", "ends the model's reasoning at")
@@ -88,14 +91,14 @@ class OpenAIModel:
                 and usage_in(answer)[1] > 2 * request.max_tokens * len(choices)
             ):
                 self._stop_sending("max_tokens", "ignores")
-            return answer
+            return body, answer
 
     def body(self, request: Request, n: int) -> dict[str, Any]:
         messages = [message._asdict() for message in request.messages]
         while "system" in self._unused and len(messages) > 1 and messages[0]["role"] == "system":
             instructions = messages.pop(0)["content"]
             messages[0]["content"] = f"{instructions}\n\n{messages[0]['content']}"
-        body: dict[str, Any] = {"model": self.model, "messages": messages, "temperature": request.temperature}
+        body: dict[str, Any] = {"model": self.model, "messages": messages, **request.sampling}
         body["max_completion_tokens" if "max_tokens" in self._unused else "max_tokens"] = request.max_tokens
         if n > 1:
             body["n"] = n
@@ -104,7 +107,8 @@ class OpenAIModel:
         if request.prefill:
             messages.append({"role": "assistant", "content": request.prefill})
             body |= CONTINUE
-        return {name: value for name, value in body.items() if name not in self._unused}
+        ours = {name: value for name, value in body.items() if name not in self._unused}
+        return {name: value for name, value in (ours | self.fields).items() if value is not None}
 
     def _stop_sending(self, parameter: str, fault: str) -> None:
         ours = object()
@@ -131,9 +135,14 @@ class OpenAIModel:
             )
 
 
-def _refused(body: dict[str, Any], refusal: RefusedError) -> str:
+def _refused(body: dict[str, Any], fields: dict[str, Any], refusal: RefusedError) -> str:
     """The parameter to do without. Raises where there is none."""
-    sent = {*body, body["messages"][0]["role"] if len(body["messages"]) > 1 else ""}
+    for name in body.keys() & fields:
+        if re.search(rf"\b{re.escape(name)}\b", refusal.complaint):
+            raise ModelError(
+                f"The server refuses the field `{name}` ({refusal.complaint}). Change or drop it."
+            )
+    sent = {*(body.keys() - fields), body["messages"][0]["role"] if len(body["messages"]) > 1 else ""}
     for parameter, (pattern, _) in FALLBACKS.items():
         if parameter in sent and re.search(pattern, refusal.complaint, re.IGNORECASE):
             return parameter

@@ -21,7 +21,7 @@ class Finding(NamedTuple):
 
 def probe(model: OpenAIModel) -> Iterator[Finding]:
     """Makes about ten short requests. Raises if the server does not answer the first."""
-    first = model.answer(Request(STORY, temperature=1, max_tokens=CAP))
+    _, first = model.exchange(Request(STORY, temperature=1, max_tokens=CAP))
     yield Finding("usage", "reported" if all(usage_in(first)) else "missing, so tokens are estimated")
     checks: dict[str, Callable[[], str]] = {
         "max_tokens": lambda: _cap(model, "max_tokens"),

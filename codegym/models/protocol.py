@@ -29,6 +29,13 @@ class Request:
     """Text at which the model may stop early. It is left out of the reply."""
     temperature: float = 0.8
     max_tokens: int = 1024
+    top_p: float | None = None
+    """None leaves it to the server."""
+
+    @property
+    def sampling(self) -> dict[str, float]:
+        """The sampling fields that it asks for."""
+        return {"temperature": self.temperature} | ({} if self.top_p is None else {"top_p": self.top_p})
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,11 @@ class Reply:
     """The reply ran into `max_tokens`."""
     estimated: bool = False
     """The server gave no usage, so the token counts are estimates."""
+    refused: tuple[str, ...] = ()
+    """The request's sampling fields that were not in force, because the server refused them."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "refused", tuple(self.refused))  # JSON gives a list back
 
 
 @runtime_checkable

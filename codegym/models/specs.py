@@ -1,18 +1,41 @@
 """Turns `openai:NAME` or `local:NAME` into a model."""
 
+import json
+from collections.abc import Mapping
+from typing import Any
+
 from codegym.models.local import LocalModel
 from codegym.models.protocol import Model, ModelError
 
+PROTOCOL_FIELDS = ("messages", "model", "n", "stream")
 
-def open_model(model: str | Model | None, base_url: str | None = None, prefill: bool = False) -> Model | None:
-    """Makes no request and loads no weights."""
+
+def open_model(
+    model: str | Model | None,
+    base_url: str | None = None,
+    prefill: bool = False,
+    *,
+    key_variable: str | None = None,
+    fields: Mapping[str, Any] | None = None,
+    timeout: float | None = None,
+) -> Model | None:
+    """Makes no request and loads no weights.
+
+    `key_variable` names the environment variable that holds the server's key, in place of OPENAI_API_KEY.
+    `fields` go into each request, over codegym's own, and one that is None is left out of it.
+    `timeout` is the seconds that a server has for a request. Other models take no notice of it.
+    """
     if model is None:
-        if base_url or prefill:
-            raise ModelError("A base URL and prefill need a model. Give one as openai:NAME.")
+        if base_url or prefill or key_variable or fields:
+            raise ModelError(
+                "A base URL, prefill, a key variable and fields need a model. Give one as openai:NAME."
+            )
         return None
     if not isinstance(model, str):
         if not isinstance(model, Model):
             raise ModelError(f"{model!r} is not a model: it needs `name`, `prefills` and `sample`.")
+        if key_variable or fields:
+            raise ModelError(f"{model.name} is an object, which takes no key variable or fields. Drop them.")
         return model
     kind, _, name = model.partition(":")
     if kind == "openai" and name:
@@ -20,12 +43,26 @@ def open_model(model: str | Model | None, base_url: str | None = None, prefill: 
         from codegym.models.endpoint import Endpoint
         from codegym.models.openai import OpenAIModel
 
-        return OpenAIModel(name, Endpoint(base_url), prefill)
+        return OpenAIModel(name, Endpoint(base_url, key_variable, timeout), prefill, _checked(fields))
     if kind == "local" and name:
-        if base_url:
-            raise ModelError(f"A local model has no address. Drop the base URL, or use openai:{name}.")
-        return LocalModel(name)
+        if base_url or key_variable:
+            raise ModelError(f"A local model has no base URL or key variable. Drop it, or use openai:{name}.")
+        return LocalModel(name, fields=_checked(fields))
     raise ModelError(
         f"Unknown model {model!r}. Write openai:NAME for a server, "
         "or local:NAME for a Hugging Face name or a folder."
     )
+
+
+def _checked(fields: Mapping[str, Any] | None) -> dict[str, Any]:
+    """A copy, as it reads back from JSON."""
+    if fields is None:
+        return {}
+    if not isinstance(fields, Mapping):
+        raise ModelError(f'The fields are {fields!r}. Write them as an object, like {{"top_k": 40}}.')
+    if reserved := [name for name in PROTOCOL_FIELDS if name in fields]:
+        raise ModelError(f"codegym itself decides on `{reserved[0]}`. Take it out of the fields.")
+    try:
+        return dict(json.loads(json.dumps(dict(fields), allow_nan=False)))
+    except (TypeError, ValueError) as error:
+        raise ModelError(f"The fields must be plain JSON ({error}).") from None

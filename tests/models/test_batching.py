@@ -4,10 +4,11 @@ import pytest
 
 from codegym.models import Request
 from codegym.models.batching import BATCH_TOKENS, Batcher, Job, next_batch
+from codegym.models.sampling import Sampling
 
 
 def job(length, n=1, temperature=0.8):
-    return Job(Request((), temperature=temperature), ["token"] * length, n)
+    return Job(Request(()), ["token"] * length, n, Sampling(temperature))
 
 
 def test_a_batch_is_the_oldest_job_and_those_like_it():
