@@ -102,7 +102,7 @@ class Setup:
 
     def _complete_key(self, problem: Problem) -> str:
         # Defaults are left out, so that a new setting leaves old tapes complete.
-        defaults = Settings(prompt_version=1).prompting
+        defaults = Settings(prompt_version=1, extraction_version=1).prompting
         changed = {name: value for name, value in self.settings.prompting.items() if value != defaults[name]}
         return digest(problem.id, problem.description, problem.starter, changed)
 

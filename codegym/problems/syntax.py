@@ -1,4 +1,4 @@
-"""Questions about test code that its syntax tree answers."""
+"""Questions about the code of tests and models that its syntax tree answers."""
 
 import ast
 import builtins
@@ -7,17 +7,24 @@ import warnings
 from codegym.problems.literals import parse_literal
 
 _BUILTINS = frozenset(vars(builtins))
+# A model's `"\d"` is not the user's to fix. Filtered once, as `catch_warnings` is not thread-safe.
+_FILENAME = "<model reply>"
+warnings.filterwarnings("ignore", module=_FILENAME)
 
 
 def parse(source: str) -> ast.Module:
-    """Raises SyntaxError for all that is not Python, and keeps quiet about escapes such as "\\d"."""
+    """Raises SyntaxError for all that is not Python."""
     try:
-        if "\\" not in source:
-            return ast.parse(source)
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
+        return ast.parse(source, _FILENAME)
     except (ValueError, RecursionError, MemoryError) as error:
         raise SyntaxError(str(error) or "too deeply nested") from error
+
+
+def try_parse(source: str) -> ast.Module | None:
+    try:
+        return parse(source)
+    except SyntaxError:
+        return None
 
 
 def bound_names(tree: ast.AST, top_level: bool = False) -> set[str]:
@@ -37,6 +44,12 @@ def bound_names(tree: ast.AST, top_level: bool = False) -> set[str]:
 
 def used_names(tree: ast.AST) -> set[str]:
     return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def loaded_names(tree: ast.AST) -> set[str]:
+    """The names that the code reads."""
+    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Load)}
 
 
 def free_names(tree: ast.AST) -> set[str]:
@@ -61,3 +74,11 @@ def compared_call(tree: ast.Module, function: str) -> tuple[ast.Call, ast.expr] 
                     case ast.Call(ast.Name(name), _, []) if name == function and is_literal(expected):
                         return call, expected
     return None
+
+
+def find_function(module: ast.Module, name: str) -> ast.FunctionDef | None:
+    """The last function or method of that name."""
+    members = [each for s in module.body for each in (s.body if isinstance(s, ast.ClassDef) else [s])]
+    return next(
+        (each for each in reversed(members) if isinstance(each, ast.FunctionDef) and each.name == name), None
+    )

@@ -21,6 +21,15 @@ MAX_EXAMPLES = 5
 MAX_TEST_CHARACTERS = 500
 
 
+def program_in(problem: Problem, reply_text: str, version: int, head: str = "") -> str:
+    """The whole program that this version of extraction finds in a reply, or "" if it has no code."""
+    starter = starter_code(problem)
+    code = extract_program(reply_text, function_name(problem), head or starter.signature, version)
+    # Python takes these only at the very top.
+    futures = "".join(FUTURE_IMPORT.findall(code))
+    return code and futures + starter.preamble + FUTURE_IMPORT.sub("", code).replace(starter.preamble, "", 1)
+
+
 @dataclass(frozen=True)
 class Prompter:
     problem: Problem
@@ -47,12 +56,16 @@ class Prompter:
         return self.statement_with(self.problem.tests[: self.example_count])
 
     def statement_with(self, examples: tuple[Test, ...]) -> str:
-        task = self.wording.function_task if self.problem.entry_point else self.wording.stdin_task
+        wording, entry_point = self.wording, self.problem.entry_point
+        if examples:
+            task = wording.function_task if entry_point else wording.stdin_task
+        else:
+            task = wording.untested_function_task if entry_point else wording.untested_stdin_task
         starter = self.problem.starter.strip()
         parts = (
             self.problem.description.strip(),
             starter and f"{OPENING_FENCE}{starter}{CLOSING_FENCE}",
-            task.format(examples="\n".join(map(self.show, examples))),
+            task.format(examples="\n".join(map(self.show, examples)), entry_point=entry_point),
         )
         return "\n".join(filter(None, parts))
 
@@ -103,11 +116,7 @@ class Prompter:
 
     def read(self, request: Request, reply: Reply, head: str = "") -> str:
         """The whole program that a reply gives, or "" if it has no code."""
-        name = function_name(self.problem)
-        code = extract_program(request.prefill + reply.text, name, head or self.starter.signature)
-        # Python takes these only at the very top.
-        futures = "".join(FUTURE_IMPORT.findall(code))
-        return code and futures + self.starter.preamble + self.own_code(FUTURE_IMPORT.sub("", code))
+        return program_in(self.problem, request.prefill + reply.text, self.settings.extraction_version, head)
 
     def own_code(self, program: str) -> str:
         """A program without the starter's imports and helpers."""

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Literal, Self, get_args, get_origin
 
 from codegym.errors import CodegymError
+from codegym.search.extraction import EXTRACTORS
 from codegym.search.shape import Shape
 from codegym.search.wording import WORDINGS
 
@@ -47,6 +48,7 @@ class Settings:
     bloat_lines: int | None = _prompting(None, "The most lines that an iteration of bloat keeps.", 1)
     bloat_comments: bool = _prompting(True, "Show each bloated line's values in a comment.")
     prompt_version: int = _prompting(max(WORDINGS), "The wording of the prompts.", 1, max(WORDINGS))
+    extraction_version: int = _prompting(1, "How the program is found in a reply.", 1, max(EXTRACTORS))
 
     def __post_init__(self) -> None:
         for setting in fields(self):

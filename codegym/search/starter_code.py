@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from codegym.problems import Problem
-from codegym.search.syntax import parse
+from codegym.problems.syntax import try_parse
 
 
 class StarterCode(NamedTuple):
@@ -32,7 +32,7 @@ def function_name(problem: Problem) -> str:
 def _split(starter: str, name: str) -> StarterCode:
     source = starter.rstrip()
     indent = re.split(r"\S", source.rpartition("\n")[2], maxsplit=1)[0]
-    module = parse(source) or parse(f"{source}\n{indent}    pass")
+    module = try_parse(source) or try_parse(f"{source}\n{indent}    pass")
     lines = source.split("\n")
     for statement in module.body if module else ():
         for node in ast.walk(statement):
@@ -42,4 +42,4 @@ def _split(starter: str, name: str) -> StarterCode:
                 signature = "\n".join(lines[first : max(node.body[0].lineno - 1, node.lineno)]).rstrip()
                 parameters = tuple(parameter.arg for parameter in node.args.args)
                 return StarterCode(preamble and f"{preamble}\n\n", signature, parameters)
-    return StarterCode(f"{source}\n\n" if parse(source) else "")
+    return StarterCode(f"{source}\n\n" if try_parse(source) else "")

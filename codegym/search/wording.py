@@ -8,6 +8,9 @@ class Wording:
     system: str
     function_task: str
     stdin_task: str
+    untested_function_task: str
+    """For a problem with no visible test, as is the next."""
+    untested_stdin_task: str
     stdin_example: str
     plan_style: str
     earlier_attempt: str
@@ -30,6 +33,8 @@ WORDINGS = {
         system="You write concise Python.",
         function_task="Write a Python function that passes:\n{examples}",
         stdin_task="Write a Python program that reads with input() and prints the answer.\n{examples}",
+        untested_function_task="Write a Python function named {entry_point}.",
+        untested_stdin_task="Write a Python program that reads with input() and prints the answer.",
         stdin_example="Input:\n{input}\nOutput:\n{output}",
         plan_style=(
             "Answer in three steps.\n"

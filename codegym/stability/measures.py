@@ -6,8 +6,8 @@ from statistics import fmean, pvariance
 
 from codegym.judge import Outcome
 from codegym.problems import Problem
+from codegym.problems.syntax import try_parse
 from codegym.search.attempt import pass_fraction
-from codegym.search.syntax import parse
 from codegym.stability.outputs import NO_CODE, output_equivalence
 from codegym.stability.skeleton import skeletons
 from codegym.stability.structure import tree_diff, unified_diff
@@ -75,5 +75,5 @@ def measure(problem: Problem, programs: Sequence[str], run: Run, *, contiguous_l
         lcs_contiguous=contiguous_lcs,
         answers=len(programs),
         no_code=sum(not program.strip() for program in programs),
-        unparsable=sum(parse(program) is None for program in programs),
+        unparsable=sum(try_parse(program) is None for program in programs),
     )

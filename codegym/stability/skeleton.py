@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from codegym.search.syntax import parse
+from codegym.problems.syntax import try_parse
 
 
 class Bone(NamedTuple):
@@ -20,7 +20,7 @@ Skeleton = tuple[Bone, ...]
 
 def skeletons(program: str) -> list[Skeleton]:
     """One per function or method, or one for a script that has none. Empty if no code parses."""
-    module = parse(program)
+    module = try_parse(program)
     if module is None or not module.body:
         return []
     functions: list[ast.AST] = [

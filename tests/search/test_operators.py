@@ -1,8 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
 from codegym.env import CodeGymEnv
+from codegym.models import Reply
 from codegym.problems import parse_problem
-from codegym.search import Action
+from codegym.search import OPERATORS, Action, Attempt, Draft, Prompter
+from codegym.search.attempt import Exchange
+from codegym.search.settings import Settings
 from tests.fakes import fenced, scripted
 from tests.toy import env_giving, identity, passing
 
@@ -115,3 +120,23 @@ def test_the_plan_style_asks_for_analysis_before_code():
     env = env_giving(f"Step 1: Easy.\nStep 2: Echo.\nStep 3:\n{fenced(passing(10))}", style="plan")
     assert env.step(Action(0, "expand"))[1] == 1
     assert "Step 1: Analy" in prompt(env, 1)
+
+
+@pytest.mark.parametrize(
+    ("changes", "task"),
+    [
+        ({}, "Write a Python function named f."),
+        ({"starter": "def f(x):\n"}, "```python\ndef f(x):\n```\nWrite a Python function named f."),
+        ({"entry_point": None}, "Write a Python program that reads with input() and prints the answer."),
+    ],
+)
+def test_with_no_visible_test_the_statement_says_what_to_write(changes, task):
+    problem = replace(identity(), description=" Echo. ", tests=(), **changes)
+    assert Prompter(problem, Settings(), prefills=False).statement == f"Echo.\n{task}"
+
+
+def test_with_no_visible_test_repair_and_bloat_do_not_apply():
+    prompter = Prompter(replace(identity(), tests=()), Settings(), prefills=False)
+    child = Attempt(Draft(LONG), (), (Exchange(prompter.fresh(), Reply(LONG, 1, 1)),))
+    applying = {each.name for each in OPERATORS for node in (Attempt(), child) if each.prompt(prompter, node)}
+    assert applying == {"expand", "append", "modify", "refine_thought"}

@@ -9,6 +9,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from codegym.problems import CallTest
+from codegym.problems.syntax import find_function, try_parse
 from codegym.search.attempt import Attempt, Draft
 from codegym.search.bloat import tracer
 from codegym.search.bloat.program import BloatedProgram, Variable
@@ -20,7 +21,6 @@ from codegym.search.operators import Draw, Operator, Prompt
 from codegym.search.prompts import CLOSING_FENCE, OPENING_FENCE, Prompter
 from codegym.search.settings import Settings
 from codegym.search.starter_code import function_name
-from codegym.search.syntax import find_function, parse
 
 # Where examples alone state the task, the statement's one would be too few.
 SHOWN_EXAMPLES = 3
@@ -62,7 +62,7 @@ class Bloat(Operator):
         assert before is not None
         program = replace(before, iterations=before.iterations + 1)
         for reply in draw.replies:
-            lines = _new_lines(draw.request.prefill, reply.text, before)
+            lines = _new_lines(draw.request.prefill, reply.text, before, prompter.settings.extraction_version)
             program = _with_new_values(program, _executed(lines, before, prompter, draw))
         if limit := prompter.settings.bloat_lines:
             program = replace(program, lines=program.lines[: len(before.lines) + limit])
@@ -94,11 +94,11 @@ def _empty_program(prompter: Prompter) -> BloatedProgram | None:
     return BloatedProgram(function_name(prompter.problem), parameters)
 
 
-def _new_lines(prefill: str, reply: str, program: BloatedProgram) -> list[Variable]:
+def _new_lines(prefill: str, reply: str, program: BloatedProgram, version: int) -> list[Variable]:
     if prefill:
         return single_assignments(prefill.rpartition("\n")[2] + re.split(r"\n(?=\S)", reply)[0], program)
-    code = extract_program(reply, program.function)
-    if (module := parse(code)) and (function := find_function(module, program.function)):
+    code = extract_program(reply, program.function, version=version)
+    if (module := try_parse(code)) and (function := find_function(module, program.function)):
         imports = [each for each in module.body if isinstance(each, ast.Import | ast.ImportFrom)]
         parameters = [parameter.arg for parameter in function.args.args if parameter.arg != "self"]
         return single_assignments("\n".join(map(ast.unparse, imports + function.body)), program, parameters)

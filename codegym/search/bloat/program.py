@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from codegym.search.syntax import names_used
+from codegym.problems.syntax import loaded_names
 from codegym.text import shortened
 
 # Lines may use these without importing them.
@@ -26,7 +26,7 @@ class Variable:
 
     @cached_property
     def uses(self) -> set[str]:
-        return names_used(ast.parse(self.expression))
+        return loaded_names(ast.parse(self.expression))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import ast
 import copy
 from collections.abc import Mapping
 
-from codegym.search.syntax import names_used
+from codegym.problems.syntax import loaded_names
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
@@ -28,7 +28,7 @@ class _Renamer(ast.NodeTransformer):
     def visit_Lambda(self, node: ast.Lambda) -> ast.expr:
         parameters = {each.arg for each in ast.iter_child_nodes(node.args) if isinstance(each, ast.arg)}
         self.generic_visit(node.args)  # defaults belong to the enclosing scope
-        inside, aliases = self._enter(node, names_used(node.body), parameters)
+        inside, aliases = self._enter(node, loaded_names(node.body), parameters)
         node.body = inside.visit(node.body)
         return _with_aliases(node, aliases)
 
@@ -38,7 +38,7 @@ class _Renamer(ast.NodeTransformer):
         first = node.generators[0]
         iterable = first.iter = self.visit(first.iter)  # it belongs to the enclosing scope
         whole, first.iter = copy.deepcopy(node), ast.Constant(None)
-        inside, aliases = self._enter(whole, names_used(node), bound)
+        inside, aliases = self._enter(whole, loaded_names(node), bound)
         inside.generic_visit(node)
         first.iter = iterable
         return _with_aliases(node, aliases)
@@ -48,8 +48,8 @@ class _Renamer(ast.NodeTransformer):
     def _enter(self, scope: ast.expr, used: set[str], bound: set[str]) -> tuple["_Renamer", dict[str, str]]:
         """The renamer for inside a scope, and an alias for each outer name that the scope would hide."""
         free = {name: self.replacements[name] for name in (used - bound) & self.replacements.keys()}
-        incoming = {name for replacement in free.values() for name in names_used(replacement)}
-        taken = incoming | bound | names_used(scope)
+        incoming = {name for replacement in free.values() for name in loaded_names(replacement)}
+        taken = incoming | bound | loaded_names(scope)
         aliases = {}
         for hidden in sorted(incoming & bound):
             alias = hidden

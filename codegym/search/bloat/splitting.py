@@ -4,9 +4,9 @@ import ast
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from codegym.problems.syntax import loaded_names, try_parse
 from codegym.search.bloat.program import BloatedProgram, Variable
 from codegym.search.bloat.renaming import renamed, variable
-from codegym.search.syntax import names_used, parse
 
 LAZY_BUILTINS = {"enumerate", "filter", "map", "reversed", "zip"}
 CLOCKS = {"now", "today", "utcnow"}
@@ -32,7 +32,7 @@ def _statements(code: str) -> Iterator[ast.stmt]:
     while start < len(lines):
         length = 1
         for tried in range(1, MAX_STATEMENT_LINES + 1):
-            if module := parse("\n".join(lines[start : start + tried])):
+            if module := try_parse("\n".join(lines[start : start + tried])):
                 yield from module.body
                 length = tried
                 break
@@ -58,7 +58,7 @@ class _Splitter:
             case ast.Assign(targets=[ast.Name(id=name)], value=ast.Lambda() as function):
                 # A function has no value to show, so it is written out wherever it is used.
                 self._bind(name, renamed(function, self._meanings))
-                self._closures[name] = names_used(function)
+                self._closures[name] = loaded_names(function)
             case ast.Assign(targets=targets, value=value):
                 result = self._evaluate(value)
                 for target in targets:

@@ -5,8 +5,9 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from codegym.problems.syntax import find_function, loaded_names, try_parse
 from codegym.search.blocks import Block, code_blocks
-from codegym.search.syntax import find_function, names_bound, names_needed, names_used, parse
+from codegym.search.extraction.scopes import names_bound, names_needed
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 # Trailing prose or a cut-off example is a few statements long; trying more only costs time.
@@ -26,7 +27,9 @@ def extract_program(reply: str, function: str = "", head: str = "") -> str:
     else:
         found = _script(blocks, head)
         fenced = [block for block in blocks if block.fenced]
-        broken = [block for block in fenced if block.says_python] or [b for b in fenced if not parse(b.code)]
+        broken = [block for block in fenced if block.says_python] or [
+            b for b in fenced if not try_parse(b.code)
+        ]
     return (found or (broken[-1].code if broken else "")).strip("\n").rstrip()
 
 
@@ -72,13 +75,13 @@ def _script(blocks: list[Block], head: str) -> str:
     """The last block that, with what it needs from the others, both reads and prints."""
 
     def whole(block: Block) -> str:
-        rest, joined = parse(block.code), parse(f"{head}\n{block.code}")
+        rest, joined = try_parse(block.code), try_parse(f"{head}\n{block.code}")
         continues = head and joined and (not rest or names_needed(rest) - names_needed(joined))
         code = f"{head}\n{block.code}" if continues else block.code
         return _helpers(code, blocks, block, unless_using=set()) + code
 
     def rank(program: str) -> int:
-        module = parse(program)
+        module = try_parse(program)
         if module is None or not any(isinstance(node, ast.Call) for node in ast.walk(module)):
             return 0  # prose, or a sample of output that happens to parse
         reads, prints = (
@@ -100,7 +103,7 @@ def _readings(text: str) -> Iterator[tuple[str, ast.Module]]:
     for start in dict.fromkeys([0, first_definition]):
         for end in [len(lines), *reversed(top_level)][:MAX_TRIMS]:
             code = "\n".join(lines[start:end])
-            if end > start and (module := parse(code)):
+            if end > start and (module := try_parse(code)):
                 yield code, module
                 break
 
@@ -137,12 +140,12 @@ def _helpers(program: str, blocks: list[Block], own: Block, unless_using: set[st
     offered = {
         name: (statement, block.code)
         for block in blocks
-        if block.fenced and block is not own and (other := parse(block.code))
+        if block.fenced and block is not own and (other := try_parse(block.code))
         for statement in other.body
-        if isinstance(statement, DEFINITIONS) or not names_used(statement) & unless_using
+        if isinstance(statement, DEFINITIONS) or not loaded_names(statement) & unless_using
         for name in names_bound(statement)
     }
-    if not offered or not (module := parse(program)):
+    if not offered or not (module := try_parse(program)):
         return ""
     own_names = set().union(*map(names_bound, module.body))
     wanted, pending = set(), names_needed(module) & offered.keys()
@@ -174,11 +177,13 @@ def _without_examples(code: str, module: ast.Module, name: str) -> str:
             demo_names |= names_bound(statement)
         if isinstance(statement, DEFINITIONS):
             is_example = False
-            if names_used(statement) & demo_names and not isinstance(statement, ast.Import | ast.ImportFrom):
+            if loaded_names(statement) & demo_names and not isinstance(
+                statement, ast.Import | ast.ImportFrom
+            ):
                 demo_names |= names_bound(statement)
         else:
             is_example = not _defines(statement, name) and (
-                isinstance(statement, ast.Assert) or bool(names_used(statement) & demo_names)
+                isinstance(statement, ast.Assert) or bool(loaded_names(statement) & demo_names)
             )
         if is_example:
             demo_names |= names_bound(statement)

@@ -1,24 +1,8 @@
-"""Small helpers for code that a model wrote, which may be anything."""
+"""Which global names a piece of code binds, and which it needs from elsewhere."""
 
 import ast
-import warnings
 
-# A model's `"\d"` is not the user's to fix. Filtered once, as `catch_warnings` is not thread-safe.
-FILENAME = "<model reply>"
-warnings.filterwarnings("ignore", module=FILENAME)
-
-
-def parse(source: str) -> ast.Module | None:
-    try:
-        return ast.parse(source, FILENAME)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-
-
-def names_used(node: ast.AST) -> set[str]:
-    return {
-        name.id for name in ast.walk(node) if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Load)
-    }
+from codegym.problems.syntax import loaded_names
 
 
 def names_bound(statement: ast.stmt) -> set[str]:
@@ -68,12 +52,4 @@ def _free_names(scope: ast.AST) -> set[str]:
     inner = (
         node for node in ast.walk(scope) if isinstance(node, ast.FunctionDef | ast.Import | ast.ImportFrom)
     )
-    return names_used(scope).difference(local, *map(names_bound, inner))
-
-
-def find_function(module: ast.Module, name: str) -> ast.FunctionDef | None:
-    """The last function or method of that name."""
-    members = [each for s in module.body for each in (s.body if isinstance(s, ast.ClassDef) else [s])]
-    return next(
-        (each for each in reversed(members) if isinstance(each, ast.FunctionDef) and each.name == name), None
-    )
+    return loaded_names(scope).difference(local, *map(names_bound, inner))
