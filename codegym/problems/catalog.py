@@ -20,6 +20,7 @@ _SPLIT_SPELLINGS = {"train": "train", "valid": "validation", "validation": "vali
 _RAW = "https://raw.githubusercontent.com"
 _HUMAN_EVAL = f"{_RAW}/openai/human-eval/6d43fb980f9fee3c892a914eda09951f772ad10d"
 _MBPP = f"{_RAW}/google-research/google-research/f82046ba5aabbbb427dbfd38a254d26bff08b533"
+_DEEPSEEK = f"{_RAW}/deepseek-ai/DeepSeek-Coder/2f9fd85927c669dae3c0fbb2d607274023af243e"
 _EVALPLUS = "https://github.com/evalplus"
 _APPS = "https://huggingface.co/datasets/codeparrot/apps/resolve/21e74ddf8de1a21436da12e3e653065c5213e9d1"
 _CODE_CONTESTS = (
@@ -120,6 +121,16 @@ NAMED_SETS = {
             Download(
                 f"{_CODE_CONTESTS}/data/test-00000-of-00001-9c49eeff30aacaa8.parquet",
                 "aa426cbdb202bf8703b658bcb31fd1878ca7cfd33ca07d3b703dc94ca6a2b651",
+            ),
+        ),
+    ),
+    "leetcode": NamedSet(
+        "LeetCode contests of July 2023 to January 2024",
+        ("leetcode/20240121-Jul.jsonl.gz", "leetcode/20240121-Jul.jsonl"),
+        (
+            Download(
+                f"{_DEEPSEEK}/Evaluation/LeetCode/data/20240121-Jul.jsonl",
+                "7630417651034cfef749d2b21b47163921e1199e078b39ecbc218b4e7c73fbfc",
             ),
         ),
     ),

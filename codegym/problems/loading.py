@@ -8,7 +8,7 @@ from typing import Any
 
 from codegym.problems.catalog import locate, split_in
 from codegym.problems.folders import holds_folders, read_folders
-from codegym.problems.formats import apps, contests, evalplus, humaneval, mbpp, native, prose
+from codegym.problems.formats import apps, contests, evalplus, humaneval, leetcode, mbpp, native, prose
 from codegym.problems.ordering import arrange
 from codegym.problems.problem import CallTest, CodeTest, Problem, ProblemError, Test
 from codegym.problems.rows import MB, Row, fold, located, read_rows
@@ -23,6 +23,7 @@ _READERS_BY_KEY: dict[str, Callable[[Row], Problem]] = {
     "input_output": apps.read,
     "public_tests": contests.read,
     "content": contests.read_sandbox_fusion,
+    "prompt_sft": leetcode.read,
     "test": humaneval.read,
 }
 
@@ -57,7 +58,7 @@ def _from_rows(path: Path) -> Iterator[tuple[str, Problem]]:
     for number, (place, row) in enumerate(read_rows(path)):
         with located(place):
             reader = _reader_for(row)
-            problem = _finish(reader(row))
+            problem = _finish(reader(row), knows_examples=reader is leetcode.read)
         if reader in (apps.read, contests.read):  # Published as one file per split.
             problem = replace(problem, split=split_in(path.name))
         if reader is apps.read and path.name in ("train.jsonl", "test.jsonl"):  # Both are numbered from 0.
@@ -92,13 +93,13 @@ def _from_folders(path: Path) -> Iterator[tuple[str, Problem]]:
         yield place, problem
 
 
-def _finish(problem: Problem) -> Problem:
+def _finish(problem: Problem, knows_examples: bool = False) -> Problem:
     if len(problem.tests) > MAX_TESTS:
         raise ProblemError(f"{len(problem.tests):,} tests are more than the {MAX_TESTS:,} a problem may have")
     for number, test in enumerate(problem.tests, 1):
         if _size(test) > MAX_TEST_CHARACTERS:
             raise ProblemError(f"test {number} is larger than the limit of {MAX_TEST_CHARACTERS // MB} MB")
-    return arrange(problem)
+    return arrange(problem, knows_examples)
 
 
 def _size(test: Test) -> int:

@@ -10,11 +10,15 @@ _MIN_TELLING_LENGTH = 5
 _IGNORED = str.maketrans({'"': "'", " ": None, "\t": None, "\r": None, "\n": None})
 
 
-def arrange(problem: Problem) -> Problem:
-    """`public` and `hidden` come in as counts of the tests as given, and go out as counts of those kept."""
+def arrange(problem: Problem, knows_examples: bool = False) -> Problem:
+    """`public` and `hidden` come in as counts of the tests as given, and go out as counts of those kept.
+
+    Unless the format `knows_examples`, the statement is searched for more tests that it shows.
+    """
     statement = _Statement(f"{problem.description}\n{problem.starter}", problem.entry_point or "")
     first_hidden = len(problem.tests) - problem.hidden
     shown: list[Test] = []
+    hinted: list[Test] = []
     unseen: list[Test] = []
     hidden: list[Test] = []
     known = set()
@@ -27,15 +31,21 @@ def arrange(problem: Problem) -> Problem:
             known.add(CallTest(test.args, None))
         if position >= first_hidden:
             hidden.append(test)
-        elif position < problem.public or statement.shows(test):
+        elif position < problem.public or (not knows_examples and statement.shows(test)):
             shown.append(test)
+        elif not knows_examples and statement.has_values_of(test):
+            hinted.append(test)
         else:
             unseen.append(test)
-    return replace(problem, tests=(*shown, *unseen, *hidden), public=len(shown), hidden=len(hidden))
+    return replace(problem, tests=(*shown, *hinted, *unseen, *hidden), public=len(shown), hidden=len(hidden))
 
 
 def _identity(test: Test) -> Test:
     return StdinTest(_lines(test.input), _lines(test.output)) if isinstance(test, StdinTest) else test
+
+
+def _values(test: CallTest) -> list[str]:
+    return [value.translate(_IGNORED) for value in (*test.args, test.expected or "")]
 
 
 def _lines(text: str) -> str:
@@ -54,8 +64,8 @@ class _Statement:
 
     def shows(self, test: Test) -> bool:
         match test:
-            case CallTest(args, expected):
-                return self._shows_call([argument.translate(_IGNORED) for argument in args], expected)
+            case CallTest():
+                return self._shows_call(test)
             case CodeTest(source):
                 calls = re.findall(
                     rf"\b{re.escape(self._entry_point)}\([^()]+\)", source.translate(_IGNORED | {32: " "})
@@ -64,11 +74,27 @@ class _Statement:
             case StdinTest(given, printed):
                 return len(given) < len(self._lines) and self._shows_text(given) and self._shows_text(printed)
 
-    def _shows_call(self, args: list[str], expected: str | None) -> bool:
-        if f"{self._entry_point}({','.join(args)})" in self._squeezed:
+    def has_values_of(self, test: Test) -> bool:
+        """Perhaps by chance, so such a test is not public, but it is the last to be held out."""
+        if not isinstance(test, CallTest):
+            return False
+        *args, expected = _values(test)
+        is_telling = len("".join(args)) >= _MIN_TELLING_LENGTH
+        return is_telling and all(value in self._squeezed for value in (*args, expected))
+
+    def _shows_call(self, test: CallTest) -> bool:
+        """As a call, or as its arguments and then its result in a sentence."""
+        if f"{self._entry_point}({','.join(test.args)})".translate(_IGNORED) in self._squeezed:
             return True
-        parts = [*args, (expected or "").translate(_IGNORED)]
-        return len("".join(args)) >= _MIN_TELLING_LENGTH and all(part in self._squeezed for part in parts)
+        if not self.has_values_of(test):
+            return False
+        position = 0
+        for value in _values(test):
+            whole = re.compile(rf"(?<!\d){re.escape(value)}" if value[:1].isdigit() else re.escape(value))
+            if not (found := whole.search(self._squeezed, position)):
+                return False
+            position = found.end()
+        return True
 
     def _shows_literal_call(self, call: str) -> bool:
         has_variable = re.search(r"[(,][a-z_]\w*[,)]", call)

@@ -32,6 +32,12 @@ def test_tests_that_the_statement_shows_come_first_and_stay_visible():
     assert [problem.visible_count(share) for share in (0.1, 0.99, 1)] == [3, 3, 4]
 
 
+def test_values_that_the_statement_holds_by_chance_make_no_test_public():
+    tests = ["assert f(0, 0) == 0", "assert f(1.5, 1.5) == 3", "assert f(1.5, 2.5) == 4"]
+    problem = parse_problem({"description": "Of 3 examples, one: 1.5 and 2.5 give 4.", "tests": tests})
+    assert ([test.expected for test in problem.tests], problem.public) == (["4", "3", "0"], 1)
+
+
 def test_the_fingerprint_follows_the_tests_and_not_the_wording():
     row = {"tests": ["assert f(1) == 2"]}
     fingerprint = parse_problem(row).fingerprint

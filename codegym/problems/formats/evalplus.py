@@ -88,6 +88,7 @@ class _ArgumentTypes:
         for arguments in _literal_calls(problem):
             for position, value in enumerate(arguments):
                 self._note(value, position, 0)
+        self._kinds = set[type]().union(*self._seen.values())
 
     def restore(self, arguments: list[Any]) -> list[Any]:
         return [self._restore(value, position, 0) for position, value in enumerate(arguments)]
@@ -104,7 +105,7 @@ class _ArgumentTypes:
             return _number(value)
         if isinstance(value, dict):
             return {key: self._restore(item, position, depth + 1) for key, item in value.items()}
-        if not isinstance(value, list):
+        if not isinstance(value, list) or self._kinds.isdisjoint((tuple, set)):
             return value
         items = [self._restore(item, position, depth + 1) for item in value]
         if set in seen and list not in seen and not any(isinstance(item, list | dict) for item in items):
