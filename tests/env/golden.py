@@ -1,4 +1,4 @@
-"""Episodes of the v0 envs on the packaged tape, as plain data. The fixture holds those of the first release."""
+"""Episodes of the v0 envs on the packaged tape, as plain data. The fixture has the first release's."""
 
 import random
 
