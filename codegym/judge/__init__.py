@@ -1,12 +1,12 @@
 """Runs untrusted programs in a sandbox and gives each test a verdict."""
 
+from codegym.judge.checkup import protections as protections
 from codegym.judge.errors import JudgeError
-from codegym.judge.judge import JUDGE_VERSION as JUDGE_VERSION
 from codegym.judge.judge import Judge
 from codegym.judge.outcome import Outcome, Verdict
 from codegym.judge.outcome import Returned as Returned
-from codegym.judge.probes import protections as protections
 from codegym.judge.validation import check_problems
+from codegym.judge.version import JUDGE_VERSION as JUDGE_VERSION
 
 __all__ = [
     "Judge",

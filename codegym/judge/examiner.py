@@ -6,13 +6,14 @@ from codegym.judge.child import UNREADABLE, Child, ChildEndedError
 from codegym.judge.errors import BrokenProblemError
 from codegym.judge.helper.wire import encode
 from codegym.judge.outcome import Outcome, Returned, Verdict
-from codegym.judge.plan import Plan
+from codegym.judge.plan import Beside, Plan, Proxied, only_defines
 from codegym.judge.sandbox import Sandbox
 from codegym.judge.session import Raised, Session, read_reply
-from codegym.judge.wording import show_value
+from codegym.judge.wording import show_error, show_value
 from codegym.problems import NAMED_CHECKERS, Problem
 
 _MIN_SECONDS = 5.0
+_FOR_THE_PROGRAM = ("call_for_test", "apply", "resume")
 
 
 class Examiner:
@@ -36,11 +37,13 @@ class Examiner:
         last: Returned | Raised | None = None
         try:
             message = child.ask(("test", source))
-            while message[0] == "call":
-                reply = session.request("call_for_test", *message[1:])
+            while message[0] in _FOR_THE_PROGRAM:
+                reply = session.request(*message)
                 match reply:
                     case Returned([result, list(), int() | None]):
-                        last = Returned(result)
+                        last = last if message[0] == "apply" else Returned(result)
+                    case Returned([int(), list()]):
+                        pass  # The program calls back a function that the test gave it.
                     case Raised():
                         last = reply
                     case _:
@@ -56,7 +59,27 @@ class Examiner:
             )
         if isinstance(ending, Raised):
             return session.as_outcome(last or ending)
+        if last is None and self._sandbox.version > 1:  # Only what earlier tests left behind can cause this.
+            return Outcome(Verdict.ERROR, "TestError: the test did not call the program")
         return Outcome(Verdict.PASSED, session.as_outcome(last).output if last else "")
+
+    def rehearse(self, number: int, step: Proxied | Beside) -> None:
+        """Refuses a test that ends, or fails, before the program has any part in it."""
+        is_beside = isinstance(step, Beside)
+        source = f"{self._problem.setup}\n{step.source}" if is_beside else step.source
+        child = self._ready_child()
+        try:
+            reply = read_reply(child, child.ask(("rehearse", source, is_beside)))
+        except ChildEndedError as error:
+            fault = f"cannot be run ({error.outcome.output})"
+        else:
+            if reply == Returned(True) and not only_defines(step.source):
+                return
+            fault = "never calls the program"
+            if isinstance(reply, Raised):
+                error_text = show_error(reply.name, reply.message, self._sandbox.scratch)
+                fault = f"fails before it calls the program ({error_text})"
+        raise BrokenProblemError(self._problem.id, f"test {number} {fault}")
 
     def accepts(self, given: Any, expected: Any, actual: Any) -> bool:
         """A checker that fails on a malformed answer has not accepted it."""
@@ -78,7 +101,7 @@ class Examiner:
     def _load(self, child: Child) -> None:
         problem, plan = self._problem, self._plan
         checker = "" if problem.checker in NAMED_CHECKERS else problem.checker or ""
-        request = ("tests", problem.starter, plan.setup, plan.functions, checker)
+        request = ("tests", self._sandbox.version, problem.starter, plan.setup, plan.functions, checker)
         try:
             reply = read_reply(child, child.ask(request))
             failure = f"{reply.name}: {reply.message}" if isinstance(reply, Raised) else None

@@ -13,10 +13,13 @@ from codegym.judge.plan import FROM_SOLUTION, Asserted, Beside, Call, Plan, Prox
 from codegym.judge.sandbox import Sandbox
 from codegym.judge.session import Raised, Session
 from codegym.judge.wording import show_text, show_value
-from codegym.problems import Problem, StdinTest
+from codegym.problems import NAMED_CHECKERS, Problem, StdinTest
 
 FUNCTION_SECONDS = 1.0
 SCRIPT_SECONDS = 4.0
+TESTS_BEFORE_GIVING_UP = 20
+SECONDS_ONCE_FAILED = 3.0
+"""Past so many tests, a function that has failed one gets no more time than this: it cannot pass them all."""
 _SOLUTION_ALLOWANCE = 10
 """A reference solution that supplies expected values gets this many times the limit."""
 
@@ -38,11 +41,15 @@ def in_turn(session: Session, items: Iterable[Item], run: Callable[[Item], Resul
     return results
 
 
-def complete_plan(problem: Problem, sandbox: Sandbox) -> Plan:
-    """A plan in which the reference solution has supplied the missing expected values."""
-    plan = make_plan(problem)
+def complete_plan(problem: Problem, ours: Sandbox, theirs: Sandbox) -> Plan:
+    """A plan whose test code has been tried, and whose missing expected values the solution has supplied."""
+    plan = make_plan(problem, ours.version)
+    with Examiner(ours, problem, plan, time_limit(problem)) as examiner:
+        for number, step in enumerate(plan.steps, 1):
+            if isinstance(step, Proxied | Beside) and ours.version > 1:
+                examiner.rehearse(number, step)
     limit = time_limit(problem) * _SOLUTION_ALLOWANCE
-    with Session(sandbox, problem.solution or "", limit, problem.prelude) as session:
+    with Session(theirs, problem.solution or "", limit, problem.prelude) as session:
 
         def completed(number: int, step: Step) -> Step:
             if not (isinstance(step, Call) and step.expected is FROM_SOLUTION):
@@ -64,14 +71,36 @@ def grade(problem: Problem, plan: Plan, program: str, ours: Sandbox, theirs: San
         Session(theirs, program, limit, problem.prelude) as session,
         Examiner(ours, problem, plan, limit) as examiner,
     ):
-        return tuple(in_turn(session, plan.steps, _Grader(problem, session, examiner).run))
+        return tuple(in_turn(session, plan.steps, _Grader(problem, session, examiner, ours.version).run))
 
 
 class _Grader:
-    def __init__(self, problem: Problem, session: Session, examiner: Examiner) -> None:
-        self._problem, self._session, self._examiner = problem, session, examiner
+    def __init__(self, problem: Problem, session: Session, examiner: Examiner, version: int) -> None:
+        self._problem, self._session, self._examiner, self._version = problem, session, examiner, version
+        self._checker = "tokens" if version == 1 and problem.checker == "codecontests" else problem.checker
+        self._with_items = version > 1 and problem.checker not in (None, *NAMED_CHECKERS)
+        self._tests_run, self._has_failed = 0, False
 
     def run(self, step: Step) -> Outcome:
+        if self._is_hopeless():
+            return Outcome(
+                Verdict.SKIPPED, f"Skipped: the program had failed and taken {SECONDS_ONCE_FAILED:g} s"
+            )
+        outcome = self._outcome_of(step)
+        self._tests_run += 1
+        self._has_failed |= outcome.verdict is not Verdict.PASSED
+        return outcome
+
+    def _is_hopeless(self) -> bool:
+        return (
+            self._has_failed
+            and self._tests_run >= TESTS_BEFORE_GIVING_UP
+            and self._session.seconds_used > SECONDS_ONCE_FAILED
+            and self._problem.entry_point is not None
+            and self._version > 1
+        )
+
+    def _outcome_of(self, step: Step) -> Outcome:
         match step:
             case Call():
                 return self._call(step)
@@ -86,7 +115,7 @@ class _Grader:
 
     def _call(self, step: Call) -> Outcome:
         setup = self._problem.setup if isinstance(step.arguments, str) else None
-        result = self._session.call(self._problem.entry_point or "", step.arguments, setup)
+        result = self._session.call(self._problem.entry_point or "", step.arguments, setup, self._with_items)
         if isinstance(result, Outcome):
             return result
         return _outcome(self._is_right_value(step, result.value), show_value(result.value))
@@ -95,12 +124,12 @@ class _Grader:
         result = self._session.call(self._problem.entry_point or "", step.arguments)
         if isinstance(result, Outcome):
             return result
-        return _outcome(step.holds(result.value), show_value(result.value))
+        return _outcome(compare.holds(step.holds, result.value), show_value(result.value))
 
     def _is_right_value(self, step: Call, actual: Any) -> bool:
         expected, tolerance = step.expected, self._problem.tolerance
-        match self._problem.checker:
-            case None | "tokens":
+        match self._checker:
+            case None | "tokens" | "codecontests":
                 return compare.same_value(actual, expected, tolerance)
             case "json":
                 return compare.same_value(compare.as_json(actual), compare.as_json(expected), tolerance)
@@ -112,13 +141,10 @@ class _Grader:
         if isinstance(printed, Outcome):
             return printed
         actual, expected = compare.tidy(printed), compare.tidy(test.output)
-        match self._problem.checker:
-            case None | "json":
-                is_right = compare.same_lines(actual, expected, self._problem.tolerance)
-            case "tokens":
-                is_right = compare.same_words(actual, expected, self._problem.tolerance)
-            case _:
-                is_right = self._examiner.accepts(test.input, expected, actual)
+        if self._checker in (None, *NAMED_CHECKERS):
+            is_right = compare.same_text(actual, expected, self._problem.tolerance, self._checker)
+        else:
+            is_right = self._examiner.accepts(test.input, expected, actual)
         return _outcome(is_right, show_text(actual))
 
     def _beside(self, source: str) -> Outcome:
@@ -126,7 +152,9 @@ class _Grader:
         if isinstance(result, Returned):
             return Outcome(Verdict.PASSED)
         outcome = self._session.as_outcome(result)
-        is_wrong = isinstance(result, Raised) and result.builtin == "AssertionError"
+        is_wrong = isinstance(result, Raised) and (
+            result.builtin == "AssertionError" or (result.name == "Failed" and self._version > 1)  # pytest's
+        )
         return replace(outcome, verdict=Verdict.WRONG) if is_wrong else outcome
 
 

@@ -1,22 +1,20 @@
-"""The judge: a pool of sandboxes behind two methods."""
+"""The judge: a pool of sandboxes behind three methods."""
 
 import os
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from codegym.cores import usable_cores
-from codegym.judge import grading
+from codegym.judge import digests, grading
 from codegym.judge.errors import HelperLostError, JudgeError
 from codegym.judge.outcome import Outcome, Returned
-from codegym.judge.plan import Plan
+from codegym.judge.plan import Plan, tuple_source, uses_pytest
 from codegym.judge.sandbox import Sandbox
 from codegym.judge.session import Session
+from codegym.judge.version import JUDGE_VERSION
 from codegym.problems import Problem
-
-JUDGE_VERSION = 2
-"""Changes whenever the same program could get another outcome."""
 
 _ATTEMPTS = 3
 _CACHED_TESTS = 50_000
@@ -50,21 +48,36 @@ class Judge:
         """One outcome per test, each depending only on the tests up to it."""
 
         def job(ours: Sandbox, theirs: Sandbox) -> tuple[Outcome, ...]:
-            return grading.grade(problem, self._pool().plan(problem, theirs), program, ours, theirs)
+            return grading.grade(problem, self._pool().plan(problem, ours, theirs), program, ours, theirs)
 
-        return self._pool().work(job)
+        return self._pool().work(job, uses_pytest(problem))
 
     def call(
         self, program: str, function: str, calls: Sequence[tuple[str, ...]], time_limit: float | None = None
     ) -> list[Returned | Outcome]:
         """Calls a program's function once per tuple of arguments, each given as Python source."""
-        sources = ["(" + "".join(f"{argument}, " for argument in arguments) + ")" for arguments in calls]
+        sources = [tuple_source(arguments) for arguments in calls]
 
         def job(_: Sandbox, theirs: Sandbox) -> list[Returned | Outcome]:
             with Session(theirs, program, time_limit or grading.FUNCTION_SECONDS) as session:
                 return grading.in_turn(session, sources, lambda source: session.call(function, source))
 
         return self._pool().work(job)
+
+    def outputs(self, problem: Problem, program: str, inputs: Sequence[digests.Input]) -> list[str | None]:
+        """A short digest of what the program gives for each input, run as the problem's tests are.
+
+        An input is a tuple of arguments as Python source, or the text on standard input. Results that count
+        as equal share a digest. None is an error, a timeout, or an input for which no time was left.
+        Time is short, since such inputs may be outside the problem's constraints.
+        """
+        limit = digests.FUNCTION_SECONDS if problem.entry_point else digests.SCRIPT_SECONDS
+
+        def job(_: Sandbox, theirs: Sandbox) -> list[str | None]:
+            with Session(theirs, program, limit, problem.prelude) as session:
+                return digests.of_outputs(problem, session, inputs)
+
+        return self._pool().work(job, uses_pytest(problem))
 
     def close(self) -> None:
         """Ends the helper processes. Using the judge again starts new ones."""
@@ -83,24 +96,27 @@ class Judge:
     def _pool(self) -> "_Pool":
         """One per process: after a fork, the parent's helpers and locks are not ours to use."""
         pid = os.getpid()
-        return self._pools.get(pid) or self._pools.setdefault(pid, _Pool(self.confined, self.workers))
+        return self._pools.get(pid) or self._pools.setdefault(
+            pid, _Pool(self.confined, self.workers, self.version)
+        )
 
 
 class _Pool:
-    def __init__(self, confined: bool, workers: int) -> None:
-        self._confined = confined
+    def __init__(self, confined: bool, workers: int, version: int) -> None:
+        self._confined, self._version = confined, version
         self._cores = threading.Semaphore(workers)
         self._lock = threading.Lock()
-        self._idle: list[tuple[Sandbox, Sandbox]] = []
+        self._idle: dict[bool, list[tuple[Sandbox, Sandbox]]] = defaultdict(list)
+        """By whether they have pytest."""
         self._is_closed = False
         self._plans: OrderedDict[str, Plan] = OrderedDict()
 
-    def work(self, job: Callable[[Sandbox, Sandbox], Result]) -> Result:
+    def work(self, job: Callable[[Sandbox, Sandbox], Result], with_pytest: bool = False) -> Result:
         """Starts a job over if a helper dies under it."""
         with self._cores:
             for _ in range(_ATTEMPTS):
                 try:
-                    return self._attempt(job)
+                    return self._attempt(job, with_pytest and self._version > 1)
                 except HelperLostError as error:
                     cause = str(error)
                     self._close_idle()  # Whatever killed one helper may have killed the others.
@@ -111,13 +127,13 @@ class _Pool:
             "`codegym doctor` shows what this system supports."
         )
 
-    def plan(self, problem: Problem, sandbox: Sandbox) -> Plan:
+    def plan(self, problem: Problem, ours: Sandbox, theirs: Sandbox) -> Plan:
         with self._lock:
             plan = self._plans.pop(problem.fingerprint, None)
             if plan:
                 self._plans[problem.fingerprint] = plan
                 return plan
-        plan = grading.complete_plan(problem, sandbox)
+        plan = grading.complete_plan(problem, ours, theirs)
         with self._lock:
             room = _CACHED_TESTS - sum(len(cached.steps) for cached in self._plans.values())
             while self._plans and room < len(plan.steps):
@@ -129,23 +145,26 @@ class _Pool:
         self._is_closed = True
         self._close_idle()
 
-    def _attempt(self, job: Callable[[Sandbox, Sandbox], Result]) -> Result:
+    def _attempt(self, job: Callable[[Sandbox, Sandbox], Result], with_pytest: bool) -> Result:
+        kind = (self._confined, self._version, with_pytest)
         with self._lock:
-            sandboxes = self._idle.pop() if self._idle else (Sandbox(self._confined), Sandbox(self._confined))
+            idle = self._idle[with_pytest]
+            sandboxes = idle.pop() if idle else (Sandbox(*kind), Sandbox(*kind))
         try:
             result = job(*sandboxes)
         except BaseException:
             _close(sandboxes)  # They may be in the middle of an exchange.
             raise
         with self._lock:
-            self._idle.append(sandboxes)
+            self._idle[with_pytest].append(sandboxes)
         if self._is_closed:
             self._close_idle()
         return result
 
     def _close_idle(self) -> None:
         with self._lock:
-            idle, self._idle = self._idle, []
+            idle = [sandboxes for each in self._idle.values() for sandboxes in each]
+            self._idle.clear()
         for sandboxes in idle:
             _close(sandboxes)
 

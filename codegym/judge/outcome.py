@@ -11,7 +11,7 @@ class Verdict(StrEnum):
     ERROR = "error"
     TIMEOUT = "timeout"
     SKIPPED = "skipped"
-    """Not run, because the program had already timed out too often."""
+    """Not run, because the program had already cost too much time."""
 
 
 @dataclass(frozen=True)
@@ -28,4 +28,4 @@ class Outcome:
 @dataclass(frozen=True)
 class Returned:
     value: Any
-    """Plain data. Any other object has become a stand-in that equals nothing."""
+    """Data, of Python's or NumPy's types. Any other object has become a stand-in that equals nothing."""

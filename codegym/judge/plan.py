@@ -4,17 +4,46 @@ import ast
 import marshal
 import operator
 import sys
-from collections.abc import Callable
+from collections import Counter, OrderedDict, deque
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
 from codegym.judge.errors import BrokenProblemError
+from codegym.judge.version import JUDGE_VERSION
 from codegym.problems import CallTest, CodeTest, Problem, StdinTest
 from codegym.problems.literals import parse_literal
 from codegym.problems.syntax import bound_names, compared_call, free_names, is_literal, parse, used_names
 
 _PLAIN_ATTRIBUTES = {name for kind in (str, bytes, int, float, list, dict, set) for name in dir(kind)}
+_DATA_ATTRIBUTES = {
+    *_PLAIN_ATTRIBUTES,
+    *(
+        name
+        for kind in (datetime, timedelta, Decimal, Fraction, deque, Counter, OrderedDict)
+        for name in dir(kind)
+    ),
+    *("_asdict", "_fields", "tolist", "shape", "dtype", "ndim", "all", "any", "sum", "mean"),
+}
+_SURROUNDINGS = {
+    *("open", "write_text", "write_bytes", "read_text", "read_bytes", "tempfile", "environ"),
+    *(
+        "stdin",
+        "stdout",
+        "stderr",
+        "redirect_stdout",
+        "redirect_stderr",
+        "catch_warnings",
+        "warns",
+        "assertWarns",
+    ),
+    *("patch", "Mock", "MagicMock", "MonkeyPatch", "assertLogs", "inspect", "asyncio"),
+}
+"""Signs that a test sets or watches more of the program than its arguments and results."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +92,11 @@ class Plan:
     """The problem's setup, if it can run apart from the program."""
 
 
-def make_plan(problem: Problem) -> Plan:
+def make_plan(problem: Problem, version: int = JUDGE_VERSION) -> Plan:
     if not problem.tests:
         raise BrokenProblemError(problem.id, "it has no usable test")
     try:
-        planner = _Planner(problem)
+        planner = _Planner(problem, version)
         steps = tuple(planner.step(test) for test in problem.tests)
     except (SyntaxError, ValueError) as error:
         raise BrokenProblemError(problem.id, f"a test cannot be read ({error})") from error
@@ -81,9 +110,23 @@ def weak_tests(problem: Problem) -> list[int]:
     return [i for i, step in enumerate(make_plan(problem).steps) if isinstance(step, Beside)]
 
 
+def uses_pytest(problem: Problem) -> bool:
+    sources = (test.source for test in problem.tests if isinstance(test, CodeTest))
+    return "pytest" in f"{problem.setup}{problem.checker}" or any("pytest" in source for source in sources)
+
+
+def only_defines(source: str) -> bool:
+    definitions = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
+    return all(isinstance(statement, definitions) for statement in parse(source).body)
+
+
+def tuple_source(items: Iterable[str]) -> str:
+    return "(" + "".join(f"{item}, " for item in items) + ")"
+
+
 class _Planner:
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
+    def __init__(self, problem: Problem, version: int) -> None:
+        self._problem, self._version = problem, version
         self.functions = {problem.entry_point} if problem.entry_point else set()
         self._setup = parse(problem.setup)
         self._setup_needs_program = bool(_without_modules(free_names(self._setup)))
@@ -113,12 +156,18 @@ class _Planner:
         return Beside(_with_imports(source, known | from_program))
 
     def _can_be_proxied(self, tree: ast.Module, from_program: set[str]) -> bool:
-        """Only plain data crosses between processes: no class of the program's, no function of the test's."""
+        """Only data crosses between processes, and no class that the program or the test defines."""
         nodes = [*ast.walk(tree), *ast.walk(self._setup)]
+        classes = [node for node in nodes if isinstance(node, ast.ClassDef)]
+        is_first = self._version == 1
+        if not is_first and _looks_past_calls(nodes, from_program):
+            return False
         if (
             any(name[0].isupper() for name in from_program - {self._problem.entry_point})
-            or _uses_results_as_objects(tree, from_program)
-            or any(isinstance(node, ast.ClassDef) for node in nodes)
+            or _uses_results_as_objects(
+                tree, from_program, _PLAIN_ATTRIBUTES if is_first else _DATA_ATTRIBUTES
+            )
+            or any(is_first or not _holds_tests(node) for node in classes)
             or any(f"class {name}" in self._problem.starter for name in free_names(tree))
         ):
             return False
@@ -128,14 +177,30 @@ class _Planner:
 
         def is_code(node: ast.AST) -> bool:
             is_function = isinstance(node, ast.Name) and node.id in functions and id(node) not in called
-            return is_function or isinstance(node, ast.Lambda | ast.GeneratorExp)
+            return is_function or isinstance(
+                node, (ast.Lambda | ast.GeneratorExp) if is_first else ast.Lambda
+            )
 
         into_program = [call for call in calls if _callee(call) in from_program]
         return not any(is_code(node) for call in into_program for node in ast.walk(call))
 
 
-def _uses_results_as_objects(tree: ast.Module, functions: set[str]) -> bool:
-    """Whether the test calls what a function returns, or wants more of it than plain data has."""
+def _holds_tests(node: ast.ClassDef) -> bool:
+    return node.name.startswith("Test") or any("Test" in ast.unparse(base) for base in node.bases)
+
+
+def _looks_past_calls(nodes: list[ast.AST], functions: set[str]) -> bool:
+    for node in nodes:
+        match node:
+            case ast.Attribute(ast.Name(name)) if name in functions:
+                return True
+            case ast.Name(name) | ast.Attribute(_, name) if name in _SURROUNDINGS - functions:
+                return True
+    return False
+
+
+def _uses_results_as_objects(tree: ast.Module, functions: set[str], attributes: set[str]) -> bool:
+    """Whether the test calls what a function returns, or wants more of it than these attributes of data."""
     made_by = {
         target.id: _callee(node.value)
         for node in ast.walk(tree)
@@ -152,7 +217,7 @@ def _uses_results_as_objects(tree: ast.Module, functions: set[str]) -> bool:
             case ast.Call(value) if maker(value) in functions:
                 return True
             case ast.Attribute(value, attribute) if maker(value) in functions:
-                if maker(value)[0].isupper() or attribute not in _PLAIN_ATTRIBUTES:
+                if maker(value)[0].isupper() or attribute not in attributes:
                     return True
     return False
 
@@ -181,7 +246,7 @@ def _simple_assertion(tree: ast.Module, entry_point: str) -> Asserted | None:
 
 
 def _arguments(call: ast.Call) -> str:
-    return "(" + "".join(f"{ast.unparse(argument)}, " for argument in call.args) + ")"
+    return tuple_source(map(ast.unparse, call.args))
 
 
 def _starter_names(starter: str) -> set[str]:

@@ -32,6 +32,7 @@ _HARMLESS_CALLS = """
     poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait sendto recvfrom getsockname
     getpid gettid getppid getuid geteuid getgid getegid getrlimit setrlimit getrandom uname sysinfo
 """.split()  # noqa: SIM905
+_PYTEST = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
 _CLONE_THREAD = 0x10000
 _BINARY_TREE = 2
 _ACCESS_MODE = 0b11
@@ -39,7 +40,7 @@ _SOCKET_TYPE = 0b1111
 
 
 @functools.cache
-def confinement_rules() -> dict[str, Any]:
+def confinement_rules(with_pytest: bool) -> dict[str, Any]:
     """The arguments of the helper's `Confinement`. Raises JudgeError where there can be none."""
     if sys.platform != "linux":
         raise JudgeError(f"The sandbox needs Linux, and this is {sys.platform}. {NO_SANDBOX_HINT}")
@@ -51,22 +52,31 @@ def confinement_rules() -> dict[str, Any]:
             "The sandbox needs Landlock (Linux 5.13 or later), which this kernel lacks or this container "
             f"blocks. {NO_SANDBOX_HINT}"
         )
+    installed = _package_paths(with_pytest)
     return {
-        "readable": [str(path) for path in _readable_paths()],
-        "listable": [str(path) for path in (*_standard_library(), *_numpy_folders())],
+        "readable": [str(path) for path in (*installed, *_readable_paths())],
+        "listable": [str(path) for path in (*_standard_library(), *installed) if path.is_dir()],
         "syscalls": _syscall_filter(signals_are_scoped=version >= kernel.SCOPES_SIGNALS_FROM),
     }
 
 
 @functools.cache
+def packages(with_pytest: bool) -> dict[str, str]:
+    """The first file of each installed package that can be imported in a sandbox."""
+    specs = map(importlib.util.find_spec, ("numpy", *(_PYTEST if with_pytest else ())))
+    return {spec.name: spec.origin for spec in specs if spec and spec.origin}
+
+
 def numpy_folder() -> str | None:
-    spec = importlib.util.find_spec("numpy")
-    return str(Path(spec.origin).parent) if spec and spec.origin else None
+    origin = packages(with_pytest=False).get("numpy")
+    return origin and str(Path(origin).parent)
 
 
-def _numpy_folders() -> list[Path]:
-    folder = numpy_folder()
-    return [Path(folder), Path(f"{folder}.libs")] if folder else []
+def _package_paths(with_pytest: bool) -> list[Path]:
+    """No other package, as codegym itself and other harnesses ship answers."""
+    origins = map(Path, packages(with_pytest).values())
+    paths = [origin.parent if origin.stem == "__init__" else origin for origin in origins]
+    return [*paths, *(Path(f"{path}.libs") for path in paths)]
 
 
 def _standard_library() -> set[Path]:
@@ -75,8 +85,7 @@ def _standard_library() -> set[Path]:
 
 
 def _readable_paths() -> list[Path]:
-    """Never an installed package other than NumPy: codegym itself and other harnesses ship answers."""
-    paths = [Path("/etc/ld.so.cache"), Path("/dev/urandom"), Path("/usr/share/zoneinfo"), *_numpy_folders()]
+    paths = [Path("/etc/ld.so.cache"), Path("/dev/urandom"), Path("/usr/share/zoneinfo")]
     for folder in _standard_library():
         paths += [path for path in folder.iterdir() if path.name not in ("site-packages", "dist-packages")]
     for folder in _shared_library_folders():

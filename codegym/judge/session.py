@@ -1,5 +1,6 @@
 """Running one program: its processes, their restarts, and the time it has cost so far."""
 
+import ctypes
 import os
 import sys
 import tempfile
@@ -18,6 +19,9 @@ TIME_LIMITS_IN_ALL = 60
 MIN_LOAD_SECONDS = 2.0
 """Importing NumPy must fit, however short a test's limit is."""
 
+_LIBC: Any = ctypes.CDLL(None, use_errno=True) if sys.platform == "linux" else None
+_CLOSE_ON_EXEC = 1
+
 
 @dataclass(frozen=True)
 class Raised:
@@ -31,7 +35,7 @@ def read_reply(child: Child, reply: Any) -> Returned | Raised:
     match reply:
         case ["returned", value]:
             return Returned(value)
-        case ["raised", str(name), str(message), str(builtin)]:
+        case ["raised", str(name), str(message), str(builtin), *_]:
             return Raised(name, message, builtin)
     raise child.garbled()
 
@@ -61,6 +65,10 @@ class Session:
         assert self._child
         return self._child.last_reply
 
+    @property
+    def seconds_used(self) -> float:
+        return self._seconds_used + (self._child.seconds_used if self._child else 0)
+
     def refusal(self) -> Outcome | None:
         """The outcome of the next test, if it is not worth running."""
         if self._load_failure:
@@ -68,7 +76,7 @@ class Session:
         if self.timeouts >= MAX_TIMEOUTS:
             return Outcome(Verdict.SKIPPED, f"Skipped: the program had timed out {MAX_TIMEOUTS} times")
         allowed = TIME_LIMITS_IN_ALL * self.time_limit
-        if self._seconds_used + (self._child.seconds_used if self._child else 0) > allowed:
+        if self.seconds_used > allowed:
             return Outcome(Verdict.SKIPPED, f"Skipped: the earlier tests took more than {allowed:g} s in all")
         return None
 
@@ -94,11 +102,16 @@ class Session:
         except ChildEndedError as ending:
             return ending.outcome
 
-    def call(self, function: str, arguments: str | bytes, setup: str | None = None) -> Returned | Outcome:
-        """With a `setup`, even an empty one, the arguments may use the program's own names."""
+    def call(
+        self, function: str, arguments: str | bytes, setup: str | None = None, with_items: bool = False
+    ) -> Returned | Outcome:
+        """With a `setup`, even an empty one, the arguments may use the program's own names.
+
+        `with_items` runs a result such as a generator to its end.
+        """
         if failure := self.begin_test(setup or ""):
             return failure
-        result = self.request("call", function, arguments, setup is not None)
+        result = self.request("call", function, arguments, setup is not None, with_items)
         return result if isinstance(result, Returned) else self.as_outcome(result)
 
     def run_script(self, given: str) -> str | Outcome:
@@ -135,7 +148,7 @@ class Session:
     def _load(self) -> Outcome | None:
         self._new_child().allow(max(self.time_limit, MIN_LOAD_SECONDS))
         self._is_set_up = False
-        result = self.request("functions", *self._code)
+        result = self.request("functions", self._sandbox.version, *self._code)
         return None if isinstance(result, Returned) else self.as_outcome(result)
 
     def _new_child(self, *streams: int) -> Child:
@@ -146,6 +159,11 @@ class Session:
 
 
 def _anonymous_file() -> IO[bytes]:
-    if sys.platform == "linux":  # Landlock lets a program reopen this kind as /dev/stdin.
-        return os.fdopen(os.memfd_create("stream"), "w+b")
-    return tempfile.TemporaryFile()
+    """On Linux, of the kind that Landlock lets a program reopen as /dev/stdin."""
+    if sys.platform != "linux":
+        return tempfile.TemporaryFile()
+    # Not `os.memfd_create`, which a Python built for an old glibc lacks, as conda's does.
+    descriptor = _LIBC.memfd_create(b"stream", _CLOSE_ON_EXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return os.fdopen(descriptor, "w+b")

@@ -11,7 +11,14 @@ MAX_OUTPUT_CHARACTERS = 200
 
 
 def show_value(value: object) -> str:
-    return show_text(to_source(value))
+    return show_text(describe(value))
+
+
+def describe(value: object) -> str:
+    try:
+        return to_source(value)
+    except ValueError:  # It holds an integer of more digits than Python will print.
+        return f"<{type(value).__name__} object>"
 
 
 def show_error(name: str, message: str, scratch: str) -> str:

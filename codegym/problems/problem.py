@@ -8,7 +8,7 @@ from functools import cached_property
 
 from codegym.errors import CodegymError
 
-NAMED_CHECKERS = ("tokens", "json")
+NAMED_CHECKERS = ("tokens", "codecontests", "json")
 
 
 class ProblemError(CodegymError):

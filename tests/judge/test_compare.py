@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codegym.judge.compare import same_lines, same_value, same_words, tidy
+from codegym.judge.compare import same_text, same_value, tidy
 from codegym.judge.helper.wire import decode, encode
 from codegym.problems.literals import parse_literal, to_source
 
@@ -60,9 +60,25 @@ def test_any_message_is_refused_or_can_be_sent_on(tokens):
     ],
 )
 def test_printed_lines(actual, expected, tolerance, is_same):
-    assert same_lines(tidy(actual), tidy(expected), tolerance) is is_same
+    assert same_text(tidy(actual), tidy(expected), tolerance) is is_same
 
 
 def test_contest_comparison_ignores_layout_and_the_case_of_yes_and_no():
-    assert same_words("Yes 1\n2", "YES\n1  2", None)
-    assert not same_words("Alice", "ALICE", None)
+    assert same_text("Yes 1\n2", "YES\n1  2", None, "tokens")
+    assert not same_text("Alice", "ALICE", None, "tokens")
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "is_same"),
+    [
+        ("Alice\n2", "ALICE 2", True),
+        ("20.0", "20", True),
+        ("007", "7", True),
+        ("0.500009", "0.5", True),
+        ("0.50002", "0.5", False),
+        ("50000000000000000", "50000000000000001", False),
+        ("1e99999999999999999999", "1", False),
+    ],
+)
+def test_codecontests_comparison(actual, expected, is_same):
+    assert same_text(actual, expected, None, "codecontests") is is_same

@@ -25,7 +25,7 @@ def test_every_protection_holds():
     assert [protection for protection in found if not protection.holds] == []
 
 
-def test_the_probes_notice_a_missing_sandbox():
+def test_the_checks_notice_a_missing_sandbox():
     holds = {protection.name: protection.holds for protection in protections(confined=False)}
     del holds["cannot trace other processes"]  # Some systems forbid this to every user.
     assert {name for name in holds if holds[name]} == {

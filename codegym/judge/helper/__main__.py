@@ -18,21 +18,41 @@ _ROLES = {"functions": program.serve_functions, "script": program.run_script, "t
 
 def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
-    scratch, numpy_folder, rules = marshal.load(sys.stdin.buffer)
+    version, scratch, packages, rules = marshal.load(sys.stdin.buffer)
     try:
         confinement = kernel.Confinement(scratch=scratch, **rules) if rules else None
-        interpreter.prepare(scratch, numpy_folder)
+        interpreter.prepare(scratch, packages)
+        if confinement:
+            _try_allowed_files(confinement, [os.__file__, *packages.values()])
         with open(os.devnull, "r+b") as nothing:  # noqa: PTH123
             for standard in (0, 1, 2):
                 os.dup2(nothing.fileno(), standard)
         sys.stdin = sys.__stdin__ = open(0, encoding="utf-8", closefd=False)  # type: ignore[misc]  # noqa: SIM115
-        warmup.warm_up()
+        warmup.warm_up(version)
         control.send(b"!")
         with contextlib.suppress(ConnectionError):
             while _serve_one(control, confinement):
                 _empty(scratch)
     finally:
         _remove_folder(scratch)
+
+
+def _try_allowed_files(confinement: kernel.Confinement, paths: list[str]) -> None:
+    """Where Landlock denies what it was told to allow, programs would be blamed for their imports."""
+    child = os.fork()
+    if child == 0:
+        try:
+            confinement.enter()
+            for path in paths:
+                os.close(os.open(path, os.O_RDONLY))
+            os._exit(0)
+        except OSError as error:
+            advice = "Keep Python and its packages on a Linux disk, not a Windows drive or a shared folder"
+            os.write(2, f"the sandbox denies what it should allow ({error}). {advice}".encode())
+        finally:
+            os._exit(1)
+    if os.waitpid(child, 0)[1]:
+        sys.exit(1)
 
 
 def _serve_one(control: socket.socket, confinement: kernel.Confinement | None) -> bool:

@@ -2,73 +2,104 @@
 
 import builtins
 import contextlib
-import pickle
+import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
+from . import proxies, version1
 from .channel import Channel
-from .wire import decode
+from .values import put_together, unpack_array
+from .wire import decoder
+
+_WITH_ARRAYS = decoder(
+    lambda parts: unpack_array(*parts[2:]) if parts[0] == "ndarray" else put_together(parts)
+)
 
 
-def serve_tests(channel: Channel, starter: str, setup: str, functions: list[str], checker: str) -> None:
-    """`functions` are the program's: the test code gets proxies that ask the judge to call them."""
-    import random  # Not before the helper has seeded it.
-
-    names: dict[str, Any] = {"__name__": "tests"}
-    checker_names: dict[str, Any] = {"__name__": "checker"}
-    with contextlib.suppress(Exception):  # A starter need not be a whole program.
-        exec(starter, names)
-    proxies = {name: _proxy(channel, name) for name in functions}
+def serve_tests(channel: Channel, *problem: Any) -> None:
     try:
-        exec(setup, names)
-        exec(checker, checker_names)
-        if checker and "check" not in checker_names:
-            raise NameError("the checker must define check(given, expected, actual)")
+        examiner = Examiner(channel, *problem)
     except BaseException as error:
         channel.send_error(error)
         return
     channel.send("returned", None)
     while True:
-        action, argument = channel.receive()
-        names.update(proxies)
-        random.seed(1)
+        examiner.serve(channel.receive())
+
+
+class Examiner:
+    def __init__(
+        self, channel: Channel, version: int, starter: str, setup: str, functions: list[str], checker: str
+    ) -> None:
+        """`functions` are the program's: the test code gets proxies that ask the judge to call them."""
+        self._channel, self._version = channel, version
+        self._names: dict[str, Any] = {"__name__": "tests"}
+        self._checker: dict[str, Any] = {"__name__": "checker"}
+        with contextlib.suppress(Exception):  # A starter need not be a whole program.
+            exec(starter, self._names)
+        exec(setup, self._names)
+        exec(checker, self._checker)
+        if checker and "check" not in self._checker:
+            raise NameError("the checker must define check(given, expected, actual)")
+        self._caller = (version1 if version == 1 else proxies).Caller(channel, self._names)
+        self._proxies = {name: self._caller.proxy(name) for name in functions}
+
+    def serve(self, request: tuple[Any, ...]) -> None:
+        """A request is the name of one of the methods below, and its arguments."""
+        sys.modules["random"].seed(1)
         try:
-            if action == "test":
-                exec(argument, names)
-                channel.send("returned", True)
-            else:
-                channel.send("returned", bool(checker_names["check"](*decode(argument))))
+            self._channel.send("returned", getattr(self, request[0])(*request[1:]))
         except BaseException as error:
-            channel.send_error(error)
+            self._channel.send_error(error)
+
+    def test(self, source: str) -> bool:
+        if self._version > 1:
+            _offer_solution(self._caller.proxy)
+        self._names.update(self._proxies)
+        exec(source, self._names)
+        return True
+
+    def check(self, data: bytes) -> bool:
+        return bool(self._checker["check"](*_WITH_ARRAYS.decode(data.decode())))
+
+    def rehearse(self, source: str, is_beside: bool) -> bool:
+        """Whether a test gets as far as the program. Up to there, it does the same whatever the program."""
+        reached = []
+
+        def trip(*_: object, **__: object) -> Any:
+            reached.append(True)
+            raise _Reached
+
+        class Builtins(dict[str, Any]):
+            __missing__ = trip
+
+        if is_beside:  # Then any name that nothing else defines is the program's.
+            known = {name: value for name, value in vars(builtins).items() if name not in self._proxies}
+            names = {"__name__": "tests", "__builtins__": Builtins(known)}
+        else:
+            names = self._names
+            names.update(dict.fromkeys(self._proxies, trip))
+        _offer_solution(trip if is_beside else lambda _: trip)
+        try:
+            exec(source, names)
+        except BaseException:
+            if not reached:
+                raise
+        return bool(reached)
 
 
-def _proxy(channel: Channel, name: str) -> Callable[..., Any]:
-    def call(*args: Any, **kwargs: Any) -> Any:
-        channel.send("call", name, pickle.dumps((args, kwargs)))
-        kind, *reply = decode(channel.receive())
-        if kind == "raised":
-            raise _rebuild(*reply)
-        result, changed, same = reply[0]
-        given = [*args, *kwargs.values()]
-        for original, new in zip(given, changed, strict=True):
-            _update(original, new)
-        return result if same is None else given[same]
-
-    return call
+class _Reached(BaseException):
+    pass
 
 
-def _rebuild(name: str, message: str, builtin: str) -> Exception:
-    base = getattr(builtins, builtin, None)
-    # StopIteration would quietly end a test's loop.
-    if not (isinstance(base, type) and issubclass(base, Exception)) or base is StopIteration:
-        base = RuntimeError
-    error: Exception = base.__new__(type(name, (base,), {}))
-    error.args = (message,)
-    return error
+def _offer_solution(find: Callable[[str], Any]) -> None:
+    """For tests that say `from solution import f`."""
 
+    def attribute(name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return find(name)
 
-def _update(original: Any, new: Any) -> None:
-    """Repeats on the test's own argument what the function did to its copy."""
-    if isinstance(original, list | dict | set) and isinstance(original, type(new)) and original != new:
-        original.clear()
-        original.extend(new) if isinstance(original, list) else original.update(new)
+    sys.modules["solution"] = ModuleType("solution")
+    vars(sys.modules["solution"])["__getattr__"] = attribute

@@ -12,27 +12,28 @@ from . import limits
 _OFTEN_IMPORTED = ("bisect", "copy", "heapq", "math", "string")
 
 
-class _NumPyFinder:
-    """Finds NumPy without opening the rest of site-packages, where problem files may lie."""
+class _Finder:
+    """Finds a few packages without opening the rest of site-packages, where problem files may lie."""
 
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
+    def __init__(self, origins: dict[str, str]) -> None:
+        self._origins = origins
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name != "numpy":
+        if name not in self._origins:
             return None
-        return importlib.util.spec_from_file_location(name, f"{self._folder}/__init__.py")
+        return importlib.util.spec_from_file_location(name, self._origins[name])
 
 
-def prepare(scratch: str, numpy_folder: str | None) -> None:
+def prepare(scratch: str, packages: dict[str, str]) -> None:
     for name in _OFTEN_IMPORTED:
         importlib.import_module(name)
     _seed_random()
     del sys.path[0]
     sys.argv = ["solution.py"]
     sys.dont_write_bytecode = True
-    if numpy_folder:
-        sys.meta_path.append(_NumPyFinder(numpy_folder))
+    sys.meta_path.append(_Finder(packages))
+    if "pytest" in packages:
+        importlib.import_module("pytest")  # Once, as it takes as long as a hundred forks.
     site.setquit()
     sys.set_int_max_str_digits(0)
     sys.setrecursionlimit(limits.RECURSION_DEPTH)

@@ -5,6 +5,7 @@ import contextlib
 import gc
 import io
 import marshal
+import operator
 import os
 import pickle
 import sys
@@ -12,20 +13,25 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from . import crossing, version1
 from .channel import Channel
+from .wire import Writer
 
 
-def serve_functions(channel: Channel, prelude: str, source: str) -> None:
+def serve_functions(channel: Channel, version: int, prelude: str, source: str) -> None:
     """Loads a program, then answers one request at a time, so that it never sees a later test."""
-    program = Program(channel)
+    program = Program(channel, version)
     program.serve(("load", prelude, source))
     while True:
         program.serve(channel.receive())
 
 
 class Program:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, version: int) -> None:
         self._channel = channel
+        self._writer = version1.Writer if version == 1 else Writer
+        self._arguments = version1.Arguments if version == 1 else crossing.Arguments
+        crossing.call_back = self._call_back
         self._names = _new_module("solution")
 
     def serve(self, request: tuple[Any, ...]) -> None:
@@ -43,23 +49,33 @@ class Program:
         exec(source, self._names)
         self._channel.send("returned", None)
 
-    def call(self, name: str, arguments: str | bytes, uses_own_names: bool) -> None:
+    def call(self, name: str, arguments: str | bytes, uses_own_names: bool, with_items: bool) -> None:
         """Arguments are the source of a tuple, or the tuple itself, marshalled."""
         function = self._function(name)
         if isinstance(arguments, bytes):
             values = marshal.loads(arguments)
         else:
             values = eval(arguments, self._names if uses_own_names else {})
-        self._channel.send("returned", function(*values))
+        self._channel.write(self._writer(with_items).encode(["returned", function(*values)]))
 
     def call_for_test(self, name: str, pickled: bytes) -> None:
         """Also reports what became of the arguments, which test code may look at."""
-        args, kwargs = pickle.loads(pickled)
-        result = self._function(name)(*args, **kwargs)
-        given = [*args, *kwargs.values()]
-        changed = [value if isinstance(value, list | dict | set) else None for value in given]
-        same = next((i for i, value in enumerate(changed) if value is result is not None), None)
-        self._channel.send("returned", [result, changed, same], with_items=True)
+        given = self._arguments(pickled)
+        self._channel.write(given.report(self._function(name)(*given.args, **given.kwargs)))
+
+    def apply(self, _: str, pickled: bytes) -> None:
+        """The first argument is the function, which reads one of the program's objects for test code."""
+        given = self._arguments(pickled)
+        self._channel.write(given.report(operator.call(*given.args, **given.kwargs)))
+
+    def _call_back(self, handle: int, args: tuple[Any, ...]) -> Any:
+        self._channel.write(crossing.SharingWriter({}).encode(["returned", [handle, list(args)]]))
+        while (request := self._channel.receive())[0] != "resume":
+            self.serve(request)
+        result, error = pickle.loads(request[2])
+        if error:
+            raise error
+        return result
 
     def _function(self, name: str) -> Callable[..., Any]:
         if name in self._names:

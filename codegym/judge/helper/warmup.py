@@ -20,15 +20,15 @@ def f(numbers: List[int], words: List[str], scale: Optional[float]) -> Tuple[Lis
     import math
     return [math.sqrt(n) * scale for n in sorted(numbers) if n > 0], {" ".join(words).lower(): True}
 '''
-_REQUESTS = (("load", "", _TYPICAL), ("call", "f", marshal.dumps(([4], ["a"], 0.5)), False))
+_REQUESTS = (("load", "", _TYPICAL), ("call", "f", marshal.dumps(([4], ["a"], 0.5)), False, False))
 _REPEATS = 16
 
 
-def warm_up() -> None:
+def warm_up(version: int) -> None:
     ours, theirs = socket.socketpair()
     with ours, theirs:
         channel = Channel(theirs.fileno())
-        program = Program(channel)
+        program = Program(channel, version)
         for data in map(marshal.dumps, _REQUESTS * _REPEATS):
             ours.send(HEADER.pack(len(data)) + data)
             program.serve(channel.receive())
