@@ -103,7 +103,7 @@ def _canonical(value: Any) -> str:
 def _canonical_number(value: Any) -> str:
     try:
         if isinstance(value, numbers.Rational) and value.denominator == 1:
-            return hex(int(value))
+            return hex(int(value.numerator))
         number = _rounded(float(value))
     except (ArithmeticError, ValueError, TypeError):
         return describe(value)

@@ -10,7 +10,7 @@ from codegym.cores import usable_cores
 from codegym.judge import digests, grading
 from codegym.judge.errors import HelperLostError, JudgeError
 from codegym.judge.outcome import Outcome, Returned
-from codegym.judge.plan import Plan, tuple_source, uses_pytest
+from codegym.judge.plan import Plan, slow_imports, tuple_source
 from codegym.judge.sandbox import Sandbox
 from codegym.judge.session import Session
 from codegym.judge.version import JUDGE_VERSION
@@ -50,7 +50,7 @@ class Judge:
         def job(ours: Sandbox, theirs: Sandbox) -> tuple[Outcome, ...]:
             return grading.grade(problem, self._pool().plan(problem, ours, theirs), program, ours, theirs)
 
-        return self._pool().work(job, uses_pytest(problem))
+        return self._pool().work(job, slow_imports(program, problem))
 
     def call(
         self, program: str, function: str, calls: Sequence[tuple[str, ...]], time_limit: float | None = None
@@ -62,7 +62,7 @@ class Judge:
             with Session(theirs, program, time_limit or grading.FUNCTION_SECONDS) as session:
                 return grading.in_turn(session, sources, lambda source: session.call(function, source))
 
-        return self._pool().work(job)
+        return self._pool().work(job, slow_imports(program))
 
     def outputs(self, problem: Problem, program: str, inputs: Sequence[digests.Input]) -> list[str | None]:
         """A short digest of what the program gives for each input, run as the problem's tests are.
@@ -77,7 +77,7 @@ class Judge:
             with Session(theirs, program, limit, problem.prelude) as session:
                 return digests.of_outputs(problem, session, inputs)
 
-        return self._pool().work(job, uses_pytest(problem))
+        return self._pool().work(job, slow_imports(program, problem))
 
     def close(self) -> None:
         """Ends the helper processes. Using the judge again starts new ones."""
@@ -106,17 +106,17 @@ class _Pool:
         self._confined, self._version = confined, version
         self._cores = threading.Semaphore(workers)
         self._lock = threading.Lock()
-        self._idle: dict[bool, list[tuple[Sandbox, Sandbox]]] = defaultdict(list)
-        """By whether they have pytest."""
+        self._idle: dict[tuple[str, ...], list[tuple[Sandbox, Sandbox]]] = defaultdict(list)
+        """By the modules that they have preloaded."""
         self._is_closed = False
         self._plans: OrderedDict[str, Plan] = OrderedDict()
 
-    def work(self, job: Callable[[Sandbox, Sandbox], Result], with_pytest: bool = False) -> Result:
+    def work(self, job: Callable[[Sandbox, Sandbox], Result], preloaded: tuple[str, ...]) -> Result:
         """Starts a job over if a helper dies under it."""
         with self._cores:
             for _ in range(_ATTEMPTS):
                 try:
-                    return self._attempt(job, with_pytest and self._version > 1)
+                    return self._attempt(job, preloaded if self._version > 1 else ())
                 except HelperLostError as error:
                     cause = str(error)
                     self._close_idle()  # Whatever killed one helper may have killed the others.
@@ -145,10 +145,10 @@ class _Pool:
         self._is_closed = True
         self._close_idle()
 
-    def _attempt(self, job: Callable[[Sandbox, Sandbox], Result], with_pytest: bool) -> Result:
-        kind = (self._confined, self._version, with_pytest)
+    def _attempt(self, job: Callable[[Sandbox, Sandbox], Result], preloaded: tuple[str, ...]) -> Result:
+        kind = (self._confined, self._version, preloaded)
         with self._lock:
-            idle = self._idle[with_pytest]
+            idle = self._idle[preloaded]
             sandboxes = idle.pop() if idle else (Sandbox(*kind), Sandbox(*kind))
         try:
             result = job(*sandboxes)
@@ -156,7 +156,7 @@ class _Pool:
             _close(sandboxes)  # They may be in the middle of an exchange.
             raise
         with self._lock:
-            self._idle[with_pytest].append(sandboxes)
+            self._idle[preloaded].append(sandboxes)
         if self._is_closed:
             self._close_idle()
         return result

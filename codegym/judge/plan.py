@@ -110,9 +110,14 @@ def weak_tests(problem: Problem) -> list[int]:
     return [i for i, step in enumerate(make_plan(problem).steps) if isinstance(step, Beside)]
 
 
-def uses_pytest(problem: Problem) -> bool:
-    sources = (test.source for test in problem.tests if isinstance(test, CodeTest))
-    return "pytest" in f"{problem.setup}{problem.checker}" or any("pytest" in source for source in sources)
+def slow_imports(program: str, problem: Problem | None = None) -> tuple[str, ...]:
+    """The modules that are likely to be needed, and that take far longer to import than a program to run."""
+    code = ""
+    if problem:
+        sources = (test.source for test in problem.tests if isinstance(test, CodeTest))
+        code = f"{problem.prelude}{problem.setup}{problem.checker}{''.join(sources)}"
+    needs_numpy = "numpy" in program or "numpy" in code
+    return ("numpy", "numpy.testing") * needs_numpy + ("pytest",) * ("pytest" in code)
 
 
 def only_defines(source: str) -> bool:

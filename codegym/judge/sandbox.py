@@ -22,10 +22,13 @@ _NEEDED_TO_START = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
 
 
 class Sandbox:
-    """Forks one child at a time from a helper process, which starts on first use."""
+    """Forks one child at a time from a helper process, which starts on first use.
 
-    def __init__(self, confined: bool, version: int, with_pytest: bool) -> None:
-        self._confined, self.version, self._with_pytest = confined, version, with_pytest
+    The helper imports the `preloaded` modules, so that no child has to. Only thus is pytest to be had.
+    """
+
+    def __init__(self, confined: bool, version: int, preloaded: tuple[str, ...]) -> None:
+        self._confined, self.version, self._preloaded = confined, version, preloaded
         self._helper: _Helper | None = None
 
     @property
@@ -58,14 +61,15 @@ class Sandbox:
 
     def _started(self) -> "_Helper":
         if self._helper is None:
-            self._helper = _Helper(self._confined, self.version, self._with_pytest)
+            self._helper = _Helper(self._confined, self.version, self._preloaded)
         return self._helper
 
 
 class _Helper:
-    def __init__(self, confined: bool, version: int, with_pytest: bool) -> None:
+    def __init__(self, confined: bool, version: int, preloaded: tuple[str, ...]) -> None:
         if not hasattr(os, "fork"):
             raise JudgeError("Running programs needs Linux or macOS. On Windows, use WSL 2 or replay a tape.")
+        with_pytest = "pytest" in preloaded
         rules = policy.confinement_rules(with_pytest) if confined else None
         try:
             self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="codegym-"))
@@ -77,7 +81,9 @@ class _Helper:
         self.stop = weakref.finalize(self, _stop, self.process, self.control, self.scratch)
         _running.add(self)
         self.control.settimeout(PATIENCE_SECONDS)
-        self._configure(marshal.dumps((version, self.scratch, policy.packages(with_pytest), rules)))
+        self._configure(
+            marshal.dumps((version, self.scratch, policy.packages(with_pytest), preloaded, rules))
+        )
 
     def _configure(self, settings: bytes) -> None:
         assert self.process.stdin and self.process.stderr

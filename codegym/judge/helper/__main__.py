@@ -18,10 +18,10 @@ _ROLES = {"functions": program.serve_functions, "script": program.run_script, "t
 
 def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
-    version, scratch, packages, rules = marshal.load(sys.stdin.buffer)
+    version, scratch, packages, preloaded, rules = marshal.load(sys.stdin.buffer)
     try:
         confinement = kernel.Confinement(scratch=scratch, **rules) if rules else None
-        interpreter.prepare(scratch, packages)
+        interpreter.prepare(scratch, packages, preloaded)
         if confinement:
             _try_allowed_files(confinement, [os.__file__, *packages.values()])
         with open(os.devnull, "r+b") as nothing:  # noqa: PTH123

@@ -30,7 +30,7 @@ class Arguments:
     def __init__(self, pickled: bytes) -> None:
         reader = pickle.Unpickler(io.BytesIO(pickled))
         self.args, self.kwargs = reader.load()
-        self._objects: dict[int, Any] = reader.memo.copy()  # type: ignore[attr-defined]
+        self._objects: dict[int, Any] = reader.memo.copy()
         self._before = {
             number: _contents(value) for number, value in self._objects.items() if _is_changeable(value)
         }

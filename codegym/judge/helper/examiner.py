@@ -76,7 +76,7 @@ class Examiner:
 
         if is_beside:  # Then any name that nothing else defines is the program's.
             known = {name: value for name, value in vars(builtins).items() if name not in self._proxies}
-            names = {"__name__": "tests", "__builtins__": Builtins(known)}
+            names: dict[str, Any] = {"__name__": "tests", "__builtins__": Builtins(known)}
         else:
             names = self._names
             names.update(dict.fromkeys(self._proxies, trip))

@@ -24,7 +24,7 @@ class _Finder:
         return importlib.util.spec_from_file_location(name, self._origins[name])
 
 
-def prepare(scratch: str, packages: dict[str, str]) -> None:
+def prepare(scratch: str, packages: dict[str, str], preloaded: tuple[str, ...]) -> None:
     for name in _OFTEN_IMPORTED:
         importlib.import_module(name)
     _seed_random()
@@ -32,14 +32,14 @@ def prepare(scratch: str, packages: dict[str, str]) -> None:
     sys.argv = ["solution.py"]
     sys.dont_write_bytecode = True
     sys.meta_path.append(_Finder(packages))
-    if "pytest" in packages:
-        importlib.import_module("pytest")  # Once, as it takes as long as a hundred forks.
     site.setquit()
     sys.set_int_max_str_digits(0)
     sys.setrecursionlimit(limits.RECURSION_DEPTH)
     os.chdir(scratch)
     os.environ.clear()
     os.environ.update(HOME=scratch, TMPDIR=scratch, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    for name in preloaded:
+        importlib.import_module(name)
     _limit_resources()
 
 

@@ -3,7 +3,6 @@
 The program is sent arguments and never what its result is compared with.
 """
 
-import builtins
 import collections
 import io
 import operator
@@ -55,7 +54,7 @@ class Caller:
     def _exchange(self, action: str, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         pickler = _Pickler(self)
         self._channel.send(action, name, pickler.dumps((args, kwargs)))
-        given = dict(pickler.memo.copy().values())  # type: ignore[attr-defined]
+        given = dict(pickler.memo.copy().values())
         while True:
             match self._receive(given):
                 case ["returned", [result, changes, _]]:
@@ -80,6 +79,7 @@ class Caller:
             return _Pickler(self).dumps((None, error))
 
     def _build(self, parts: Parts) -> Any:
+        kind: Any
         match parts:
             case ["shared", number, value]:
                 return self._shared.setdefault(number, value)
@@ -199,12 +199,8 @@ def _update(original: Any, contents: Any) -> None:
 
 def _rebuild(name: str, message: str, classes: list[list[str]], arguments: list[Any]) -> BaseException:
     """As the first of the exception's classes that the test can know."""
-    found = (
-        getattr(sys.modules.get(module, builtins), kind, None)
-        for module, kind in classes
-        if module in sys.modules
-    )
-    base = next(filter(_may_be_raised, found), RuntimeError)
+    found = (getattr(sys.modules.get(module), kind, None) for module, kind in classes)
+    base: Any = next(filter(_may_be_raised, found), RuntimeError)
     error: BaseException = base.__new__(base)
     error.args = tuple(arguments)
     if isinstance(error, SystemExit):
