@@ -41,7 +41,8 @@ _SURROUNDINGS = {
         "warns",
         "assertWarns",
     ),
-    *("patch", "Mock", "MagicMock", "MonkeyPatch", "assertLogs", "inspect", "asyncio"),
+    *("patch", "Mock", "MagicMock", "MonkeyPatch", "assertLogs", "asyncio"),
+    *("getsource", "signature", "isgeneratorfunction", "iscoroutinefunction"),
 }
 """Signs that a test sets or watches more of the program than its arguments and results."""
 
@@ -191,7 +192,8 @@ class _Planner:
 
 
 def _holds_tests(node: ast.ClassDef) -> bool:
-    return node.name.startswith("Test") or any("Test" in ast.unparse(base) for base in node.bases)
+    has_tests = any(getattr(member, "name", "").startswith("test") for member in node.body)
+    return has_tests or any("Test" in name for name in (node.name, *map(ast.unparse, node.bases)))
 
 
 def _looks_past_calls(nodes: list[ast.AST], functions: set[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from codegym.judge import JudgeError, Outcome, Returned, Verdict, session
+from codegym.judge import JudgeError, Outcome, Returned, Verdict, grading, session
 from codegym.judge.plan import weak_tests
 from codegym.problems import CallTest, CodeTest, Problem, parse_problem
 
@@ -118,6 +118,13 @@ def f(n):
 """
     outcomes = judge.run(problem(*(f"assert f({n}) == 0" for n in range(1000))), program)
     assert outcomes[-1] == Outcome(SKIPPED, "Skipped: the earlier tests took more than 0.2 s in all")
+
+
+def test_only_a_program_that_has_failed_is_given_up_on_early(judge, monkeypatch):
+    monkeypatch.setattr(grading, "SECONDS_ONCE_FAILED", 0)
+    tests = problem(*(f"assert f({n}) == {n}" for n in range(30)))
+    assert verdicts(judge, tests, "f = abs") == [PASSED] * 30
+    assert verdicts(judge, tests, "f = lambda n: n or 1") == [WRONG] + [PASSED] * 19 + [SKIPPED] * 10
 
 
 def test_a_sleeping_program_times_out(judge):

@@ -75,3 +75,16 @@ def test_a_checker_sees_the_input_and_both_outputs(judge):
         Verdict.PASSED,
         Verdict.WRONG,
     ]
+
+
+def test_the_codecontests_checker_is_as_strict_as_tokens_in_version_1(judge):
+    problem = parse_problem({"inputs": ["1"], "outputs": ["Alice 20"], "checker": "codecontests"})
+    assert judge.run(problem, "print('ALICE', 20.0)")[0].verdict is Verdict.PASSED
+    with type(judge)(version=1) as first:
+        assert first.run(problem, "print('ALICE', 20.0)")[0].verdict is Verdict.WRONG
+
+
+def test_a_script_runs_on_a_python_without_memfd_create(judge, monkeypatch):
+    monkeypatch.delattr("os.memfd_create", raising=False)
+    problem = parse_problem({"inputs": ["1"], "outputs": ["1"]})
+    assert judge.run(problem, "print(open('/dev/stdin').read())")[0].verdict is Verdict.PASSED

@@ -26,7 +26,7 @@ def read(row: Row) -> Problem:
         difficulty=row.label("difficulty"),
         time_limit=_time_limit(row),
         tolerance=stated_tolerance(row.text("description")),
-        checker="tokens",
+        checker="codecontests",
     )
 
 
