@@ -8,14 +8,14 @@ from codegym.problems.literals import parse_literal
 
 _BUILTINS = frozenset(vars(builtins))
 # A model's `"\d"` is not the user's to fix. Filtered once, as `catch_warnings` is not thread-safe.
-_FILENAME = "<model reply>"
-warnings.filterwarnings("ignore", module=_FILENAME)
+FILENAME = "<model reply>"
+warnings.filterwarnings("ignore", module=FILENAME)
 
 
 def parse(source: str) -> ast.Module:
     """Raises SyntaxError for all that is not Python."""
     try:
-        return ast.parse(source, _FILENAME)
+        return ast.parse(source, FILENAME)
     except (ValueError, RecursionError, MemoryError) as error:
         raise SyntaxError(str(error) or "too deeply nested") from error
 

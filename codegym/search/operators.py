@@ -9,7 +9,7 @@ from codegym.judge import Verdict
 from codegym.models import Reply, Request
 from codegym.problems import StdinTest
 from codegym.search.attempt import Attempt, Draft
-from codegym.search.blocks import without_reasoning
+from codegym.search.extraction import EXTRACTORS
 from codegym.search.prompts import Prompter
 from codegym.search.settings import Settings
 
@@ -142,7 +142,8 @@ class RefineThought(Operator):
         )
 
     def draft(self, prompter: Prompter, parent: Attempt, draw: Draw) -> Draft:
-        text = without_reasoning(draw.request.prefill + draw.replies[0].text)
+        extractor = EXTRACTORS[prompter.settings.extraction_version]
+        text = extractor.without_reasoning(draw.request.prefill + draw.replies[0].text)
         thought = text.partition("```")[0].strip()
         request = prompter.for_program(thought and prompter.wording.follow_thought.format(thought=thought))
         return Draft(prompter.read(request, draw.follow_up(request)), thought=thought)

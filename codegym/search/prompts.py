@@ -14,8 +14,6 @@ from codegym.text import shortened
 
 OPENING_FENCE = "```python\n"
 CLOSING_FENCE = "\n```"
-# A model that writes one of these at the margin has finished the function.
-EXAMPLE_STARTS = ("\nassert ", "\nprint(", "\n# Test", "\n# Example", "\nif __name__")
 FUTURE_IMPORT = re.compile(r"^from __future__ import [\w, ]+\n", re.MULTILINE)
 MAX_EXAMPLES = 5
 MAX_TEST_CHARACTERS = 500
@@ -24,7 +22,9 @@ MAX_TEST_CHARACTERS = 500
 def program_in(problem: Problem, reply_text: str, version: int, head: str = "") -> str:
     """The whole program that this version of extraction finds in a reply, or "" if it has no code."""
     starter = starter_code(problem)
-    code = extract_program(reply_text, function_name(problem), head or starter.signature, version)
+    code = extract_program(
+        reply_text, function_name(problem), head or starter.signature, version, starter.preamble
+    )
     # Python takes these only at the very top.
     futures = "".join(FUTURE_IMPORT.findall(code))
     return code and futures + starter.preamble + FUTURE_IMPORT.sub("", code).replace(starter.preamble, "", 1)
@@ -88,12 +88,16 @@ class Prompter:
         """Only a prefilled reply gets stop strings: in any other they could fire inside its reasoning."""
         messages = (
             Message("system", self.wording.system),
-            Message("user", "\n".join(filter(None, paragraphs))),
+            Message("user", _sendable("\n".join(filter(None, paragraphs)))),
         )
         if not self.prefills:
             prefill, stop = "", ()
         return Request(
-            messages, prefill, stop, self.settings.temperature, max_tokens or self.settings.max_tokens
+            messages,
+            _sendable(prefill),
+            stop,
+            self.settings.temperature,
+            max_tokens or self.settings.max_tokens,
         )
 
     def for_program(self, instruction: str = "", head: str = "") -> Request:
@@ -103,7 +107,7 @@ class Prompter:
             return self.request(self.statement, instruction, beginning, self.wording.reply_in_a_block)
         name = function_name(self.problem)
         lead = head or self.starter.signature or (name and f"def {name}(")
-        stop = (CLOSING_FENCE, *EXAMPLE_STARTS) if name else (CLOSING_FENCE,)
+        stop = (CLOSING_FENCE, *self.wording.function_stops) if name else (CLOSING_FENCE,)
         return self.request(self.statement, instruction, prefill=OPENING_FENCE + lead, stop=stop)
 
     def fresh(self, instruction: str = "") -> Request:
@@ -121,3 +125,8 @@ class Prompter:
     def own_code(self, program: str) -> str:
         """A program without the starter's imports and helpers."""
         return program.replace(self.starter.preamble, "", 1)
+
+
+def _sendable(text: str) -> str:
+    """A quoted reply may hold a lone surrogate, which UTF-8 cannot carry."""
+    return text.encode(errors="backslashreplace").decode()

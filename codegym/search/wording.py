@@ -1,6 +1,6 @@
 """The words of every prompt. A tape's keys depend on them: to reword, add a version."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Wording:
     reply_in_a_block: str
     """Added for models that cannot be prefilled, as is the next."""
     continue_code: str
+    function_stops: tuple[str, ...]
+    """What ends a prefilled function, besides the closing fence."""
 
 
 WORDINGS = {
@@ -54,5 +56,8 @@ WORDINGS = {
         bloat="Use one short assignment per line, with no loops, and return the answer.",
         reply_in_a_block="Reply with the whole program in one ```python block.",
         continue_code="Begin with exactly these lines:\n```python\n{code}\n```",
+        function_stops=("\nassert ", "\nprint(", "\n# Test", "\n# Example", "\nif __name__"),
     )
 }
+# A helper may follow any of these stops, and extraction drops the examples that they were to save.
+WORDINGS[2] = replace(WORDINGS[1], function_stops=())

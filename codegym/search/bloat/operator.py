@@ -15,8 +15,8 @@ from codegym.search.bloat import tracer
 from codegym.search.bloat.program import BloatedProgram, Variable
 from codegym.search.bloat.renaming import renamed, variable
 from codegym.search.bloat.splitting import single_assignments
-from codegym.search.blocks import code_blocks
 from codegym.search.extraction import extract_program
+from codegym.search.extraction.v1.blocks import code_blocks
 from codegym.search.operators import Draw, Operator, Prompt
 from codegym.search.prompts import CLOSING_FENCE, OPENING_FENCE, Prompter
 from codegym.search.settings import Settings

@@ -1,14 +1,34 @@
-"""Finds the program in a model's reply. Later prompts quote it, so a change here is a new version."""
+"""Finds the program in a model's reply. Later prompts quote it, so any change here is a new version."""
 
-from codegym.search.extraction import first
+from collections.abc import Callable
+from typing import NamedTuple
 
-EXTRACTORS = {1: first.extract_program}
+from codegym.search.extraction.v1 import blocks as blocks_1
+from codegym.search.extraction.v1 import choice as choice_1
+from codegym.search.extraction.v2 import choice as choice_2
+from codegym.search.extraction.v2 import reasoning as reasoning_2
 
 
-def extract_program(reply: str, function: str = "", head: str = "", version: int = max(EXTRACTORS)) -> str:
+class Extractor(NamedTuple):
+    program: Callable[[str, str, str, str], str]
+    without_reasoning: Callable[[str], str]
+
+
+EXTRACTORS = {
+    1: Extractor(
+        lambda reply, function, head, _: choice_1.extract_program(reply, function, head),
+        blocks_1.without_reasoning,
+    ),
+    2: Extractor(choice_2.extract_program, reasoning_2.without_reasoning),
+}
+
+
+def extract_program(
+    reply: str, function: str = "", head: str = "", version: int = max(EXTRACTORS), preamble: str = ""
+) -> str:
     """The program in `reply`, or "" if it has none.
 
-    `function` is the name that it must define, if any. `head` is code that a bare body continues.
-    A program that does not parse is still returned, so that it can be repaired.
+    `function` is the name that it must define, if any. `head` is code that a bare body continues, and
+    `preamble` code that will go before it. A program that does not parse is still returned, to be repaired.
     """
-    return EXTRACTORS[version](reply, function, head)
+    return EXTRACTORS[version].program(reply, function, head, preamble)

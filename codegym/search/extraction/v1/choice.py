@@ -1,4 +1,4 @@
-"""Finds the program in a model's reply."""
+"""Picks the program from the blocks of a reply."""
 
 import ast
 import re
@@ -6,12 +6,14 @@ import textwrap
 from collections.abc import Iterator
 
 from codegym.problems.syntax import find_function, loaded_names, try_parse
-from codegym.search.blocks import Block, code_blocks
 from codegym.search.extraction.scopes import names_bound, names_needed
+from codegym.search.extraction.v1.blocks import Block, code_blocks
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 # Trailing prose or a cut-off example is a few statements long; trying more only costs time.
 MAX_TRIMS = 30
+
+Offer = dict[str, tuple[ast.stmt, str]]
 
 
 def extract_program(reply: str, function: str = "", head: str = "") -> str:
@@ -45,7 +47,7 @@ def _definition(blocks: list[Block], name: str, head: str) -> str:
         return ""
     block, code, module = max(candidates, key=lambda each: _has_a_body(find_function(each[2], name)))
     program = _without_examples(code, module, name)
-    program = _helpers(program, blocks, block, unless_using={name, "input", "print"}) + program
+    program = _helpers(program, _offers(blocks, unless_using={name, "input", "print"}), block) + program
     function = find_function(module, name)
     if head.startswith("class ") and function in module.body and function and _takes_self(function):
         return _back_in_class(program, head.partition("\n")[0])
@@ -73,12 +75,13 @@ def _continuation(blocks: list[Block], name: str, head: str) -> str:
 
 def _script(blocks: list[Block], head: str) -> str:
     """The last block that, with what it needs from the others, both reads and prints."""
+    offers = _offers(blocks, unless_using=set())
 
     def whole(block: Block) -> str:
         rest, joined = try_parse(block.code), try_parse(f"{head}\n{block.code}")
         continues = head and joined and (not rest or names_needed(rest) - names_needed(joined))
         code = f"{head}\n{block.code}" if continues else block.code
-        return _helpers(code, blocks, block, unless_using=set()) + code
+        return _helpers(code, offers, block) + code
 
     def rank(program: str) -> int:
         module = try_parse(program)
@@ -135,16 +138,30 @@ def _back_in_class(program: str, class_line: str) -> str:
     return f"{before}{class_line}\n{textwrap.indent(''.join(methods), '    ')}" if methods else program
 
 
-def _helpers(program: str, blocks: list[Block], own: Block, unless_using: set[str]) -> str:
+def _offers(blocks: list[Block], unless_using: set[str]) -> list[tuple[Block, Offer]]:
+    """Each fenced block, with the statement that binds each name in it."""
+    modules = ((block, try_parse(block.code)) for block in blocks if block.fenced)
+    return [
+        (
+            block,
+            {
+                name: (statement, block.code)
+                for statement in module.body
+                if isinstance(statement, DEFINITIONS) or not loaded_names(statement) & unless_using
+                for name in names_bound(statement)
+            },
+        )
+        for block, module in modules
+        if module
+    ]
+
+
+def _helpers(program: str, offers: list[tuple[Block, Offer]], own: Block) -> str:
     """The statements of other blocks that the program needs."""
-    offered = {
-        name: (statement, block.code)
-        for block in blocks
-        if block.fenced and block is not own and (other := try_parse(block.code))
-        for statement in other.body
-        if isinstance(statement, DEFINITIONS) or not loaded_names(statement) & unless_using
-        for name in names_bound(statement)
-    }
+    offered: Offer = {}
+    for block, offer in offers:
+        if block is not own:
+            offered |= offer
     if not offered or not (module := try_parse(program)):
         return ""
     own_names = set().union(*map(names_bound, module.body))

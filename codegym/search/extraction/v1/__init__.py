@@ -1,0 +1,1 @@
+"""Version 1, frozen: tapes that were recorded with it quote its programs, mistakes included."""
