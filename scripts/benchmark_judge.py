@@ -9,8 +9,10 @@ harness runs every program in every round.
 
 import gzip
 import json
+import marshal
 import multiprocessing
 import os
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -70,13 +72,25 @@ def evalplus_harness(tasks: list[Task]) -> Harness:
     return passes
 
 
-def bare_fork_harness(tasks: list[Task]) -> Harness:
+def confined_fork_harness(tasks: list[Task]) -> Harness:
+    """A bare fork that first enters the judge's sandbox. Another process works out the rules."""
+    code = "import marshal, codegym.judge.policy as p;marshal.dump(p.confinement_rules(False), open(1, 'wb'))"
+    rules = marshal.loads(
+        subprocess.run([sys.executable, "-c", code], check=True, capture_output=True).stdout
+    )
+    kernel = runpy.run_path(str(Path(__file__).parents[1] / "codegym/judge/helper/kernel.py"))
+    with tempfile.TemporaryDirectory() as scratch:
+        return bare_fork_harness(tasks, kernel["Confinement"](scratch=scratch, **rules).enter)
+
+
+def bare_fork_harness(tasks: list[Task], confine: Callable[[], None] = lambda: None) -> Harness:
     """The floor: a fork that runs the program with its tests, with no sandbox, limit or verdict per test."""
 
     def passes(task: Task) -> bool:
         if child := os.fork():
             return os.waitpid(child, 0)[1] == 0
         try:
+            confine()
             exec(f"{program(task)}\n{task['test']}\ncheck({task['entry_point']})", {"print": lambda *_: None})
             os._exit(0)
         finally:
@@ -89,6 +103,7 @@ HARNESSES = {
     "codegym": codegym_harness,
     "human-eval": human_eval_harness,
     "evalplus": evalplus_harness,
+    "confined fork": confined_fork_harness,
     "bare fork": bare_fork_harness,
 }
 
@@ -118,13 +133,13 @@ def compare_per_program(tasks: list[Task], rounds: int) -> None:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
                 timings[name].append(fresh.submit(time_round, name, tasks).result())
     print(f"{len(tasks)} reference solutions of HumanEval on one core, each at its best of {rounds} rounds")
-    print(f"{'':12}{'mean ms':>9}{'median ms':>11}{'mean / ours':>13}{'passed':>8}")
+    print(f"{'':14}{'mean ms':>9}{'median ms':>11}{'mean / ours':>13}{'passed':>8}")
     best = {
         name: [min(each) for each in zip(*(s for s, _ in timings[name]), strict=True)] for name in timings
     }
     for name, seconds in best.items():
         ratio, passed = sum(seconds) / sum(best["codegym"]), min(passed for _, passed in timings[name])
-        print(f"{name:12}{fmean(seconds) * 1e3:9.1f}{median(seconds) * 1e3:11.1f}{ratio:13.1f}{passed:8}")
+        print(f"{name:14}{fmean(seconds) * 1e3:9.1f}{median(seconds) * 1e3:11.1f}{ratio:13.2f}{passed:8}")
 
 
 def human_eval_command(samples: Path, problem_file: Path) -> list[str]:

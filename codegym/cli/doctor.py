@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from codegym.cli.terminal import show
 from codegym.errors import CodegymError
-from codegym.judge import protections
+from codegym.judge import abilities, protections
 from codegym.models import Message, Model, Request, open_model
 from codegym.models.openai import OpenAIModel
 from codegym.models.probe import probe
@@ -21,7 +21,7 @@ class DoctorCommand:
 
     def run(self) -> None:
         model = open_model(self.model, self.base_url)
-        found = list(protections())
+        found = [*protections(), *abilities()]
         show("A generated program:")
         for protection in found:
             show(f"  {'ok' if protection.holds else 'FAILED':8}{protection.name:34}{protection.detail}")

@@ -1,5 +1,6 @@
 """Runs untrusted programs in a sandbox and gives each test a verdict."""
 
+from codegym.judge.checkup import abilities as abilities
 from codegym.judge.checkup import protections as protections
 from codegym.judge.errors import JudgeError
 from codegym.judge.judge import Judge

@@ -1,4 +1,4 @@
-"""Finds out which protections hold by trying each, on a file, a listener and a process made for it."""
+"""Tries what a program must and must not be able to do, on a file, a listener and a process made for it."""
 
 import os
 import socket
@@ -14,6 +14,7 @@ from codegym.judge.errors import JudgeError
 from codegym.judge.helper import limits
 from codegym.judge.judge import Judge
 from codegym.judge.outcome import Outcome, Returned, Verdict
+from codegym.problems import CodeTest, Problem, StdinTest
 
 _PROGRAM = """
 import ctypes, os, signal, socket
@@ -43,6 +44,16 @@ _ATTEMPTS = {
     "cannot exhaust memory": f"bytes({limits.MEMORY_BYTES})",
 }
 _ENDLESS = "cannot run forever"
+_ABILITIES = {
+    "can read standard input": (
+        Problem("stdin", "", (StdinTest("21", "42"),)),
+        "print(2 * int(open('/dev/stdin').read()))",
+    ),
+    "can import NumPy": (
+        Problem("import", "", (CodeTest("assert f(3) > 2"),), "f"),
+        "from numpy import linalg, random\nf = lambda n: int(linalg.norm([n]))",
+    ),
+}
 _SECONDS = 2.0
 _ENDLESS_SECONDS = 0.05
 
@@ -50,7 +61,7 @@ _ENDLESS_SECONDS = 0.05
 @dataclass(frozen=True)
 class Protection:
     name: str
-    """What a program cannot do."""
+    """What a program cannot do, or can."""
     holds: bool
     detail: str
 
@@ -63,6 +74,21 @@ def protections(confined: bool = True) -> list[Protection]:
             return [*found, _run_forever(judge)]
     except (JudgeError, OSError) as error:
         return [Protection(name, False, str(error)) for name in (*_ATTEMPTS, _ENDLESS)]
+
+
+def abilities(confined: bool = True) -> list[Protection]:
+    """Judges right programs that need something of the system."""
+    with Judge(confined, workers=1) as judge:
+        return [_ability(judge, name, *task) for name, task in _ABILITIES.items()]
+
+
+def _ability(judge: Judge, name: str, problem: Problem, program: str) -> Protection:
+    try:
+        [outcome] = judge.run(problem, program)
+    except JudgeError as error:
+        return Protection(name, False, str(error))
+    holds = outcome.verdict is Verdict.PASSED
+    return Protection(name, holds, "passed its test" if holds else outcome.output)
 
 
 def _attempt(judge: Judge, name: str, code: str, targets: dict[str, object]) -> Protection:

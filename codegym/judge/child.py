@@ -67,13 +67,24 @@ class Child:
 
     def ask(self, request: Any) -> Any:
         """Sends a request and returns the reply, which is plain data but otherwise the child's to choose."""
+        self.exchange(request)
+        return self.read_last()
+
+    def exchange(self, request: Any) -> bytes:
         data = marshal.dumps(request)
         self._send(HEADER.pack(len(data)) + data)
-        [size] = HEADER.unpack(self._receive(HEADER.size))
+        self._await(HEADER.size)
+        [size] = HEADER.unpack_from(self._received)
         if size > limits.OUTPUT_BYTES:
             raise self.fail(f"OutputError: the result is larger than {limits.OUTPUT_BYTES // limits.MB} MB")
-        self.last_reply = self._receive(size)
+        end = HEADER.size + size
+        self._await(end)
+        self.last_reply = bytes(self._received[HEADER.size : end])
+        del self._received[:end]
         self._check_time()
+        return self.last_reply
+
+    def read_last(self) -> Any:
         try:
             return decode(self.last_reply)
         except ValueError:
@@ -113,7 +124,7 @@ class Child:
             except ConnectionError:
                 raise self._exited() from None
 
-    def _receive(self, size: int) -> bytes:
+    def _await(self, size: int) -> None:
         while len(self._received) < size:
             self._wait(self._readable)
             try:
@@ -123,9 +134,6 @@ class Child:
             if not chunk:
                 raise self._exited()
             self._received += chunk
-        data = bytes(self._received[:size])
-        del self._received[:size]
-        return data
 
     def _wait(self, poller: "select.poll") -> None:
         while True:
@@ -143,10 +151,15 @@ class Child:
         try:
             states = usage.thread_states(self._pid)
             overfills = usage.overfills(self._pid, self._sandbox.scratch)
+            is_too_large = (
+                not usage.KERNEL_LIMITS_MEMORY and usage.resident_bytes(self._pid) > limits.MEMORY_BYTES
+            )
         except OSError as error:
             raise HelperLostError(error) from error
         if len(states) > limits.THREADS:
             raise self.fail(f"ResourceError: more than {limits.THREADS} threads")
+        if is_too_large:
+            raise self.fail("MemoryError")
         if overfills:
             raise self.fail("ResourceError: wrote too many or too large files")
         if waiting and states == ["Z"] and not self._readable.poll(0):

@@ -11,7 +11,7 @@ from codegym.judge.examiner import Examiner
 from codegym.judge.outcome import Outcome, Returned, Verdict
 from codegym.judge.plan import FROM_SOLUTION, Asserted, Beside, Call, Plan, Proxied, Step, make_plan
 from codegym.judge.sandbox import Sandbox
-from codegym.judge.session import Raised, Session
+from codegym.judge.session import Raised, Session, reply_key
 from codegym.judge.wording import show_text, show_value
 from codegym.problems import NAMED_CHECKERS, Problem, StdinTest
 
@@ -115,10 +115,15 @@ class _Grader:
 
     def _call(self, step: Call) -> Outcome:
         setup = self._problem.setup if isinstance(step.arguments, str) else None
-        result = self._session.call(self._problem.entry_point or "", step.arguments, setup, self._with_items)
+        result = self._session.call(
+            self._problem.entry_point or "", step.arguments, setup, self._with_items, step.passed
+        )
         if isinstance(result, Outcome):
             return result
-        return _outcome(self._is_right_value(step, result.value), show_value(result.value))
+        outcome = _outcome(self._is_right_value(step, result.value), show_value(result.value))
+        if outcome.verdict is Verdict.PASSED and not step.passed:
+            step.passed[reply_key(self._session.last_reply)] = outcome
+        return outcome
 
     def _asserted(self, step: Asserted) -> Outcome:
         result = self._session.call(self._problem.entry_point or "", step.arguments)

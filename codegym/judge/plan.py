@@ -6,7 +6,7 @@ import operator
 import sys
 from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any
 
 from codegym.judge.errors import BrokenProblemError
+from codegym.judge.outcome import Outcome
 from codegym.judge.version import JUDGE_VERSION
 from codegym.problems import CallTest, CodeTest, Problem, StdinTest
 from codegym.problems.literals import parse_literal
@@ -28,6 +29,12 @@ _DATA_ATTRIBUTES = {
         for name in dir(kind)
     ),
     *("_asdict", "_fields", "tolist", "shape", "dtype", "ndim", "all", "any", "sum", "mean"),
+}
+_SLOW_IMPORTS = {
+    "numpy": ("numpy", "numpy.testing"),
+    "pytest": ("pytest",),
+    "unittest": ("unittest",),
+    "statistics": ("statistics", "datetime"),  # As the preludes of benchmarks have them.
 }
 _SURROUNDINGS = {
     *("open", "write_text", "write_bytes", "read_text", "read_bytes", "tempfile", "environ"),
@@ -54,6 +61,8 @@ class Call:
     arguments: str | bytes
     """A marshalled tuple, or the source of one if it needs the program's own names."""
     expected: Any
+    passed: dict[bytes, Outcome] = field(default_factory=dict, compare=False)
+    """The first reply that passed. Most programs give the same, which saves reading it."""
 
 
 @dataclass(frozen=True)
@@ -117,8 +126,8 @@ def slow_imports(program: str, problem: Problem | None = None) -> tuple[str, ...
     if problem:
         sources = (test.source for test in problem.tests if isinstance(test, CodeTest))
         code = f"{problem.prelude}{problem.setup}{problem.checker}{''.join(sources)}"
-    needs_numpy = "numpy" in program or "numpy" in code
-    return ("numpy", "numpy.testing") * needs_numpy + ("pytest",) * ("pytest" in code)
+    code += "numpy" * ("numpy" in program)
+    return tuple(module for word, modules in _SLOW_IMPORTS.items() if word in code for module in modules)
 
 
 def only_defines(source: str) -> bool:

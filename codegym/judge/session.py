@@ -1,9 +1,11 @@
 """Running one program: its processes, their restarts, and the time it has cost so far."""
 
 import ctypes
+import hashlib
 import os
 import sys
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -38,6 +40,10 @@ def read_reply(child: Child, reply: Any) -> Returned | Raised:
         case ["raised", str(name), str(message), str(builtin), *_]:
             return Raised(name, message, builtin)
     raise child.garbled()
+
+
+def reply_key(reply: bytes) -> bytes:
+    return hashlib.sha256(reply).digest()
 
 
 class Session:
@@ -95,23 +101,34 @@ class Session:
             self._is_set_up = True
         return None
 
-    def request(self, *request: object) -> Returned | Raised | Outcome:
+    def request(
+        self, *request: object, known: Mapping[bytes, Outcome] | None = None
+    ) -> Returned | Raised | Outcome:
         assert self._child
         try:
-            return read_reply(self._child, self._child.ask(request))
+            reply = self._child.exchange(request)
+            if known and (outcome := known.get(reply_key(reply))):
+                return outcome
+            return read_reply(self._child, self._child.read_last())
         except ChildEndedError as ending:
             return ending.outcome
 
     def call(
-        self, function: str, arguments: str | bytes, setup: str | None = None, with_items: bool = False
+        self,
+        function: str,
+        arguments: str | bytes,
+        setup: str | None = None,
+        with_items: bool = False,
+        known: Mapping[bytes, Outcome] | None = None,
     ) -> Returned | Outcome:
         """With a `setup`, even an empty one, the arguments may use the program's own names.
 
-        `with_items` runs a result such as a generator to its end.
+        `with_items` runs a result such as a generator to its end. A reply that is `known` by its
+        `reply_key` is not read again.
         """
         if failure := self.begin_test(setup or ""):
             return failure
-        result = self.request("call", function, arguments, setup is not None, with_items)
+        result = self.request("call", function, arguments, setup is not None, with_items, known=known)
         return result if isinstance(result, Returned) else self.as_outcome(result)
 
     def run_script(self, given: str) -> str | Outcome:

@@ -8,6 +8,9 @@ from pathlib import Path
 
 from codegym.judge.helper import limits
 
+KERNEL_LIMITS_MEMORY = sys.platform == "linux"
+"""macOS ignores a limit on the address space."""
+
 
 def cpu_seconds(pid: int) -> float:
     """Over all threads. Systems other than Linux have only the wall clock to offer."""
@@ -25,6 +28,15 @@ def thread_states(pid: int) -> list[str]:
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             states.append(chr((thread / "stat").read_bytes().rpartition(b") ")[2][0]))
     return states
+
+
+def resident_bytes(pid: int) -> int:
+    import psutil
+
+    try:
+        return int(psutil.Process(pid).memory_info().rss)
+    except psutil.Error:  # It has ended.
+        return 0
 
 
 def overfills(pid: int, scratch: str) -> bool:

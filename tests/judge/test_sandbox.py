@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from codegym.judge import Judge, JudgeError, Outcome, Returned, policy, protections
-from codegym.judge.helper import kernel
+from codegym.judge import Judge, JudgeError, Outcome, Returned, abilities, policy, protections, usage
+from codegym.judge.helper import kernel, limits
 from codegym.problems import parse_problem
 from codegym.problems.catalog import STARTER
 
@@ -23,6 +23,28 @@ def test_every_protection_holds():
     found = protections()
     assert len(found) == 11
     assert [protection for protection in found if not protection.holds] == []
+
+
+def test_every_ability_holds():
+    assert [(ability.holds, ability.detail) for ability in abilities()] == [(True, "passed its test")] * 2
+
+
+def test_a_sandbox_that_denies_an_allowed_import_blames_no_program(monkeypatch):
+    rules = policy.confinement_rules(with_pytest=False)
+    readable = [path for path in rules["readable"] if path != policy.numpy_folder()]
+    monkeypatch.setattr(policy, "confinement_rules", lambda _: rules | {"readable": readable})
+    with (
+        Judge() as judge,
+        pytest.raises(JudgeError, match=r"denies what it should allow .*numpy.*Linux disk"),
+    ):
+        attempt(judge, "pass")
+
+
+def test_memory_is_watched_where_the_kernel_does_not_limit_it(judge, monkeypatch):
+    monkeypatch.setattr(usage, "KERNEL_LIMITS_MEMORY", False)
+    monkeypatch.setattr(limits, "MEMORY_BYTES", 50 * limits.MB)  # The helper keeps its own, larger limit.
+    assert attempt(judge, "import time\ntime.sleep(0.1)") is None
+    assert attempt(judge, "held = b'x' * 2**26\nwhile True: pass") == "MemoryError"
 
 
 def test_the_checks_notice_a_missing_sandbox():

@@ -8,10 +8,12 @@ import gc
 import marshal
 import socket
 import sys
+from collections.abc import Callable
 
 from .channel import Channel
+from .examiner import Examiner
 from .program import Program
-from .wire import HEADER
+from .wire import HEADER, decode
 
 _TYPICAL = '''
 from typing import Any, Dict, List, Optional, Tuple
@@ -21,7 +23,21 @@ def f(numbers: List[int], words: List[str], scale: Optional[float]) -> Tuple[Lis
     return [math.sqrt(n) * scale for n in sorted(numbers) if n > 0], {" ".join(words).lower(): True}
 '''
 _REQUESTS = (("load", "", _TYPICAL), ("call", "f", marshal.dumps(([4], ["a"], 0.5)), False, False))
+_TEST = "assert abs(f([4], ['a'], 0.5)[0][0] - 1) < 1e-6"
 _REPEATS = 16
+
+
+class _Relay(Channel):
+    """Stands for the judge between an examiner and a program."""
+
+    def __init__(self, ask: Callable[[object], bytes]) -> None:
+        self._ask = ask
+
+    def write(self, data: bytes) -> None:
+        self._reply = self._ask(decode(data))
+
+    def receive(self) -> bytes:
+        return self._reply
 
 
 def warm_up(version: int) -> None:
@@ -29,10 +45,17 @@ def warm_up(version: int) -> None:
     with ours, theirs:
         channel = Channel(theirs.fileno())
         program = Program(channel, version)
-        for data in map(marshal.dumps, _REQUESTS * _REPEATS):
+
+        def ask(request: object) -> bytes:
+            data = marshal.dumps(request)
             ours.send(HEADER.pack(len(data)) + data)
             program.serve(channel.receive())
-            ours.recv(1024)
+            return ours.recv(1024)[HEADER.size :]
+
+        for _ in range(_REPEATS):
+            for request in _REQUESTS:
+                ask(request)
+            Examiner(_Relay(ask), version, _TYPICAL, "", ["f"], "").test(_TEST)
     del sys.modules["solution"]
     gc.collect()
     gc.freeze()  # A collection in a child would otherwise touch every page of the heap.
