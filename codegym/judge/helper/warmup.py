@@ -9,6 +9,7 @@ import marshal
 import socket
 import sys
 from collections.abc import Callable
+from typing import Any
 
 from .channel import Channel
 from .examiner import Examiner
@@ -46,7 +47,7 @@ def warm_up(version: int) -> None:
         channel = Channel(theirs.fileno())
         program = Program(channel, version)
 
-        def ask(request: object) -> bytes:
+        def ask(request: Any) -> bytes:
             data = marshal.dumps(request)
             ours.send(HEADER.pack(len(data)) + data)
             program.serve(channel.receive())
