@@ -148,7 +148,7 @@ class _Pickler(pickle.Pickler):
 
     def __init__(self, caller: Caller) -> None:
         self._caller, self._file = caller, io.BytesIO()
-        super().__init__(self._file)
+        super().__init__(self._file, protocol=4)  # From 5 on, an array and its buffer would be two objects.
 
     def dumps(self, value: Any) -> bytes:
         self.dump(value)
