@@ -1,13 +1,21 @@
 """A Gymnasium environment for spending a budget of language-model calls on a programming problem."""
 
+import warnings
+
 import gymnasium
 
 from codegym.errors import CodegymError
 
 __all__ = ["CodegymError"]
 
-# The env enforces its own order of calls. With no wrapper around it, `env.action_masks()` just works.
-gymnasium.register("CodeGym-v0", "codegym.env:CodeGymEnv", order_enforce=False, disable_env_checker=True)
-gymnasium.register(
-    "CodeGymFlat-v0", "codegym.env:CodeGymFlatEnv", order_enforce=False, disable_env_checker=True
-)
+
+def _register(env_id: str, name: str) -> None:
+    # The env enforces its own order of calls. With no wrapper around it, `env.action_masks()` just works.
+    gymnasium.register(env_id, f"codegym.env:{name}", order_enforce=False, disable_env_checker=True)
+
+
+warnings.filterwarnings("ignore", ".*The environment CodeGym.* is out of date")  # every id is kept for good
+_register("CodeGym-v0", "CodeGymEnv")
+_register("CodeGym-v1", "CodeGymV1Env")
+_register("CodeGymFlat-v0", "CodeGymFlatEnv")
+_register("CodeGymFlat-v1", "CodeGymFlatV1Env")

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from typing import Any
+from unittest import mock
 
 import gymnasium as gym
 import numpy as np
@@ -19,11 +20,14 @@ import treequest
 from codegym.cli.running import run_command
 from codegym.cli.terminal import show
 from codegym.env import CodeGymEnv
-from codegym.env.setup import PACKAGED_TAPE
 from codegym.problems import Problem, load_problems
+from codegym.search.walk import walk
 from codegym.study.tables import markdown_table
+from codegym.tape.named import HERE
 from codegym.tape.store import Table, Tape
 from codegym_agents import agent_factory
+
+PACKAGED_TAPE = HERE / "starter.jsonl.gz"
 
 Steps = Iterator[None]
 
@@ -68,18 +72,8 @@ class EnvBenchmark:
 
 def visit_every_node(env: Any) -> None:
     """A node is read from the tape and parsed once. Training then meets it thousands of times."""
-    setup = env.setup
-    for problem in setup.problems.values():
-        bench = setup.workbench(problem)
-        layer = [bench.root]
-        for depth in range(len(setup.shape.layers)):
-            layer = [
-                bench.attempt(parent, setup.operators[column], 0, index)
-                for parent in layer
-                if parent.score < 1
-                for column, _, tries in bench.openings(parent, depth).values()
-                for index in range(tries)
-            ]
+    for problem in env.setup.problems.values():
+        list(walk(env.setup.sources.of(problem), distinct=False))
 
 
 def left_or_right(env: Any, draw: float) -> int:
@@ -145,13 +139,12 @@ def copy_part(problems: Sequence[Problem], path: Path) -> None:
 
     class Watched(Tape):
         def get(self, table: Table, key: str) -> Any:
-            return part.add(table, key, super().get(table, key))
+            return (value := super().get(table, key)) and part.add(table, key, value)
 
-    env = CodeGymEnv(problems)
-    env.setup.recorder.tape = watched = Watched(PACKAGED_TAPE)
-    for key in "model", "settings":
-        watched.get("meta", key)
-    visit_every_node(env)
+    with mock.patch("codegym.tape.named.Tape", Watched):
+        visit_every_node(CodeGymEnv(problems))
+    for table in "meta", "complete":
+        part.write(row for row in Tape(PACKAGED_TAPE).rows() if row[0] == table)
     part.export(path)
 
 
@@ -159,7 +152,7 @@ def first_reading(problems: Sequence[Problem], tape: Path) -> tuple[int, float, 
     started, before = time.perf_counter(), resident_megabytes()
     visit_every_node(env := CodeGymEnv(problems, tape=tape))
     return (
-        env.setup.recorder.tape.count("replies"),
+        env.setup.sources.tape.count("replies"),
         time.perf_counter() - started,
         resident_megabytes() - before,
     )

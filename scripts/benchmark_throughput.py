@@ -58,15 +58,15 @@ class ThroughputBenchmark:
             tempfile.TemporaryDirectory() as folder,
             CodeGymEnv(model="openai:replay", base_url=url, tape=Path(folder, "tape"), budget=8) as env,
         ):
-            recorder = env.setup.recorder
+            sources = env.setup.sources
             for problem in env.setup.problems.values():
-                for program in judged.get(env.setup.workbench(problem).prompter.statement, []):
-                    recorder.outcomes(problem, program)
-            started, known = time.perf_counter(), recorder.tape.count("executions")
+                for program in judged.get(problem.description.strip(), []):
+                    sources.executions.tests(problem, program)
+            started, known = time.perf_counter(), sources.tape.count("executions")
             Benchmark(env, {"best-of-n": BestOfN}, self.repeats).run(RunFolder(folder), self.concurrency)
-            rate = recorder.new_replies / (time.perf_counter() - started)
-            judged_now = recorder.tape.count("executions") - known
-        return recorder.new_replies, judged_now, rate
+            rate = sources.paid.samples / (time.perf_counter() - started)
+            judged_now = sources.tape.count("executions") - known
+        return sources.paid.samples, judged_now, rate
 
     def _requests(self, url: str, prompt: str) -> tuple[int, int, float]:
         client, count = openai.OpenAI(base_url=url, api_key="none"), self.concurrency * 40
@@ -81,14 +81,14 @@ class ThroughputBenchmark:
 
 
 def recorded_programs() -> dict[str, list[str]]:
-    """By statement, the packaged tape's fresh programs."""
+    """By description, the packaged tape's fresh programs."""
     setup = CodeGymEnv().setup
-    benches = map(setup.workbench, setup.problems.values())
+    sources = [setup.sources.of(problem) for problem in setup.problems.values()]
     return {
-        bench.prompter.statement: [
-            bench.attempt(bench.root, setup.operators[0], 0, index).draft.program for index in range(8)
+        source.problem.description.strip(): [
+            source.child(source.root, 0, 0, index).attempt.draft.program for index in range(8)
         ]
-        for bench in benches
+        for source in sources
     }
 
 

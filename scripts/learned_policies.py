@@ -21,10 +21,12 @@ from codegym.report.curves import curves_svg
 from codegym.search import ROOT, Agent
 from codegym.study.ceiling import clairvoyant
 from codegym.study.comparison import BASELINE, Comparison
-from codegym.study.episodes import EpisodeRow, mean_return, play
+from codegym.study.episodes import mean_return, play
 from codegym.study.intervals import paired_difference, relative_change
+from codegym.study.rows import EpisodeRow
 from codegym.study.tables import markdown_table
 from codegym.tape import Tape
+from codegym.tape.merging import merge
 from codegym_agents import BestOfN, GiveUp, Learned, agent_factory
 from codegym_agents.training.hyperparameters import Hyperparameters
 from codegym_agents.training.trainer import train
@@ -84,7 +86,7 @@ class LearnedPolicies:
             show("The policies and the rule were fitted to these problems, so their scores flatter them.")
         show(
             f"{len(comparison.problems)} of {len(load_problems(self.problems, self.split))} {self.split} "
-            f"problems, {free.setup.recorder.model_name}, {rule}."
+            f"problems, {free.setup.models[0].name}, {rule}."
         )
         show(comparison.scored_on(), "", scores(comparison), "", equal_tokens(comparison))
         show("", self._seeds(comparison))
@@ -99,13 +101,13 @@ class LearnedPolicies:
     def _working_tape(self) -> Path:
         """A copy that keeps its verdicts, so that all agents get the same and a second run judges nothing."""
         with Tape(self.tape) as source, Tape(path := self.out / "tape", create=True) as copy:
-            copy.merge(source)
+            merge(copy, source)
         return path
 
     def _env(self, split: str, price: float, dense: bool = False) -> CodeGymEnv:
         """On the problems that the tape is complete for."""
         with CodeGymEnv(self.problems, split, tape=self._working_tape, visible=self.visible) as whole:
-            problems = list(filter(whole.setup.is_complete, whole.setup.problems.values()))
+            problems = list(filter(whole.setup.sources.is_complete, whole.setup.problems.values()))
         if not problems:
             raise CodegymError(f"{self.tape} is complete for no {split} problem. Run `codegym record` first.")
         return CodeGymEnv(

@@ -9,14 +9,14 @@ from typing import Any
 from codegym.cli.options import ModelOptions
 from codegym.cli.running import run_command
 from codegym.cli.terminal import progress, show
-from codegym.env import CodeGymEnv
 from codegym.errors import CodegymError
 from codegym.problems import CallTest, Problem, load_problems
-from codegym.search.settings import Settings
+from codegym.search.settings import FORMAT_1, Settings
 from codegym.study.benchmark import Benchmark
 from codegym.study.comparison import Comparison
 from codegym.study.concurrency import concurrency_for, threads
-from codegym.study.episodes import EpisodeRow
+from codegym.study.envs import V0, make_env
+from codegym.study.rows import EpisodeRow
 from codegym.study.run_folder import RunFolder
 from codegym.study.sampling import seeded_sample
 from codegym.study.tables import markdown_table
@@ -64,7 +64,9 @@ class WithinPromptStudy(ModelOptions):
         eligible = [_by_example(task) for task in load_problems(self.problems) if self._is_eligible(task)]
         tasks = seeded_sample(eligible, self.limit, self.seed)
         benchmarks = {method: self._benchmark(method, tasks) for method in METHODS}
-        share = max(concurrency_for(self.open_model(), self.concurrency) // len(METHODS), 1)
+        sources = [benchmark.env.setup.sources for benchmark in benchmarks.values()]
+        self.caps.enforce([replies for each in sources for replies in each.replies.values()])
+        share = max(concurrency_for(sources[0].live_models, self.concurrency) // len(METHODS), 1)
         with progress("Episodes", len(tasks) * len(METHODS)) as advance, threads(len(METHODS)) as pool:
             runs = [
                 pool.submit(benchmark.run, RunFolder(self.out / method) if self.out else None, share, advance)
@@ -73,7 +75,7 @@ class WithinPromptStudy(ModelOptions):
             for run in as_completed(runs):
                 run.result()
         comparison = Comparison(row for run in runs for row in run.result())
-        model = benchmarks["wps"].env.setup.recorder.model_name
+        model = benchmarks["wps"].env.setup.models[0].name
         show(
             f"{model} on {len(comparison.problems)} of {len(eligible)} eligible tasks (seed {self.seed}), "
             f"{self.iterations} iterations of {SAMPLES_PER_ITERATION} samples. {comparison.scored_on()}",
@@ -98,14 +100,15 @@ class WithinPromptStudy(ModelOptions):
         settings = (
             Settings(max_tokens=self.max_tokens, bloat_samples=SAMPLES_PER_ITERATION).prompting | changes
         )
-        model = self.open_model()
-        env = CodeGymEnv(
-            tasks,
-            model=model,
-            tape=self.tape_path(model),
+        env = make_env(
+            V0,
+            problems=tasks,
+            model=self.model,
+            tape=self.tape,
             sandbox=self.sandbox,
             budget=self.iterations * SAMPLES_PER_ITERATION,
-            **settings,
+            **self.server,
+            **{name: value for name, value in settings.items() if name not in FORMAT_1},  # the tape's own
         )
         return Benchmark(env, {method: agent_factory(agent)})
 
@@ -116,7 +119,7 @@ def _by_example(task: Problem) -> Problem:
 
 
 def _success_table(comparison: Comparison) -> str:
-    tokens = comparison.equal_tokens
+    tokens = round(comparison.equal_spend())
 
     def succeeds_within(row: EpisodeRow) -> bool:
         return row.score_within(tokens) == 1

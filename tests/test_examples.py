@@ -45,6 +45,6 @@ def test_the_docs_agent_and_operator():
         (1, "repair"),
     ]
 
-    env = env_giving(3, 10, operators=scope["env"].setup.operators)
+    env = env_giving(3, 10, operators=[move.operator for move in scope["env"].setup.rules.moves.table])
     env.step(Action(0, "expand"))
     assert env.step(Action(1, "simplify"))[1] == 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from codegym.search import ROOT, Action, State
-from codegym_agents.fallback import or_fallback
+from codegym_agents.ending import FRESH_PROGRAM, or_submit
 
 
 @dataclass
@@ -19,4 +19,4 @@ class BestOfN:
 
     def act(self, state: State) -> Action:
         node = state.nodes[-1].index if self.earlier_code else ROOT
-        return or_fallback(state, Action(node, "expand"))
+        return or_submit(state, Action(node, "expand"), FRESH_PROGRAM)

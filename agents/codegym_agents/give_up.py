@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from codegym.search import ROOT, STOP, Action, State
-from codegym_agents.fallback import FRESH_PROGRAM, or_fallback
+from codegym_agents.ending import FRESH_PROGRAM, or_submit
 
 
 @dataclass
 class GiveUp:
-    """Stops after so many samples. It can stop only where samples or tokens have a price."""
+    """Stops after so many samples. In `CodeGym-v0` it can stop only where samples or tokens have a price."""
 
     with_no_pass: int = 7
     """While no program has passed any test."""
@@ -21,4 +21,5 @@ class GiveUp:
 
     def act(self, state: State) -> Action:
         limit = self.with_some_pass if state.value(ROOT) else self.with_no_pass
-        return or_fallback(state, STOP if state.visits(ROOT) >= limit else FRESH_PROGRAM)
+        gives_up = state.visits(ROOT) >= limit and state.allows(*STOP)
+        return STOP if gives_up else or_submit(state, FRESH_PROGRAM)

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,17 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codegym import CodegymError
-from codegym.env.observation import (
-    SAMPLE_PRICE,
-    TOKEN_PRICE,
-    TOKEN_SHARE_LEFT,
-    global_features,
-    node_features,
-    price_features,
-)
+from codegym.env.features import global_features, node_features, price_features
 from codegym.files import replacing
 from codegym.search import ROOT, STOP, Action, State
 from codegym.search.settings import Settings
+from codegym_agents.ending import submit
 
 FORMAT_VERSION = 1
 PACKAGED_POLICY = Path(__file__).with_name("learned.npz")
@@ -88,21 +82,30 @@ class Learned:
         pass
 
     def act(self, state: State) -> Action:
-        operators = self.origin.operators
-        if list(state.operators) != operators:
+        """It reads features and operators by name, so an env may have more of either, or fewer."""
+        operators, observation, names = self.origin.operators, state.observation, state.features
+        if not set(operators) & set(state.operators):
             raise PolicyError(
-                f"The policy needs the operators {operators}, and the env has {list(state.operators)}."
+                f"The policy knows the operators {operators}, and the env has {list(state.operators)}."
             )
-        observation = state.observation
-        whole = observation["global"]
-        whole[SAMPLE_PRICE], whole[TOKEN_PRICE] = price_features(self._settings)  # it knows no others
+        count, known = len(state.nodes), (node_features(operators), global_features(operators))
+        nodes = observation["nodes"][:count] @ _picker(names["nodes"], known[0])
+        whole = observation["global"] @ _picker(names["global"], known[1])
+        # It knows no other prices or caps than those that it was trained at.
+        whole[[known[1].index("sample_price"), known[1].index("token_price")]] = price_features(
+            self._settings
+        )
         if not self._settings.token_cap:
-            whole[TOKEN_SHARE_LEFT] = 1
-        logits, (stop, _) = forward(self.weights, observation["nodes"][: len(state.nodes)], whole)
-        scores = [dict(zip(operators, row, strict=True), stop=stop) for row in logits.tolist()]
-        legal = state.legal_actions
-        known = [action for action in legal if action.operator in self._practised[action.node != ROOT]]
-        return max(known or legal, key=lambda action: scores[action.node][action.operator])
+            whole[known[1].index("token_share_left")] = 1
+        logits, (stop, _) = forward(self.weights, nodes, whole)
+        scores = {
+            Action(node, operator): score
+            for node, row in enumerate(logits.tolist())
+            for operator, score in zip(operators, row, strict=True)
+        } | {STOP: stop}
+        legal = [action for action in scores if state.allows(*action)]
+        practised = [action for action in legal if action.operator in self._practised[action.node != ROOT]]
+        return max(practised or legal, key=scores.__getitem__) if legal else submit(state)
 
     @cached_property
     def _settings(self) -> Settings:
@@ -143,6 +146,12 @@ class Learned:
                 f"Cannot load {path} ({error}). Give a policy.npz from `codegym train`."
             ) from error
         return cls(weights, replace(origin, features=feature_names(origin.operators)))
+
+
+@cache
+def _picker(given: tuple[str, ...], wanted: tuple[str, ...]) -> NDArray[np.float32]:
+    """A matrix that picks the wanted columns, with 0 for those that are not given."""
+    return np.array([[name == other for other in wanted] for name in given], np.float32)
 
 
 def _for_todays_features(weights: Weights, origin: Origin) -> Weights:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from codegym.search import ROOT, Action, Node, State
-from codegym_agents.fallback import or_fallback
+from codegym_agents.ending import or_submit
 
 
 @dataclass
@@ -34,7 +34,7 @@ class LineTree:
             self.branches = [node.index for node in best] or self.branches
             self.level_start = len(nodes)
         branch = self.branches[(len(nodes) - self.level_start) % len(self.branches)]
-        return or_fallback(state, Action(branch, "bloat"))
+        return or_submit(state, Action(branch, "bloat"))
 
 
 def _values(node: Node) -> tuple[tuple[str, ...], ...]:

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from codegym.search import ROOT, Action, State, select
-from codegym_agents.fallback import or_fallback
+from codegym_agents.ending import or_submit
 
 
 @dataclass
@@ -26,7 +26,7 @@ class _TreeSearch:
         leaf = select(
             state, lambda node: state.allows(node, self._operator(node)), self.width, self.exploration
         )
-        return or_fallback(state, Action(leaf, self._operator(leaf)))
+        return or_submit(state, Action(leaf, self._operator(leaf)))
 
     def _operator(self, node: int) -> str:
         return self.on_root if node == ROOT else self.below_root

@@ -1,5 +1,6 @@
 """Finds an agent by the name that a user gives."""
 
+import re
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -10,10 +11,12 @@ from codegym import CodegymError
 from codegym.search import Agent
 from codegym_agents.ab_mcts import ABMCTS
 from codegym_agents.best_of_n import BestOfN
+from codegym_agents.cascade import Cascade
 from codegym_agents.give_up import GiveUp
 from codegym_agents.learned import PACKAGED_POLICY, Learned
 from codegym_agents.line_tree import LineTree
 from codegym_agents.mcts import MCTSAppend, MCTSModify, TreeOfThought
+from codegym_agents.pinned import Pinned
 from codegym_agents.rex import REx
 from codegym_agents.uniform import RandomAgent
 from codegym_agents.wps import WithinPromptSearch
@@ -29,6 +32,7 @@ AGENTS: dict[str, Callable[[], Agent]] = {
     "line-tree": LineTree,
     "rex": REx,
     "ab-mcts": ABMCTS,
+    "cascade": Cascade,
     "random": RandomAgent,
 }
 
@@ -38,9 +42,17 @@ class AgentError(CodegymError):
 
 
 def agent_factory(name: str) -> Callable[[], Agent]:
-    """What makes a new agent, for a name, a policy's path or `module:Class` in the current folder too."""
+    """What makes a new agent, for a name, a policy's path or `module:Class` in the current folder too.
+
+    `NAME@MODEL` pins it to a model, and `cascade:small=2+large=3` gives a cascade its models and tries.
+    """
     if name in AGENTS:
         return AGENTS[name]
+    if name.startswith("cascade:") and "=" in name:
+        return partial(Cascade, [_stage(each) for each in name.removeprefix("cascade:").split("+")])
+    if pinned := re.fullmatch(r"(.+\.npz|[^@]+)@(.+)(?<!\.npz)", name):
+        make = agent_factory(pinned[1])
+        return lambda: Pinned(make(), pinned[2])
     if name == "learned" or name.endswith(".npz"):
         policy = Learned.load(PACKAGED_POLICY if name == "learned" else Path(name).expanduser())
         return lambda: policy
@@ -63,3 +75,9 @@ def agent_factory(name: str) -> Callable[[], Agent]:
     if not all(callable(getattr(agent, method, None)) for method in ("reset", "act")):
         raise AgentError(f"{name} is no agent. Give it the methods reset(rng) and act(state).")
     return factory
+
+
+def _stage(text: str) -> tuple[str, int]:
+    if not (stage := re.fullmatch(r"(.+)=([0-9]{1,5})", text.strip())):
+        raise AgentError(f"Cannot read {text!r} in the cascade. Write cascade:MODEL=TRIES+MODEL=TRIES.")
+    return stage[1], int(stage[2])

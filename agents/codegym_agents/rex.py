@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from codegym.search import ROOT, Action, State
-from codegym_agents.fallback import or_fallback
+from codegym_agents.ending import or_submit
 
 
 @dataclass
@@ -35,4 +35,4 @@ class REx:
                 ]
 
         draws = {arm: self.rng.beta(a, b) for arm, (a, b) in self.arms.items() if state.allows(*arm)}
-        return or_fallback(state, max(draws, key=draws.__getitem__, default=Action(ROOT, "expand")))
+        return or_submit(state, max(draws, key=draws.__getitem__, default=Action(ROOT, "expand")))

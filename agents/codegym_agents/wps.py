@@ -3,7 +3,7 @@
 import numpy as np
 
 from codegym.search import ROOT, Action, State
-from codegym_agents.fallback import or_fallback
+from codegym_agents.ending import or_submit
 
 
 class WithinPromptSearch:
@@ -14,4 +14,4 @@ class WithinPromptSearch:
 
     def act(self, state: State) -> Action:
         newest = next((node.index for node in reversed(state.nodes) if node.operator == "bloat"), ROOT)
-        return or_fallback(state, Action(newest, "bloat"))
+        return or_submit(state, Action(newest, "bloat"))

@@ -1,18 +1,21 @@
 """`codegym bench`."""
 
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from codegym.cli.options import ClusterOptions, ProblemOptions
-from codegym.cli.terminal import progress, show
-from codegym.env import CodeGymEnv
-from codegym.study.benchmark import Benchmark
+from codegym.cli.terminal import show
+from codegym.env.env import TreeEnv
+from codegym.search.settings import Settings
+from codegym.study import bench
 from codegym.study.comparison import Comparison
-from codegym.study.episodes import Match
-from codegym.study.run_folder import RunFolder
 from codegym.study.tables import markdown_table
 from codegym.study.within_prompt import paths
 from codegym_agents import Learned, agent_factory
+
+SEARCHES = "best-of-n,mcts-append,mcts-modify,tot,wps,rex,ab-mcts,random"
 
 
 @dataclass(kw_only=True)
@@ -22,8 +25,10 @@ class BenchCommand(ClusterOptions, ProblemOptions):
     Example: codegym bench --problems mbpp --limit 20 --model openai:NAME --agents best-of-n,rex --budget 8
     """
 
-    agents: str = "best-of-n,mcts-append,mcts-modify,tot,wps,rex,ab-mcts,random"
-    """Also best-of-n-earlier-code, give-up, line-tree, learned, a policy's .npz, and module:Class."""
+    agents: str | None = None
+    """Of best-of-n, mcts-append, mcts-modify, tot, wps, rex, ab-mcts, random, cascade, vote, give-up,
+    learned, line-tree, best-of-n-earlier-code, a policy's .npz and module:Class. NAME@MODEL pins one to a
+    model. By default the first eight, or with several models, best-of-n on each, cascade and ab-mcts."""
     repeats: int = 1
     """Episodes per agent and problem, each with draws of its own."""
     out: Path | None = None
@@ -32,48 +37,73 @@ class BenchCommand(ClusterOptions, ProblemOptions):
     """Run every program again, instead of taking its verdicts from the tape."""
 
     def run(self) -> None:
-        agents = {name.strip(): agent_factory(name.strip()) for name in self.agents.strip(", ").split(",")}
-        with self.make_env(self.load_problems(self.sandbox)) as env:
-            if self.rejudge:
-                env.setup.recorder.rejudge()
-            cluster = self.join_cluster(env)
-            benchmark = Benchmark(
-                env, agents, self.repeats, self.seed, cluster.play if cluster else Match.play
-            )
-            with progress("Episodes", len(benchmark.episodes)) as advance:
-                rows = benchmark.run(RunFolder(self.out) if self.out else None, self.concurrency, advance)
-        comparison = Comparison(rows, benchmark.episodes)
-        show(provenance(env), _conditions(env, comparison), comparison.scored_on(), *comparison.caveats())
-        for table in comparison.steps_table(), comparison.equal_tokens_table(), comparison.scores_table():
+        names = self._default_agents() if self.agents is None else self.agents.strip(", ").split(",")
+        agents = {name.strip(): agent_factory(name.strip()) for name in names}
+        run = bench(
+            agents,
+            self.out,
+            repeats=self.repeats,
+            concurrency=self.concurrency,
+            caps=self.caps,
+            rejudge=self.rejudge,
+            ray=self.ray,
+            **self.problem_arguments(self.sandbox),
+            **self.env_arguments(agents.values()),
+        )
+        env, comparison = run.env, run.comparison
+        assert env is not None
+        show(provenance(env), *_conditions(env, comparison), comparison.scored_on(), *comparison.caveats())
+        for table in comparison.steps_table(), comparison.equal_spend_table(), comparison.scores_table():
             show("", markdown_table(*table))
         show("", "Brackets hold 95% intervals over problems; differences are paired.")
-        for agent in comparison.agents:
+        for agent, make in agents.items():
             if agent in ("wps", "line-tree"):
                 show(f"Solved by {agent}: {paths(comparison.rows(agent))}.")
-            if isinstance(policy := agents[agent](), Learned) and (seen := _overlap(policy, env)):
+            if seen := _overlap(make(), env):
                 show(f"{agent} was trained on {seen} of these problems, so its score here flatters it.")
         if self.out:
             show(f"The episodes are in {self.out}. `codegym report {self.out}` draws them.")
 
+    def _default_agents(self) -> list[str]:
+        models = self.model_labels()
+        if len(models) < 2:
+            return SEARCHES.split(",")
+        return [*(f"best-of-n@{model}" for model in reversed(models)), "cascade", "ab-mcts"]
 
-def provenance(env: CodeGymEnv) -> str:
-    recorder = env.setup.recorder
-    if not recorder.new_replies:
-        return f"A replay of {recorder.model_name}: no model was called."
-    return (
-        f"{recorder.model_name} gave {recorder.new_replies} new replies, which are kept in {recorder.tape}."
+
+def provenance(env: TreeEnv) -> str:
+    sources, names = env.setup.sources, ", ".join(card.name for card in env.setup.models)
+    if not (paid := sources.paid).samples:
+        return f"A replay of {names}: no model was called."
+    dollars = f" for ${paid.dollars:.3g}" * bool(paid.dollars)
+    return f"{names} gave {paid.samples} new replies{dollars}, which are kept in {sources.tape}."
+
+
+def _conditions(env: TreeEnv, comparison: Comparison) -> Iterator[str]:
+    settings, is_prompted = env.setup.settings, env.setup.sources.is_prompted
+    refused = {name for agent in comparison.agents for row in comparison.rows(agent) for name in row.refused}
+    sampling = {"temperature": settings.temperature, "top_p": settings.top_p}
+    if len(env.models) == 1:
+        sampling |= env.setup.models[0].fields
+    sent = [
+        f"{name} {value}" for name, value in sampling.items() if value is not None and name not in refused
+    ]
+    parts = [
+        f"{len(comparison.problems)} problems, budget {settings.budget} {settings.budget_unit}",
+        *[*sent, f"K = {settings.append_lines}"] * is_prompted,
+        *[f"shape {settings.shape}"] * bool(settings.shape),
+    ]
+    yield f"{', '.join(parts)}."
+    yield from (
+        f"{card.label} is sent {json.dumps(card.fields)}." for card in env.setup.models if card.fields
     )
+    if not env.setup.rules.agent_submits and not settings.visible:
+        yield "CodeGym-v0 always shows one test; --env v1 shows none."
+    if env.setup.sources.is_live and settings.judge_version < Settings.judge_version:
+        yield "This run goes on with an older judge and extraction. A new tape and folder get the newest."
 
 
-def _conditions(env: CodeGymEnv, comparison: Comparison) -> str:
-    settings = env.setup.settings
-    shape = f", shape {settings.shape}" if settings.shape else ""
-    return (
-        f"{len(comparison.problems)} problems, budget {settings.budget} {settings.budget_unit}, "
-        f"temperature {settings.temperature}, K = {settings.append_lines}{shape}."
-    )
-
-
-def _overlap(policy: Learned, env: CodeGymEnv) -> int:
-    seen = set(policy.origin.problems.values())
+def _overlap(agent: object, env: TreeEnv) -> int:
+    policy = getattr(agent, "agent", agent)  # it may be pinned
+    seen = set(policy.origin.problems.values()) if isinstance(policy, Learned) else set()
     return sum(problem.fingerprint in seen for problem in env.setup.problems.values())

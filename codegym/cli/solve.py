@@ -11,9 +11,8 @@ from codegym.cli.bench import provenance
 from codegym.cli.options import EnvOptions
 from codegym.cli.terminal import errors, show
 from codegym.env.rendering import draw_episode, draw_tree
-from codegym.env.rewards import best_visible
 from codegym.errors import CodegymError
-from codegym.problems import Problem, load_problems, parse_problem
+from codegym.problems import Problem, parse_problem
 from codegym.study.episodes import play
 from codegym.text import plain
 from codegym_agents import agent_factory
@@ -28,8 +27,8 @@ class SolveCommand(EnvOptions):
 
     problem: tyro.conf.Positional[str | None] = None
     """A problem's id. `codegym problems list` shows them."""
-    problems: str = "starter"
-    """The set or the file that holds it."""
+    problems: str | None = None
+    """The set or the file that holds it. By default the tape's, or starter."""
     description: str = ""
     """Your own problem, in words."""
     test: tyro.conf.UseAppendAction[list[str]] = field(default_factory=list)
@@ -40,21 +39,21 @@ class SolveCommand(EnvOptions):
     """Fixes the agent's random choices."""
 
     def run(self) -> None:
-        agent = agent_factory(self.agent)()
+        make_agent = agent_factory(self.agent)
         problems, problem_id = self._problems()
-        with self.make_env(problems) as env, Live(console=errors, transient=True) as live:
+        env = self.make_env(problems, **self.env_arguments([make_agent]))
+        with env, Live(console=errors, transient=True) as live:
 
             def redraw() -> None:
-                live.update(Text(draw_tree(env.state, best_visible(env.state))))
+                live.update(Text(draw_tree(env.state, env.choice())))
 
             live.update(Text("Waiting for the first program..."))
-            row = play(env, agent, self.agent, problem_id, seed=self.seed, on_step=redraw)
+            row = play(env, make_agent(), self.agent, problem_id, seed=self.seed, on_step=redraw)
 
         tests = "held-out" if row.held_out else "visible"
-        outcome = (
-            f"The best program passes {row.score:.0%} of the {tests} tests, after {row.samples} samples."
-        )
-        search = draw_episode(env.state, best_visible(env.state), with_program=False)
+        spent = f"{row.samples} samples" + (f" and ${row.dollars:.2g}" if row.dollars else "")
+        outcome = f"The best program passes {row.score:.0%} of the {tests} tests, after {spent}."
+        search = draw_episode(env.state, env.choice(), with_program=False)
         errors.print(plain(f"{search}\n{provenance(env)}\n{outcome}\n"), soft_wrap=True)
         if not row.solution:
             raise CodegymError(
@@ -65,14 +64,14 @@ class SolveCommand(EnvOptions):
         else:
             print(row.solution)  # to a file, the very program that was judged
 
-    def _problems(self) -> tuple[list[Problem], str]:
+    def _problems(self) -> tuple[list[Problem] | str | None, str]:
         if self.problem is not None and not (self.test or self.description):
-            return list(load_problems(self.problems)), self.problem
+            return self.problems, self.problem
         if self.problem is not None or not self.test:
             raise CodegymError(
                 'Give either a problem\'s id, or your own as --description TEXT --test "assert f(1) == 2".'
             )
-        if not (self.model or self.tape):
+        if not (self.model or self.models or self.tape):
             raise CodegymError(
                 "Your own problem needs a model. Give --model openai:NAME or --model local:NAME."
             )

@@ -4,7 +4,7 @@ import json
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -14,18 +14,21 @@ import tyro
 from codegym.cli.options import ModelOptions, ProblemOptions
 from codegym.cli.output import output_file
 from codegym.cli.terminal import errors, progress, show
+from codegym.env.roster import roster, wanted_models
 from codegym.errors import CodegymError
 from codegym.judge import Judge
 from codegym.problems import Problem, load_problems
 from codegym.problems.catalog import locate
 from codegym.problems.samples import read_samples
-from codegym.search.settings import Settings
+from codegym.search.settings import FORMAT_1, Settings
 from codegym.stability import tables
 from codegym.stability.drawing import Condition, Design, Drawn, Requests, Style, WatchedModel, draw
 from codegym.stability.measures import Measures
 from codegym.stability.written import answers_by_problem, measure_written
+from codegym.study.envs import cached_tape
 from codegym.study.sampling import seeded_sample
-from codegym.tape import Recorder, Tape
+from codegym.tape import Executions, Replies
+from codegym.tape.named import open_tape
 
 
 @dataclass(kw_only=True)
@@ -65,29 +68,38 @@ class StabilityStudy(DrawingOptions, ModelOptions, ProblemOptions):
         )
         problems = seeded_sample(self.load_problems(self.sandbox), None, self.seed)
         _check_testable(problems)
-        with closing(self._recorder()) as recorder, self._rows_written(recorder.tape.path) as write:
-            results = self._draw(problems, design, recorder)
-            shared = {"model": recorder.model_name, "max_tokens": self.max_tokens}
+        replies = self._replies()
+        with (
+            replies.tape,
+            Judge(self.sandbox, version=replies.settings["judge_version"]) as judge,
+            self._rows_written(replies.tape.path) as write,
+        ):
+            results = self._draw(problems, design, replies, Executions(replies.tape, judge))
+            shared = {"model": replies.card.name, "max_tokens": self.max_tokens}
             for result in results:
                 for condition, (measures, cut_off, completion_tokens) in result.items():
                     costs = {"cut_off": cut_off, "completion_tokens": completion_tokens}
                     write(asdict(measures) | condition._asdict() | costs | shared)
         show(
-            f"{recorder.model_name} on {len(results)} problems of {self.problems} (seed {self.seed}), "
+            f"{replies.card.name} on {len(results)} problems of {self.problem_set} (seed {self.seed}), "
             f"with {self.answers} answers of at most {self.max_tokens} tokens to each prompt.\n",
             tables.comparison(results),
         )
 
-    def _recorder(self) -> Recorder:
-        model = self.open_model()
-        tape = Tape(self.tape_path(model), create=model is not None)
+    def _replies(self) -> Replies:
+        wanted = wanted_models([self.model] if self.model else [], **self.server)
+        live = [each.model for each in wanted if not isinstance(each.model, str)]
+        tape = open_tape(self.tape or cached_tape(live, self.base_url), to_grow=bool(live))
+        card, model = roster(wanted, tape, {})[0]
         # A tape that was named keeps its wording. Unrelated runs share the one in the cache.
-        remembered = (self.tape and tape.get("meta", "settings")) or {}
-        settings = {"prompt_version": remembered.get("prompt_version", Settings.prompt_version)}
-        return Recorder(tape, model and WatchedModel(model), Judge(self.sandbox, version=1), settings)
+        remembered = Settings.completed((self.tape and tape.get("meta", "settings")) or {})
+        versions = {name: remembered.get(name, getattr(Settings, name)) for name in FORMAT_1}
+        replies = Replies(tape, card, model and WatchedModel(model), versions)
+        self.caps.enforce([replies])
+        return replies
 
     def _draw(
-        self, problems: Sequence[Problem], design: Design, recorder: Recorder
+        self, problems: Sequence[Problem], design: Design, replies: Replies, executions: Executions
     ) -> list[dict[Condition, Drawn]]:
         started = time.monotonic()
 
@@ -99,7 +111,7 @@ class StabilityStudy(DrawingOptions, ModelOptions, ProblemOptions):
 
         results = []
         with progress("Drawing answers", len(problems)) as advance:
-            for result in draw(problems, design, recorder, self.concurrency, in_time):
+            for result in draw(problems, design, replies, executions, self.concurrency, in_time):
                 results.append(result)
                 advance()
                 if not errors.is_terminal:
@@ -114,7 +126,7 @@ class StabilityStudy(DrawingOptions, ModelOptions, ProblemOptions):
         # Compared by name too, since a new tape does not exist yet.
         if self.out and source and self.out.expanduser().resolve() == source.resolve():
             raise CodegymError(f"--out {self.out} is one of the input files. Choose another name.")
-        inputs = [path for path in (source, *locate(self.problems)) if path and path.exists()]
+        inputs = [path for path in (source, *locate(self.problem_set)) if path and path.exists()]
         with output_file(self.out, inputs) as file:
             yield lambda row: file and file.write(json.dumps(row).encode() + b"\n")
 
@@ -142,7 +154,7 @@ class StabilityCommand(StabilityStudy):
             if name != "sandbox" and getattr(self, name) != default:
                 flag = name.replace("_", "-")
                 raise CodegymError(f"--{flag} is for drawing answers. Leave it out, or the file of samples.")
-        samples = read_samples(path, load_problems(self.problems))
+        samples = read_samples(path, load_problems(self.problem_set))
         chosen = {problem.id for problem in self.load_problems(self.sandbox)}
         answers = answers_by_problem(sample for sample in samples if sample.problem.id in chosen)
         _check_testable([each.problem for each in answers])

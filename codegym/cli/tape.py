@@ -6,34 +6,49 @@ from pathlib import Path
 
 from tyro.conf import Positional
 
-from codegym.cli.options import ProblemOptions
+from codegym.cli.options import EnvOptions, ProblemOptions
 from codegym.cli.terminal import progress, show
-from codegym.env import CodeGymEnv
-from codegym.env.setup import PACKAGED_TAPE
+from codegym.models.prices import read_prices
+from codegym.problems import load_problems
+from codegym.problems.catalog import NAMED_SETS
+from codegym.problems.samples import read_samples
 from codegym.study.recording import record
-from codegym.tape import Tape, TapeError
+from codegym.tape import ModelCard, Tape, TapeError
+from codegym.tape.cards import cards_on
+from codegym.tape.imports import Import, import_samples
+from codegym.tape.merging import merge
+from codegym.tape.named import open_tape
+from codegym.text import shortened
 
 
 @dataclass
 class TapeInfo:
-    """Shows a tape's model, its settings and how much it holds."""
+    """Shows a tape's models, its settings and how much it holds."""
 
     tape: Positional[Path | None] = None
-    """A tape or an export. By default the packaged tape."""
+    """A tape, an export or a name. By default the packaged tape."""
 
     def run(self) -> None:
-        with Tape(self.tape or PACKAGED_TAPE) as tape:
-            facts = {
-                "model": (tape.get("meta", "model") or {}).get("name", "none yet"),
-                "prefill": (tape.get("meta", "model") or {}).get("prefills", False),
-                "replies": tape.count("replies"),
-                "executions": tape.count("executions"),
-                **(tape.get("meta", "settings") or {}),
-            }
+        with open_tape(self.tape or "starter") as tape:
+            facts = [fact for card in cards_on(tape) for fact in _facts(card)] or [("model", "none yet")]
+            facts += [("replies", tape.count("replies")), ("executions", tape.count("executions"))]
+            facts += (tape.get("meta", "settings") or {}).items()
             marks = dict.fromkeys((mark["shape"], mark["problem"]) for mark in tape.values("complete"))
-        show(*(f"{name:20}{value}" for name, value in facts.items()))
+        show(*(f"{name:20}{value}" for name, value in facts))
         for shape, count in Counter(shape for shape, _ in marks).items():
             show(f"{'complete':20}{count} problems at {shape}")
+
+
+def _facts(card: ModelCard) -> list[tuple[str, object]]:
+    facts = {
+        "model": card.name,
+        "  label": card.label != card.name and card.label,
+        "  prefill": card.prompted and str(card.prefills),
+        "  fields": card.fields,
+        "  price": card.price and "${} and ${} a million prompt and completion tokens".format(*card.price),
+        "  imported": card.imported and f"{card.imported} samples a problem",
+    }
+    return [(name, value) for name, value in facts.items() if value]
 
 
 @dataclass
@@ -48,27 +63,70 @@ class ExportTape:
     """Leave executions out, since they hold the problems' answers. A replay then needs the sandbox."""
 
     def run(self) -> None:
-        with Tape(self.tape) as tape:
+        with open_tape(self.tape) as tape:
             tape.export(self.file, replies_only=self.replies_only)
             show(f"Wrote {tape.count('replies')} replies to {self.file}.")
 
 
 @dataclass
 class ImportTape:
-    """Adds what a tape lacks from an export or another tape of the same model."""
+    """Adds samples that were drawn elsewhere, or what a tape lacks of another. An error changes nothing.
+
+    Example: codegym tape import samples.jsonl my.tape --problems humaneval --model my-model
+    """
 
     source: Positional[str]
-    """An export, a tape, or `starter` for the packaged tape."""
+    """With --problems, rows of task_id with reply, solution or completion. Else a tape or its name."""
     tape: Positional[Path]
     """The tape to add to. It is created if need be."""
+    problems: str | None = None
+    """The set or the file that the samples were written for."""
+    model: str | None = None
+    """For the samples that name none. By default the file's name."""
+    prices: Path | None = None
+    """JSON of dollars per million tokens: {"NAME": {"prompt": 2.5, "completion": 10}}."""
 
     def run(self) -> None:
-        with Tape(PACKAGED_TAPE if self.source == "starter" else self.source) as source:
-            source.count("meta")  # a bad source must not leave an empty tape behind
+        if self.problems is not None:
+            return self._import_samples(self.problems)
+        if self.model or self.prices:
+            raise TapeError("--model and --prices are for samples. Give their --problems too.")
+        with open_tape(self.source) as source:
+            try:
+                source.count("meta")  # a bad source must not leave an empty tape behind
+            except TapeError as error:
+                raise TapeError(f"{error} If it holds samples, give their --problems.") from error
             with _writable(self.tape, create=True) as tape:
                 before = tape.count("replies")
-                tape.merge(source)
-                show(f"Added {tape.count('replies') - before} replies to {self.tape}.")
+                merge(tape, source)
+                return show(f"Added {tape.count('replies') - before} replies to {self.tape}.")
+
+    def _import_samples(self, problems: str) -> None:
+        prices, samples = (
+            read_prices(self.prices),
+            read_samples(self.source, load_problems(problems), raw=True),
+        )
+        model = self.model or Path(self.source).name.removesuffix(".gz").removesuffix(".jsonl").removesuffix(
+            ".json"
+        )
+        with _writable(self.tape, create=True) as tape:
+            imports = import_samples(tape, samples, model, prices)
+            if problems.lower() in NAMED_SETS:
+                tape.add("meta", "problems", problems.lower())
+        show(*map(_summary, imports), f"Added {sum(each.added for each in imports)} samples to {self.tape}.")
+
+
+def _summary(done: Import) -> str:
+    parts = [f"{done.card.label}: {done.card.imported} samples for each of {done.problems} problems."]
+    if done.cut:
+        parts.append(f"{done.cut} more were cut, so that all pools have one size.")
+    if done.left_out:
+        parts.append(
+            f"Left out, with too few: {len(done.left_out)} ({shortened(', '.join(done.left_out), 200)})."
+        )
+    if done.estimated:
+        parts.append(f"The tokens of {done.estimated} are estimated.")
+    return " ".join(parts)
 
 
 @dataclass(kw_only=True)
@@ -82,14 +140,15 @@ class RejudgeTape(ProblemOptions):
 
     def run(self) -> None:
         _writable(self.tape).close()
-        with CodeGymEnv(self.load_problems(self.sandbox), tape=self.tape, sandbox=self.sandbox) as env:
-            if env.setup.shape is None:
+        flags = EnvOptions(tape=self.tape, sandbox=self.sandbox)
+        with flags.make_env(self.load_problems(self.sandbox)) as env:
+            if env.setup.settings.shape is None and env.setup.sources.is_prompted:
                 raise TapeError(
                     f"{self.tape} has no shape. Repeat the run that made it, with `bench --rejudge`."
                 )
-            rejudged = env.setup.recorder.rejudge()
+            rejudged = env.setup.sources.executions.rejudge()
             with progress("Judging", len(env.problem_ids)) as advance:
-                for _ in record(env.setup, env.setup.recorder.judge.workers):
+                for _ in record(env.setup):
                     advance()
         show(f"Ran {len(rejudged)} programs again, and the outcomes of {sum(rejudged.values())} changed.")
 

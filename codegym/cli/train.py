@@ -40,7 +40,7 @@ class TrainCommand(EnvOptions, ProblemOptions):
 
             show(
                 f"Training on {len(training)} problems and validating on {len(validation)}, "
-                f"with replies of {env.setup.recorder.model_name}."
+                f"with replies of {env.setup.models[0].name}."
             )
             with progress("Rounds", -(-self.training.steps // self.training.round_steps)) as advance:
                 for steps, earned, is_best in train(env, held_back, self.out, self.training, self.seed):
@@ -49,7 +49,7 @@ class TrainCommand(EnvOptions, ProblemOptions):
         show(f"The best policy is {self.out / 'policy.npz'}. Give that path to `codegym bench --agents`.")
 
     def _split_problems(self) -> tuple[list[Problem], list[Problem]]:
-        everything = load_problems(self.problems)
+        everything = load_problems(self.problem_set)
         if self.split is None and any(problem.split == "train" for problem in everything):
             self.split = "train"
         training = self.load_problems(self.sandbox)

@@ -1,7 +1,8 @@
 """The Gymnasium environments."""
 
-from codegym.env.env import CodeGymEnv
-from codegym.env.flat import CodeGymFlatEnv
+from codegym.env.flat import CodeGymFlatEnv, CodeGymFlatV1Env
+from codegym.env.v0 import CodeGymEnv
+from codegym.env.v1 import CodeGymV1Env
 from codegym.env.wrappers import MaskInObservation
 
-__all__ = ["CodeGymEnv", "CodeGymFlatEnv", "MaskInObservation"]
+__all__ = ["CodeGymEnv", "CodeGymFlatEnv", "CodeGymFlatV1Env", "CodeGymV1Env", "MaskInObservation"]

@@ -1,204 +1,152 @@
-"""`CodeGym-v0`."""
+"""The one episode loop, behind Gymnasium's interface. The env ids are presets of it."""
 
-from collections.abc import Mapping, Sequence
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from codegym.env import observation
-from codegym.env.observation import Observation, Observer
-from codegym.env.rendering import draw_episode
-from codegym.env.rewards import SubmitRule, best_visible, earned
-from codegym.env.setup import ProblemSource, Setup, TapeSource
+from codegym.env.features import Observation
+from codegym.env.observation import Observer
+from codegym.env.rendering import draw_episode, picture
+from codegym.env.setup import Setup
+from codegym.env.spaces import Actions
 from codegym.env.state import EpisodeState
-from codegym.models import Model, open_model
-from codegym.search import OPERATORS, ROOT, STOP, Action, Operator, State
+from codegym.problems import Problem
+from codegym.search import ROOT, Action
+from codegym.search.draws import Draws
 from codegym.search.episode import Episode
 from codegym.search.settings import SettingsError
+from codegym.search.submitting import SubmitRule, submit_rule
 
 Info = dict[str, Any]
-_NUMPY_TYPES = (np.ndarray, np.generic)
+AnyAction = int | np.integer[Any] | Action
 
 
-class CodeGymEnv(gymnasium.Env[Observation, int | np.integer[Any] | Action]):
-    """Spend a budget of model calls on one programming problem.
+class TreeEnv(gymnasium.Env[Observation, AnyAction], ABC):
+    metadata = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 4}  # noqa: RUF012
+    _observer_type: ClassVar[type[Observer]]
 
-    Action: `node * len(operators) + operator`, and last of all `stop`; an `Action` will do as well.
-    `action_masks()` is true for the legal ones. Any other makes no call and wastes a unit of budget.
-
-    Observation: "nodes" has a row of `node_features` for each node that the budget allows, and "global"
-    holds `global_features`. `state` has the same tree with its programs and verdicts.
-
-    Reward: the submitted program's pass fraction, on the last step, on the held-out tests if there are any.
-
-    End: `terminated` when all visible tests pass, on `stop`, or when the budget or the legal actions run
-    out. The env never truncates. If the model or the judge fails, `step` raises and can be tried again.
-
-    `settings` are the fields of `codegym.search.settings.Settings`.
-    """
-
-    metadata = {"render_modes": ["ansi", "human"], "render_fps": 4}  # noqa: RUF012
-
-    def __init__(
-        self,
-        problems: ProblemSource = "starter",
-        split: str | None = None,
-        model: str | Model | None = None,
-        tape: TapeSource = None,
-        *,
-        base_url: str | None = None,
-        prefill: bool = False,
-        operators: Sequence[str | Operator] = OPERATORS,
-        submit: SubmitRule = best_visible,
-        sandbox: bool = True,
-        render_mode: str | None = None,
-        **settings: Any,
-    ) -> None:
-        self.render_mode = render_mode
-        self.setup = Setup(
-            problems, split, open_model(model, base_url, prefill), tape, operators, sandbox, settings
-        )
-        self.problem_ids = tuple(self.setup.problems)
-        self.operators = tuple(operator.name for operator in self.setup.operators)
-        self.node_features = observation.node_features(self.operators)
-        self.global_features = observation.global_features(self.operators)
-
-        budget = self.setup.settings.budget
-        self._stop = (budget + 1) * len(self.operators)
-        self.action_space = gymnasium.spaces.Discrete(self._stop + 1)
-        self.observation_space = observation.observation_space(budget, self.operators)
-        self._submit = submit
+    def __init__(self, setup: Setup, submit: str | SubmitRule, render_mode: str | None) -> None:
+        self.setup, self.submit_rule, self.render_mode = setup, submit_rule(submit), render_mode
+        self._moves = setup.rules.moves
+        self.problem_ids, self.operators = tuple(setup.problems), self._moves.operators
+        self.models = tuple(card.label for card in setup.models)
+        self.node_features, self.global_features = setup.features.node, setup.features.whole
+        self.action_space, self.observation_space = Actions(self._moves.count), setup.features.space
         self._episode: Episode | None = None
 
     @property
-    def state(self) -> State:
-        return EpisodeState(self._begun(), self._observer)
-
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
-        """Makes no call. `options` may name the "problem", and the "repeat" whose draws it gets.
-
-        With no repeat named, a complete tape is drawn in a random order, as training needs.
-        """
-        super().reset(seed=seed)
-        problem_id, repeat = _read_options(options) if options else (None, None)
-        if problem_id is None:
-            problem_id = self.problem_ids[self._random_below(len(self.problem_ids))]
-        problem = self.setup.problem(problem_id)
-        stream, shuffle = repeat or 0, None
-        if self.setup.is_complete(problem):
-            if repeat is None:
-                shuffle = self._random_below(2**53)
-            elif repeat and not self.setup.recorder.is_live:
-                stream, shuffle = 0, repeat
-        self._episode = Episode(self.setup.workbench(problem), stream, shuffle)
-        if self._episode.ending:
-            raise SettingsError(
-                f"No action is legal at the start of problem {problem.id}. Allow an operator that applies to "
-                "the root, such as expand, in the operators and the shape, and a budget that pays for it."
-            )
-        self._observer, self._paid = Observer(self._episode), 0.0
-        return self._observe(), self._info(self._episode, masked=False)
-
-    def step(self, action: int | np.integer[Any] | Action) -> tuple[Observation, float, bool, bool, Info]:
-        episode = self._begun()
-        if episode.ending:
-            raise ResetNeeded("The episode is over. Call reset() to begin another.")
-        node, operator = action if isinstance(action, tuple) and len(action) == 2 else self.decode(action)
-        masked = not episode.allows(node, operator)
-        if masked:
-            episode.waste()
-        elif operator == STOP.operator:
-            episode.stop()
-        else:
-            self._observer.add(episode.grow(node, operator))
-        info = self._info(episode, masked)
-        if episode.ending:
-            info |= self._result(episode)
-        total = earned(episode, info.get("score"))
-        reward, self._paid = total - self._paid, total
-        return self._observe(), reward, bool(episode.ending), False, info
-
-    def action_masks(self) -> NDArray[np.bool_]:
-        episode = self._begun()
-        return np.frombuffer(episode.moves + (b"\1" if episode.can_stop else b"\0"), bool)
-
-    def encode(self, action: Action) -> int:
-        if action == STOP:
-            return self._stop
-        if action.operator not in self.operators or not 0 <= action.node <= self.setup.settings.budget:
-            raise SettingsError(
-                f"{action} is outside the action space, whose operators are {self.operators}."
-            )
-        return action.node * len(self.operators) + self.operators.index(action.operator)
-
-    def decode(self, action: object) -> Action:
-        number = action.item() if isinstance(action, _NUMPY_TYPES) and action.size == 1 else action
-        if not isinstance(number, int) or not 0 <= number <= self._stop:
-            raise SettingsError(
-                f"The action is {action!r}; it must be an Action or an integer up to {self._stop}."
-            )
-        node, column = divmod(number, len(self.operators))
-        return STOP if number == self._stop else Action(node, self.operators[column])
-
-    def render(self) -> str | None:
-        text = draw_episode(self.state, self._submit(self.state))
-        if self.render_mode != "human":
-            return text
-        print(text)
-        return None
-
-    def close(self) -> None:
-        self.setup.recorder.close()
-
-    def _random_below(self, bound: int) -> int:
-        return int(self.np_random.random() * bound)  # `integers` is slow for a single number
-
-    def _begun(self) -> Episode:
+    def episode(self) -> Episode:
         if self._episode is None:
             raise ResetNeeded("No episode has begun. Call reset() first.")
         return self._episode
+
+    @property
+    def state(self) -> EpisodeState:
+        return EpisodeState(self.episode, self._observer)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
+        """Makes no call. `options` may name the "problem", and the "repeat" whose draws it gets."""
+        super().reset(seed=seed)
+        problem, draws = self._choose(*(read_options(options) if options else (None, None)))
+        episode = Episode(self.setup.sources.of(problem), self.setup.rules, draws)
+        if not episode.has_move:
+            raise no_move_at_the_start(problem)
+        self._episode, self._observer = episode, self._observer_type(episode, self.setup.features)
+        self._paid = 0.0
+        return self._observe(), self._info(episode, masked=False)
+
+    def step(self, action: AnyAction) -> tuple[Observation, float, bool, bool, Info]:
+        episode = self.episode
+        if episode.is_over:
+            raise ResetNeeded("The episode is over. Call reset() to begin another.")
+        is_pair = isinstance(action, tuple) and len(action) == 2
+        number = self._moves.find(*action) if is_pair else self._moves.checked(action)  # type: ignore[misc]
+        if number is None or not episode.legal[number]:
+            episode.waste()
+            return self._outcome(episode, masked=True)
+        if node := episode.take(number):
+            self._observer.add(node)
+        return self._outcome(episode, masked=False)
+
+    def finish(self) -> tuple[Observation, float, bool, bool, Info]:
+        """Like a step of `stop`, even where that is masked."""
+        self.episode.end()
+        return self._outcome(self.episode, masked=False)
+
+    def on(self, problem_ids: Iterable[str]) -> Self:
+        """An env on some of the problems, which shares this one's tape and all that it has read."""
+        part = copy.copy(self)
+        part.setup = replace(self.setup, problems={each: self.setup.problem(each) for each in problem_ids})
+        part.problem_ids, part._episode, part._np_random = tuple(part.setup.problems), None, None
+        return part
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return np.frombuffer(self.episode.legal.copy(), bool)
+
+    def encode(self, action: Action) -> int:
+        return self._moves.encode(action)
+
+    def decode(self, action: object) -> Action:
+        return self._moves.decode(action)
+
+    def choice(self) -> int:
+        """The node that was submitted, or that the env's rule would submit now."""
+        episode = self.episode
+        chosen = self.submit_rule(self.state) if episode.submitted is None else episode.submitted
+        if chosen not in range(count := len(episode.tree.contents)):
+            raise SettingsError(f"`submit` returned {chosen!r}; it must be a node's index, below {count}.")
+        return int(chosen)
+
+    def render(self) -> Any:
+        text = draw_episode(self.state, self.choice())
+        if self.render_mode == "human":
+            return print(text)
+        return picture(text) if self.render_mode == "rgb_array" else text
+
+    def close(self) -> None:
+        self.setup.sources.close()
+
+    @abstractmethod
+    def _choose(self, problem_id: object, repeat: int | None) -> tuple[Problem, Draws]:
+        """Draws whichever of the two is None."""
+
+    @abstractmethod
+    def _info(self, episode: Episode, masked: bool) -> Info: ...
+
+    def _outcome(self, episode: Episode, masked: bool) -> tuple[Observation, float, bool, bool, Info]:
+        score = 0.0
+        if is_over := episode.is_over:
+            episode.submitted = self.choice()
+            score = episode.tree.contents[episode.submitted].score
+        total = episode.rules.earned(is_over, score, episode.tree.values[ROOT], episode.spent)
+        reward, self._paid = total - self._paid, total
+        return self._observe(), reward, is_over, False, self._info(episode, masked)
 
     def _observe(self) -> Observation:
         if self.render_mode == "human":
             self.render()
         return self._observer.observation()
 
-    def _info(self, episode: Episode, masked: bool) -> Info:
-        return {
-            "problem": episode.workbench.problem.id,
-            "masked": masked,
-            "visible_score": episode.tree.values[ROOT],
-            "rollouts": episode.tree.visits[ROOT],
-            "samples": episode.samples,
-            "prompt_tokens": episode.prompt_tokens,
-            "completion_tokens": episode.completion_tokens,
-        }
-
-    def _result(self, episode: Episode) -> Info:
-        nodes, workbench = episode.tree.nodes, episode.workbench
-        chosen = self._submit(self.state)
-        if chosen not in range(len(nodes)):
-            raise SettingsError(
-                f"`submit` returned {chosen!r}; it must be a node's index, below {len(nodes)}."
-            )
-        submitted = nodes[chosen]
-        score = workbench.final_score(submitted.program)
-        return {
-            "score": score,
-            "is_success": score == 1,
-            "visible_score": submitted.score,
-            "best_score": max([workbench.final_score(node.attempt.draft.program) for node in nodes]),
-            "held_out": workbench.holds_out,
-            "solution": submitted.program,
-            "ending": episode.ending,
-        }
+    def _problem_at(self, luck: float) -> str:
+        return self.problem_ids[int(luck * len(self.problem_ids))]  # `integers` is slow for a single number
 
 
-def _read_options(options: Mapping[str, Any]) -> tuple[object, int | None]:
+def no_move_at_the_start(problem: Problem) -> SettingsError:
+    return SettingsError(
+        f"No action is legal at the start of problem {problem.id}. Allow an operator that applies to "
+        "the root, such as expand, in the operators and the shape, and a budget that pays for it."
+    )
+
+
+def read_options(options: Mapping[str, Any]) -> tuple[object, int | None]:
     if unknown := options.keys() - {"problem", "repeat"}:
         raise SettingsError(
             f"Unknown option {min(unknown)!r} to reset. The options are 'problem' and 'repeat'."

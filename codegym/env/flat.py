@@ -1,27 +1,74 @@
-"""`CodeGymFlat-v0`."""
+"""`CodeGymFlat-v0` and `CodeGymFlat-v1`."""
 
 from collections.abc import Callable
 from itertools import product
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from codegym.env.env import CodeGymEnv, Info
-from codegym.env.observation import Observation
+from codegym.env.env import Info, TreeEnv
+from codegym.env.features import Observation
+from codegym.env.spaces import Actions
+from codegym.env.v0 import CodeGymEnv
+from codegym.env.v1 import CodeGymV1Env
 from codegym.search import ROOT, STOP, Action, State, select
 from codegym.search.settings import SettingsError
+from codegym.search.state import SUBMIT
+from codegym.search.submitting import best_visible, vote
 
 Vector = NDArray[np.float32]
 
-# Each picks among the nodes that an operator is legal on, which are never none.
+# Each picks among the nodes that a move is legal on, which are never none.
 RULES: dict[str, Callable[[State, list[int]], int]] = {
     "root": lambda state, legal: ROOT,
     "best": lambda state, legal: max(legal, key=lambda node: state.nodes[node].score),
     "newest": lambda state, legal: legal[-1],
     "ucb": lambda state, legal: select(state, legal.__contains__),
 }
+SUBMISSIONS: dict[str, Callable[[State], int]] = {
+    "best": best_visible,
+    "newest": lambda state: len(state.nodes) - 1,
+    "vote": vote,
+}
+
+
+class Flattening:
+    """Turns a tree env's observation into one vector, and a fixed list of choices into its actions."""
+
+    def __init__(self, env: TreeEnv) -> None:
+        rules, features = env.setup.rules, env.setup.features
+        moves = [name for name in rules.moves.names if name != SUBMIT or not rules.agent_submits]
+        submissions = list(product([SUBMIT], SUBMISSIONS)) * rules.agent_submits
+        self.actions = (*product(moves, RULES), *submissions, *[(STOP.operator, "root")] * rules.can_stop)
+        self.features = (
+            *features.whole,
+            *(f"{model}.{name}" for model in env.models for name in features.model),
+            *(f"{node}.{name}" for node in ("root", "best", "newest") for name in features.node),
+        )
+        self._submits = rules.agent_submits
+
+    def action(self, state: State, choice: int) -> Action:
+        move, rule = self.actions[choice]
+        if move == SUBMIT and self._submits:
+            return Action(SUBMISSIONS[rule](state), SUBMIT)
+        if legal := [node.index for node in state.nodes if state.allows(node.index, move)]:
+            node = RULES[rule](state, legal)
+            return Action(node if node in legal else RULES["best"](state, legal), move)
+        if not self._submits:
+            return next(iter(state.legal_actions), STOP)
+        # Another model would spend money that the agent did not choose to.
+        fresh = Action(ROOT, f"expand@{move.partition('@')[2]}")
+        return fresh if state.allows(*fresh) else STOP
+
+    def vector(self, state: State, observation: Observation) -> Vector:
+        nodes = state.nodes
+        best = max(nodes, key=lambda node: node.score).index
+        if self._submits:
+            best = best_visible(state)
+        rows = observation["nodes"][[ROOT, best, len(nodes) - 1]]
+        return np.concatenate([observation["global"], *observation.get("models", ()), *rows])
 
 
 class CodeGymFlatEnv(gymnasium.Env[Vector, int | np.integer[Any]]):
@@ -34,46 +81,66 @@ class CodeGymFlatEnv(gymnasium.Env[Vector, int | np.integer[Any]]):
     Observation: the global features, then the rows of the root, the best node and the newest node.
     """
 
-    metadata = CodeGymEnv.metadata
+    metadata = TreeEnv.metadata
+    _tree_env_type: ClassVar[Callable[..., TreeEnv]] = CodeGymEnv
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        self.tree_env = tree_env = CodeGymEnv(*arguments, **options)
-        self.render_mode = tree_env.render_mode
-        stop = [(STOP.operator, "root")] if tree_env.setup.settings.priced else []
-        self.actions = (*product(tree_env.operators, RULES), *stop)
-        rows = (f"{node}.{name}" for node in ("root", "best", "newest") for name in tree_env.node_features)
-        self.features = (*tree_env.global_features, *rows)
-        self.action_space = gymnasium.spaces.Discrete(len(self.actions))
+        self.tree_env = type(self)._tree_env_type(*arguments, **options)
+        self.render_mode = self.tree_env.render_mode
+        self._flattening = Flattening(self.tree_env)
+        self.actions, self.features = self._flattening.actions, self._flattening.features
+        self.action_space = Actions(len(self.actions))
         self.observation_space = gymnasium.spaces.Box(-1, 1, (len(self.features),), np.float32)
+
+    @property
+    def state(self) -> State:
+        return self.tree_env.state
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Vector, Info]:
         super().reset(seed=seed)
         self.tree_env.np_random = self.np_random
         observation, info = self.tree_env.reset(options=options)
-        return self._flattened(observation), info
+        return self._flattening.vector(self.state, observation), self._info(info)
 
     def step(self, action: int | np.integer[Any]) -> tuple[Vector, float, bool, bool, Info]:
         observation, reward, terminated, truncated, info = self.tree_env.step(self.decode(action))
-        return self._flattened(observation), reward, terminated, truncated, info
+        return (
+            self._flattening.vector(self.state, observation),
+            reward,
+            terminated,
+            truncated,
+            self._info(info),
+        )
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return np.ones(len(self.actions), bool)
 
     def decode(self, action: int | np.integer[Any]) -> Action:
         """What the action means in the present state."""
         if action not in self.action_space:
             raise SettingsError(f"The action is {action!r}; it must be an integer below {len(self.actions)}.")
-        operator, rule = self.actions[action]
-        state = self.tree_env.state
-        if legal := [node.index for node in state.nodes if state.allows(node.index, operator)]:
-            node = RULES[rule](state, legal)
-            return Action(node if node in legal else RULES["best"](state, legal), operator)
-        return next(iter(state.legal_actions), STOP)
+        return self._flattening.action(self.state, int(action))
 
-    def render(self) -> str | None:
+    def render(self) -> Any:
         return self.tree_env.render()
 
     def close(self) -> None:
         self.tree_env.close()
 
-    def _flattened(self, observation: Observation) -> Vector:
-        nodes = self.tree_env.state.nodes
-        best = max(nodes, key=lambda node: node.score).index
-        return np.concatenate([observation["global"], *observation["nodes"][[ROOT, best, len(nodes) - 1]]])
+    def _info(self, info: Info) -> Info:
+        return info
+
+
+class CodeGymFlatV1Env(CodeGymFlatEnv):
+    """`CodeGym-v1`, with the same arguments, reward and end, for algorithms that know no masks.
+
+    Action: one of `actions`: a move and a rule for picking its node, "submit" and a rule, or `stop`. A move
+    that has no legal node asks its model for a fresh program, and if that is not legal either, it is `stop`.
+
+    Observation: the global features, each model's row, and the rows of the root, best and newest node.
+    """
+
+    _tree_env_type = CodeGymV1Env
+
+    def _info(self, info: Info) -> Info:
+        return info | {"action_mask": self.action_masks().view(np.int8)}

@@ -1,144 +1,180 @@
-"""The tree as numbers: a row for each node, and one vector for the whole episode."""
+"""One episode as numbers. Only what a new node changes is written."""
 
+from array import array
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import NamedTuple
 
 import numpy as np
-from gymnasium import spaces
-from numpy.typing import NDArray
 
+from codegym.env.features import (
+    EPISODE_FEATURES,
+    MODEL_FEATURES,
+    NODE_FEATURES,
+    V1_EPISODE_FEATURES,
+    V1_NODE_FEATURES,
+    Features,
+    Observation,
+    of_dollars,
+    of_model_price,
+    squashed,
+)
 from codegym.judge import Verdict
-from codegym.search import ROOT, Attempt, Node
+from codegym.search import ROOT
 from codegym.search.episode import Episode
-from codegym.search.settings import Settings
+from codegym.search.moves import Moves
+from codegym.search.source import Child
 from codegym.tape import digest
 
-Observation = dict[str, NDArray[np.float32]]
-
-NODE_FEATURES = (
-    *("exists", "depth", "score", "gain", "wrong", "error", "timeout", "no_code", "same_as_parent"),
-    *("value", "visits", "same_outputs", "is_newest"),
+VALUE, VISITS, SAME_OUTPUTS, IS_NEWEST = map(
+    NODE_FEATURES.index, ("value", "visits", "same_outputs", "is_newest")
 )
-EXISTS, DEPTH, SCORE, GAIN, WRONG, ERROR, TIMEOUT, NO_CODE, SAME_AS_PARENT = range(9)
-VALUE, VISITS, SAME_OUTPUTS, IS_NEWEST, MADE_BY = range(9, len(NODE_FEATURES) + 1)
-
-EPISODE_FEATURES = (
-    *("budget_left", "budget_share_left", "token_share_left"),
-    *("best_score", "steps_since_rise", "sample_price", "token_price", "tokens_spent"),
+BUDGET_LEFT, BUDGET_SHARE_LEFT, TOKEN_SHARE_LEFT, BEST_SCORE, STEPS_SINCE_RISE, _, _, TOKENS_SPENT = range(
+    len(EPISODE_FEATURES)
 )
-BUDGET_LEFT, BUDGET_SHARE_LEFT, TOKEN_SHARE_LEFT = range(3)
-BEST_SCORE, STEPS_SINCE_RISE, SAMPLE_PRICE, TOKEN_PRICE, TOKENS_SPENT = range(3, len(EPISODE_FEATURES))
+# Counted from the end of a row.
+AGREEING, AGREEING_MODELS, AGREEMENT = range(V1_NODE_FEATURES.index("agreeing") - len(V1_NODE_FEATURES), 0)
+HOLDS_OUT, VISIBLE_TESTS, DOLLAR_PRICE, DOLLARS_SPENT = range(-len(V1_EPISODE_FEATURES), 0)
+TRIES, PASSES, MEAN_SCORE, MEAN_COST = range(MODEL_FEATURES.index("tries"), len(MODEL_FEATURES))
 
 
-def node_features(operators: Sequence[str]) -> tuple[str, ...]:
-    per_operator = (f"{kind}_{name}" for kind in ("made_by", "tries", "gain") for name in operators)
-    return *NODE_FEATURES, *per_operator
+class FirstSight(NamedTuple):
+    """A node as it is first seen. That is the same in every episode, as a child has only one parent."""
 
-
-def global_features(operators: Sequence[str]) -> tuple[str, ...]:
-    return *EPISODE_FEATURES, *(f"{kind}_{name}" for kind in ("tries", "gain") for name in operators)
-
-
-def observation_space(budget: int, operators: Sequence[str]) -> spaces.Space[Any]:
-    nodes = spaces.Box(-1, 1, (budget + 1, len(node_features(operators))), np.float32)
-    return spaces.Dict(
-        {"global": spaces.Box(-1, 1, (len(global_features(operators)),), np.float32), "nodes": nodes}
-    )
-
-
-def squashed(amount: float, half: float = 4) -> float:
-    """Maps 0 to 0 and `half` to 0.5, and stays below 1. It means the same at every budget."""
-    return amount / (amount + half)
-
-
-def price_features(settings: Settings) -> tuple[float, float]:
-    return squashed(settings.sample_price, half=0.02), squashed(settings.token_price, half=0.0001)
-
-
-class Arrival(NamedTuple):
-    """A node as it is first seen. That is the same in every episode, as an attempt has only one parent."""
-
-    row: NDArray[np.float32]
+    row: "array[float]"
     outputs: str
     """A key that nodes with equal outputs share."""
-    score: float
     gain: float
+    cost: float
+    """Its dollars, as a feature."""
+    model: int
+    operator: int
 
 
-_arrivals: WeakKeyDictionary[Attempt, Arrival] = WeakKeyDictionary()
+def first_sight(child: Child, parent: Child, features: Features, moves: Moves) -> FirstSight:
+    if child.features is None:
+        attempt, program = child.attempt, child.attempt.draft.program
+        verdicts, tests = Counter(outcome.verdict for outcome in attempt.outcomes), len(attempt.outcomes) or 1
+        model, operator = moves.parts(child.move)
+        if child.operator in moves.operators:  # append on the root counts as expand
+            operator = moves.operators.index(child.operator)
+        gain, cost = attempt.score - parent.attempt.score, float(of_dollars(attempt.dollars))
+        named = {
+            **dict.fromkeys(("exists", "is_newest", f"made_by_{moves.operators[operator]}"), 1),
+            **dict.fromkeys(("score", "value"), attempt.score),
+            "depth": squashed(child.depth),
+            "visits": squashed(1),
+            "gain": gain,
+            "wrong": verdicts[Verdict.WRONG] / tests,
+            "error": verdicts[Verdict.ERROR] / tests,
+            "timeout": (verdicts[Verdict.TIMEOUT] + verdicts[Verdict.SKIPPED]) / tests,
+            "no_code": not program,
+            "same_as_parent": bool(program) and program == parent.attempt.draft.program,
+            "passes": attempt.score == 1,
+            "price": of_model_price((moves.models[model].price or (0, 0))[1]),
+            "cost": cost,
+            "length": squashed(attempt.completion_tokens, half=300),
+        }
+        row = array("f", [named.get(name, 0) for name in features.node])
+        outputs = digest([(outcome.verdict, outcome.output) for outcome in attempt.outcomes])
+        child.features = FirstSight(row, outputs, gain, cost, model, operator)
+    sight: FirstSight = child.features
+    return sight
 
 
 class Observer:
-    """Updates only what a new node changes."""
+    """It writes to an `array`, which takes single numbers several times faster than NumPy."""
 
-    def __init__(self, episode: Episode) -> None:
-        self._episode, self._tree, settings = episode, episode.tree, episode.settings
-        self._columns = episode.workbench.columns
-        self._count = count = len(self._columns)
-        self._rows = np.zeros((settings.budget + 1, MADE_BY + 3 * count), np.float32)
-        self._rows[ROOT, EXISTS] = self._rows[ROOT, IS_NEWEST] = 1
-        self._whole = np.zeros(len(EPISODE_FEATURES) + 2 * count, np.float32)
-        self._whole[TOKEN_SHARE_LEFT] = 1
-        if settings.priced:
-            self._whole[SAMPLE_PRICE], self._whole[TOKEN_PRICE] = price_features(settings)
-        self._tallies: dict[tuple[int | None, int], tuple[int, float]] = {}
+    def __init__(self, episode: Episode, features: Features) -> None:
+        self._episode, self._tree, self.features = episode, episode.tree, features
+        self._flat = array("f", features.blank.tobytes())
+        self._start, self._width = features.nodes_start, len(features.node)
+        self._operators = len(episode.moves.operators)
+        self._tallies: dict[int, tuple[int, float]] = {}
         self._same_outputs: dict[str, list[int]] = {}
-        self._best_score = 0.0
-        self._last_rise = ROOT
+        self._best_score, self._last_rise = 0.0, ROOT
 
-    def add(self, node: Node) -> None:
-        rows, tree, whole = self._rows, self._tree, self._whole
-        index, above, column = node.index, node.parent, self._columns[node.operator]
-        rows[index], outputs, score, gain = _arrivals.get(node.attempt) or self._arrival(node)
-        rows[index - 1, IS_NEWEST] = 0.0
+    def add(self, node: int) -> None:
+        flat, tree, start, width = self._flat, self._tree, self._start, self._width
+        above, child, at = tree.parents[node], tree.contents[node], start + node * width
+        sight = child.features or first_sight(child, tree.contents[above], self.features, self._episode.moves)
+        flat[at : at + width] = sight.row
+        flat[at - width + IS_NEWEST] = 0
 
-        alike = self._same_outputs.setdefault(outputs, [])
-        alike.append(index)
+        alike = self._same_outputs.setdefault(sight.outputs, [])
+        alike.append(node)
         if len(alike) > 1:
             others = squashed(len(alike) - 1)
             for each in alike:
-                rows[each, SAME_OUTPUTS] = others
+                flat[start + each * width + SAME_OUTPUTS] = others
 
-        tries = MADE_BY + self._count + column
-        rows[above, tries], rows[above, tries + self._count] = self._tally(above, column, gain)
-        tries = len(EPISODE_FEATURES) + column
-        whole[tries], whole[tries + self._count] = self._tally(None, column, gain)
-        if score > self._best_score:
-            whole[BEST_SCORE] = self._best_score = score
-            self._last_rise = index
-        whole[STEPS_SINCE_RISE] = squashed(index - self._last_rise)
-        whole[TOKENS_SPENT] = squashed(self._episode.tokens, half=1000)
+        self._tally(start + above * width + len(NODE_FEATURES) + self._operators + sight.operator, sight.gain)
+        self._tally(len(EPISODE_FEATURES) + sight.operator, sight.gain)
+        if (score := tree.values[node]) > self._best_score:
+            flat[BEST_SCORE] = self._best_score = score
+            self._last_rise = node
+        flat[STEPS_SINCE_RISE] = squashed(node - self._last_rise)
+        flat[TOKENS_SPENT] = squashed(self._episode.spent.tokens, half=1000)
 
         while above >= ROOT:
-            rows[above, VALUE], rows[above, VISITS] = tree.values[above], squashed(tree.visits[above])
-            above = tree.nodes[above].parent
+            at = start + above * width
+            flat[at + VALUE], flat[at + VISITS] = tree.values[above], squashed(tree.visits[above])
+            above = tree.parents[above]
 
     def observation(self) -> Observation:
-        episode, settings, whole = self._episode, self._episode.settings, self._whole.copy()
-        whole[BUDGET_LEFT] = squashed(episode.budget_left)
-        whole[BUDGET_SHARE_LEFT] = episode.budget_left / settings.budget
-        if settings.token_cap:
-            whole[TOKEN_SHARE_LEFT] = max(0, 1 - episode.tokens / settings.token_cap)
-        return {"global": whole, "nodes": self._rows.copy()}
+        flat, left, whole = self._flat, self._episode.left, self._episode.rules.budget
+        flat[BUDGET_LEFT], flat[BUDGET_SHARE_LEFT] = squashed(left.units), left.units / whole.units
+        if left.tokens < whole.tokens:
+            flat[TOKEN_SHARE_LEFT] = max(0, 1 - self._episode.spent.tokens / whole.tokens)
+        return self.features.parts(np.array(flat))
 
-    def _arrival(self, node: Node) -> Arrival:
-        parent, row = self._tree.nodes[node.parent], np.zeros_like(self._rows[ROOT])
-        verdicts, tests = Counter(outcome.verdict for outcome in node.outcomes), len(node.outcomes) or 1
-        row[[EXISTS, IS_NEWEST, MADE_BY + self._columns[node.operator]]] = 1
-        row[DEPTH], row[VISITS] = squashed(node.depth), squashed(1)
-        row[SCORE] = row[VALUE] = node.score
-        row[GAIN] = gain = node.score - parent.score
-        row[WRONG], row[ERROR] = verdicts[Verdict.WRONG] / tests, verdicts[Verdict.ERROR] / tests
-        row[TIMEOUT] = (verdicts[Verdict.TIMEOUT] + verdicts[Verdict.SKIPPED]) / tests
-        row[NO_CODE] = not node.program
-        row[SAME_AS_PARENT] = bool(node.program) and node.program == parent.program
-        outputs = digest([(outcome.verdict, outcome.output) for outcome in node.outcomes])
-        return _arrivals.setdefault(node.attempt, Arrival(row, outputs, node.score, gain))
+    def _tally(self, at: int, gain: float) -> None:
+        """Adds a try to the column for an operator's tries, and to that for their mean gain."""
+        tries, total = self._tallies.get(at, (0, 0.0))
+        self._tallies[at] = tries, total = tries + 1, total + gain
+        self._flat[at], self._flat[at + self._operators] = squashed(tries), total / tries
 
-    def _tally(self, parent: int | None, column: int, gain: float) -> tuple[float, float]:
-        """Adds a try, and returns the features for the number of tries and their mean gain."""
-        tries, total = self._tallies.get((parent, column), (0, 0.0))
-        self._tallies[parent, column] = tries, total = tries + 1, total + gain
-        return squashed(tries), total / tries
+
+class V1Observer(Observer):
+    """Adds money, the models' rows and the agreement between programs."""
+
+    def __init__(self, episode: Episode, features: Features) -> None:
+        super().__init__(episode, features)
+        self._flat[features.models_start + HOLDS_OUT] = episode.source.holds_out
+        self._flat[features.models_start + VISIBLE_TESTS] = squashed(len(episode.source.problem.tests))
+        self._by_model: dict[int, tuple[int, int, float, float]] = {}
+        self._agreement = [0.0]
+
+    def add(self, node: int) -> None:
+        super().add(node)
+        flat, child, start = self._flat, self._tree.contents[node], self.features.models_start
+        sight, score = child.features, child.attempt.score
+        flat[start + DOLLARS_SPENT] = of_dollars(self._episode.spent.dollars)
+
+        tries, passes, scores, costs = self._by_model.get(sight.model, (0, 0, 0.0, 0.0))
+        tallies = tries + 1, passes + (score == 1), scores + score, costs + sight.cost
+        tries, passes, scores, costs = self._by_model[sight.model] = tallies
+        at = start + sight.model * len(MODEL_FEATURES)
+        flat[at + TRIES], flat[at + PASSES] = squashed(tries), squashed(passes)
+        flat[at + MEAN_SCORE], flat[at + MEAN_COST] = scores / tries, costs / tries
+        self._compare(node)
+
+    def _compare(self, node: int) -> None:
+        flat, contents, totals, width = self._flat, self._tree.contents, self._agreement, self._width
+        attempt, first_end, group = contents[node].attempt, self._start + width, [node]
+        totals.append(0.0)
+        if not attempt.probed:
+            return
+        for other in range(1, node):
+            if share := attempt.agreement(contents[other].attempt):
+                totals[other] += share
+                totals[node] += share
+                flat[first_end + other * width + AGREEMENT] = squashed(totals[other])
+                if share == 1:
+                    group.append(other)
+        flat[first_end + node * width + AGREEMENT] = squashed(totals[node])
+        if len(group) > 1:
+            others = squashed(len(group) - 1)
+            other_models = squashed(len({contents[each].model for each in group}) - 1)
+            for each in group:
+                end = first_end + each * width
+                flat[end + AGREEING], flat[end + AGREEING_MODELS] = others, other_models

@@ -1,8 +1,13 @@
-"""The episode as text."""
+"""The episode as text, and as a picture of that."""
+
+import numpy as np
+from numpy.typing import NDArray
 
 from codegym.search import ROOT, Node, State
 from codegym.search.bloat.operator import SHOWN_EXAMPLES
 from codegym.text import plain
+
+FRAME_SIZE = 640, 480
 
 
 def draw_episode(state: State, best: int, with_program: bool = True) -> str:
@@ -18,20 +23,35 @@ def draw_episode(state: State, best: int, with_program: bool = True) -> str:
 
 def draw_tree(state: State, best: int) -> str:
     nodes = state.nodes
-    lines = [f"{state.problem.id}: {state.budget_left} of the budget left, {state.tokens} tokens spent"]
+    spent = f"{state.tokens} tokens" + f" and ${state.dollars:.2g}" * (
+        len(state.models) > 1 and state.dollars > 0
+    )
+    lines = [f"{state.problem.id}: {state.budget_left} of the budget left, {spent} spent"]
     pending = [(ROOT, "", "")]
     while pending:
         index, branch, indent = pending.pop()
         if index != ROOT:
-            lines.append(branch + _label(nodes[index]) + ("  *" if index == best else ""))
+            lines.append(branch + _label(nodes[index], state) + ("  *" if index == best else ""))
         for place, child in enumerate(reversed(state.children(index))):
             fork, below = ("├─ ", "│  ") if place else ("└─ ", "   ")
             pending.append((child, indent + fork, indent + below))
     return plain("\n".join(lines))
 
 
-def _label(node: Node) -> str:
+def _label(node: Node, state: State) -> str:
     tests = len(node.outcomes)
     count = f"{round(node.score * tests)}/{tests} " if tests else ""
     flag = ", cut off" if node.attempt.cut_off else ""
-    return f"{node.index} {node.operator}: {count}{node.attempt.result}{flag}"
+    move = node.operator + f"@{node.model}" * (len(state.models) > 1)
+    return f"{node.index} {move}: {count}{node.attempt.result}{flag}"
+
+
+def picture(text: str) -> NDArray[np.uint8]:
+    """A frame of the same size for any text, as a video needs."""
+    from PIL import Image, ImageDraw
+
+    image = Image.new("RGB", FRAME_SIZE, "white")
+    # Pillow's own font has no lines to draw trees with.
+    lines = [line[:200] for line in text.translate(str.maketrans("├└│─", "+`|-")).split("\n")[:50]]
+    ImageDraw.Draw(image).multiline_text((8, 8), "\n".join(lines), "black", font_size=14)
+    return np.array(image)

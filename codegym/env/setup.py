@@ -1,22 +1,32 @@
-"""What all episodes of an env share: problems, settings, operators, and the recorder behind them."""
+"""What all episodes of an env share, worked out from its arguments."""
 
-import copy
+import logging
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
+from codegym.env.features import Features
+from codegym.env.roster import Member, Wanted, check_prices, roster
 from codegym.judge import Judge
-from codegym.models import Model
+from codegym.models.prices import PriceSource, read_prices
 from codegym.problems import Problem, ProblemError, load_problems
-from codegym.search import OPERATORS, STOP, Operator
+from codegym.search import OPERATORS, Operator
+from codegym.search.builtin import check_names_moves, operators_from
+from codegym.search.moves import Moves
+from codegym.search.rules import Rules
 from codegym.search.settings import Settings, SettingsError
-from codegym.search.shape import Shape
-from codegym.search.workbench import Workbench
-from codegym.tape import Recorder, Tape, TapeError, digest
+from codegym.search.sources import Sources
+from codegym.tape import Executions, ModelCard, Replies, Tape, TapeError
+from codegym.tape.cards import card_named, cards_on
+from codegym.tape.imports import imported_sample
+from codegym.tape.named import named_tape, open_tape
+from codegym.text import shortened
 
-PACKAGED_TAPE = Path(__file__).parents[1] / "tape" / "starter.jsonl.gz"
+log = logging.getLogger(__name__)
+
 # A tape was recorded within these, so a replay takes them from it. A live model has no such bounds.
 REPLAY_SETTINGS = ("shape", "budget", "budget_unit")
 
@@ -24,37 +34,24 @@ ProblemSource = str | os.PathLike[str] | Sequence[Problem]
 TapeSource = str | os.PathLike[str] | None
 
 
+@dataclass(frozen=True)
 class Setup:
-    def __init__(
-        self,
-        problems: ProblemSource,
-        split: str | None,
-        model: Model | None,
-        tape: TapeSource,
-        operators: Sequence[str | Operator],
-        sandbox: bool,
-        settings: Mapping[str, Any],
-    ) -> None:
-        self.problems = _problems(problems, split)
-        self.operators = _operators(operators)
-        opened = _tape(tape, model, self.problems)
-        remembered = opened.get("meta", "settings") or {}
-        inherited = {
-            name: value for name, value in remembered.items() if not (model and name in REPLAY_SETTINGS)
-        }
-        self.settings = Settings.of(inherited | dict(settings))
-        self.shape = self.settings.parsed_shape
-        known = {operator.name for operator in (*OPERATORS, *self.operators)}
-        if self.shape and "shape" in settings and (unknown := self.shape.operators - known):
-            raise SettingsError(
-                f"The shape names {min(unknown)!r}. The operators are {', '.join(sorted(known))}."
-            )
-        to_remember = self.settings.prompting | {
-            name: getattr(self.settings, name) for name in REPLAY_SETTINGS
-        }
-        self.recorder = Recorder(opened, model, Judge(confined=sandbox, version=1), to_remember)
-        self._workbenches: dict[str, Workbench] = {}
-        self._complete: dict[str, bool] = {}
+    problems: Mapping[str, Problem]
+    rules: Rules
+    features: Features
+    sources: Sources
+
+    @property
+    def settings(self) -> Settings:
+        return self.rules.settings
+
+    @property
+    def models(self) -> tuple[ModelCard, ...]:
+        return self.rules.moves.models
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {problem_id: place for place, problem_id in enumerate(self.problems)}
 
     def problem(self, problem_id: object) -> Problem:
         if str(problem_id) not in self.problems:
@@ -64,53 +61,60 @@ class Setup:
             )
         return self.problems[str(problem_id)]
 
-    def workbench(self, problem: Problem) -> Workbench:
-        if problem.id not in self._workbenches:
-            visible = problem.visible_count(self.settings.visible)
-            made = Workbench(problem, visible, self.settings, self.operators, self.recorder)
-            self._workbenches.setdefault(problem.id, made)  # another thread may have been quicker
-        return self._workbenches[problem.id]
-
-    def narrowed(self, problem: Problem, recorder: Recorder) -> Self:
-        """All that another machine needs to play one problem."""
-        narrow = copy.copy(self)
-        narrow.problems, narrow.recorder = {problem.id: problem}, recorder
-        narrow._complete = {problem.id: self.is_complete(problem)}
-        return narrow
-
-    def is_complete(self, problem: Problem) -> bool:
-        """Whether `record` has filled the tape for this problem and prompts, at this shape or a larger."""
-        if problem.id not in self._complete:
-            marks = self.recorder.tape.values("complete", prefix=self._complete_key(problem))
-            self._complete[problem.id] = any(self._is_covered(problem, mark) for mark in marks)
-        return self._complete[problem.id]
-
-    def mark_complete(self, problem: Problem, visible_counts: list[int]) -> None:
-        mark = {"problem": problem.id, "shape": self.settings.shape, "visible": visible_counts}
-        self.recorder.tape.add("complete", f"{self._complete_key(problem)}/{digest(mark)}", mark)
-        self.recorder.tape.replace("meta", "settings", self.recorder.settings)
-        self._complete[problem.id] = True
-
-    def _is_covered(self, problem: Problem, mark: dict[str, Any]) -> bool:
-        if self.shape is None or not Shape.parse(mark["shape"]).contains(self.shape):
-            return False
-        # The other operators ask for less with fewer visible tests, and never for anything else.
-        return (
-            "bloat" not in self.shape.operators
-            or problem.visible_count(self.settings.visible) in mark["visible"]
-        )
-
-    def _complete_key(self, problem: Problem) -> str:
-        # Defaults are left out, so that a new setting leaves old tapes complete.
-        defaults = Settings(prompt_version=1, extraction_version=1).prompting
-        changed = {name: value for name, value in self.settings.prompting.items() if value != defaults[name]}
-        return digest(problem.id, problem.description, problem.starter, changed)
-
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_workbenches": {}}
+
+def set_up(
+    problems: ProblemSource | None,
+    split: str | None,
+    wanted: Sequence[Wanted],
+    tape: TapeSource,
+    prices: PriceSource,
+    operators: Sequence[str | Operator] | None,
+    sandbox: bool,
+    given: Mapping[str, Any],
+    *,
+    agent_submits: bool,
+) -> Setup:
+    """With `agent_submits` it is v1's: any number of models, and moves that name theirs."""
+    is_live = any(not isinstance(each.model, str) for each in wanted)
+    if is_packaged := tape is None and not is_live:
+        tape = "starter-sizes" if agent_submits else "starter"
+    named, opened = named_tape(tape), open_tape(tape, to_grow=is_live)
+    by_id = _problems(problems if problems is not None else problems_of(opened), split)
+    members = roster(wanted, opened, read_prices(prices))[: None if agent_submits else 1]
+    cards = [card for card, _ in members]
+    if is_packaged and not by_id.keys() <= {problem.id for problem in load_problems("starter")}:
+        raise TapeError(
+            "The packaged tape holds the starter set only. For other problems, give a model or a tape."
+        )
+
+    remembered = Settings.completed(opened.get("meta", "settings") or {})
+    inherited = {
+        name: value for name, value in remembered.items() if not (is_live and name in REPLAY_SETTINGS)
+    }
+    settings = Settings.of({**(named.settings if named else {}), **inherited, **given})
+    chosen = operators_from(_usable_operators(settings, cards) if operators is None else operators)
+    if "shape" in given:
+        _check_shape(settings, chosen, [*cards, *cards_on(opened)])
+    if agent_submits:
+        check_names_moves(chosen)
+        check_prices(cards, are_needed=settings.dollar_price > 0)
+    elif settings.dollar_price or settings.visible == "public":
+        raise SettingsError("dollar_price and visible='public' are settings of CodeGym-v1. Use that env.")
+
+    rules = Rules(settings, Moves(chosen, cards, settings.budget, agent_submits))
+    # A live model's prompts quote outputs, which the shipped verdicts lack.
+    shipped = Tape(named.verdicts) if named and named.verdicts and not is_live else None
+    executions = Executions(opened, Judge(sandbox, version=settings.judge_version), shipped)
+    sources = Sources(rules, _replies(opened, members, settings), executions)
+    return Setup(_with_samples(by_id, opened, cards), rules, Features(rules), sources)
+
+
+def problems_of(tape: Tape) -> str:
+    """The named set that the tape's samples were imported for, or else the starter set."""
+    return str(tape.get("meta", "problems") or "starter")
 
 
 def _problems(source: ProblemSource, split: str | None) -> dict[str, Problem]:
@@ -130,29 +134,48 @@ def _problems(source: ProblemSource, split: str | None) -> dict[str, Problem]:
     return {problem.id: problem for problem in problems}
 
 
-def _operators(given: Sequence[str | Operator]) -> tuple[Operator, ...]:
-    built_in = {operator.name: operator for operator in OPERATORS}
-    operators = []
-    for each in [given] if isinstance(given, str) else given:
-        operator = built_in.get(each) if isinstance(each, str) else each
-        if not isinstance(operator, Operator):
-            raise SettingsError(
-                f"Unknown operator {each!r}. Give an Operator instance, or {', '.join(built_in)}."
-            )
-        operators.append(operator)
-    names = [operator.name for operator in operators]
-    if not names or len({*names, STOP.operator}) <= len(names):
-        raise SettingsError(
-            f"The operators are {names}. Give at least one, with distinct names other than 'stop'."
-        )
-    return tuple(operators)
-
-
-def _tape(path: TapeSource, model: Model | None, problems: Mapping[str, Problem]) -> Tape:
-    if path is not None or model is not None:
-        return Tape(path, create=model is not None)
-    if not problems.keys() <= {problem.id for problem in load_problems("starter")}:
+def _with_samples(problems: dict[str, Problem], tape: Tape, cards: list[ModelCard]) -> dict[str, Problem]:
+    """Masks must not differ between problems, so one that some model has no samples for is left out."""
+    imported = [card for card in cards if card.imported]
+    kept = {
+        id: problem
+        for id, problem in problems.items()
+        if all(imported_sample(tape, card, problem, 0) for card in imported)
+    }
+    if not kept:
         raise TapeError(
-            "The packaged tape holds the starter set only. For other problems, give a model or a tape."
+            f"None of these problems has samples of all of {', '.join(card.label for card in imported)} on "
+            f"{tape}. Give the problems that they were imported for, or fewer models."
         )
-    return Tape(PACKAGED_TAPE)
+    if left_out := [id for id in problems if id not in kept]:
+        log.warning(
+            "Leaving out %d of %d problems, which the tape has too few samples for: %s",
+            *(len(left_out), len(problems), shortened(", ".join(left_out), 100)),
+        )
+    return kept
+
+
+def _usable_operators(settings: Settings, cards: list[ModelCard]) -> Sequence[str | Operator]:
+    """No action number is spent on an operator that could never be legal."""
+    if not any(card.prompted for card in cards):
+        return ["expand"]
+    shape = settings.parsed_shape
+    return [each for each in OPERATORS if shape and each.name in shape.operators] or OPERATORS
+
+
+def _check_shape(settings: Settings, operators: Sequence[Operator], cards: list[ModelCard]) -> None:
+    if not (shape := settings.parsed_shape):
+        return
+    known = {operator.name for operator in (*OPERATORS, *operators)}
+    if unknown := shape.operators - known:
+        raise SettingsError(
+            f"The shape names {min(unknown)!r}. The operators are {', '.join(sorted(known))}."
+        )
+    if unknown := {name for name in shape.models if not card_named(name, cards)}:
+        labels = ", ".join(dict.fromkeys(card.label for card in cards))
+        raise SettingsError(f"The shape names the model {min(unknown)!r}. The models are {labels}.")
+
+
+def _replies(tape: Tape, members: list[Member], settings: Settings) -> dict[str, Replies]:
+    to_remember = settings.prompting | {name: getattr(settings, name) for name in REPLAY_SETTINGS}
+    return {card.label: Replies(tape, card, model, to_remember) for card, model in members}

@@ -40,6 +40,8 @@ class StdinTest:
 
 
 Test = CallTest | CodeTest | StdinTest
+Probe = tuple[str, ...] | str
+"""An input with no expected answer: the source of each argument, or a program's standard input."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class Problem:
     """One of NAMED_CHECKERS, or code that defines `check(given, expected, actual)`."""
     prelude: str = ""
     """Imports that the benchmark's own harness makes before any program."""
+    probes: tuple[Probe, ...] = ()
+    """Inputs on which programs are compared. Where there are none, they are made from the visible tests."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -91,6 +95,12 @@ class Problem:
         }
         given = {name: value for name, value in fields.items() if value not in (None, "")}
         return hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()[:32]
+
+    def shown_count(self, visible: float | str) -> int:
+        """Like `visible_count`, but 0 shows no test, and "public" shows the statement's examples alone."""
+        if isinstance(visible, str):
+            return self.public
+        return self.visible_count(visible) if visible else 0
 
     def visible_count(self, share: float) -> int:
         """How many leading tests an agent sees. A share below 1 holds at least one out where it can."""

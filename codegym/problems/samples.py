@@ -5,12 +5,14 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from codegym.problems import Problem, ProblemError
 from codegym.problems.rows import Row, fold, located, read_rows
+
+MAX_TOKENS = 10**8
 
 
 @dataclass(frozen=True)
@@ -18,16 +20,40 @@ class Sample:
     row: dict[str, Any]
     """As the file has it. A row of CodeT's layout becomes a row per sample, with a `task_id`."""
     problem: Problem
-    program: str
+    program: str = ""
+    reply: str | None = None
+    """A model's raw text, in place of a program."""
+    place: str = ""
+    """Its file and line."""
+    model: str | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    estimated: bool = False
+
+    @property
+    def written(self) -> str:
+        """The part that the model wrote."""
+        return self.reply or self.program.removeprefix(self.problem.starter)
+
+    @property
+    def origin(self) -> str:
+        """Its place, without the folder, which is private."""
+        return Path(self.place).name
 
 
-def read_samples(path: str | os.PathLike[str], problems: Iterable[Problem]) -> list[Sample]:
-    """Reads rows of `task_id` with `completion` or `solution`, or CodeT's rows of `prompt` and `samples`."""
-    index = _Index(problems)
+def read_samples(
+    path: str | os.PathLike[str], problems: Iterable[Problem], raw: bool = False
+) -> list[Sample]:
+    """Reads rows of `task_id` with `completion` or `solution`, or CodeT's rows of `prompt` and `samples`.
+
+    With `raw`, a row may give a `reply` instead, and its model and tokens are read too.
+    """
+    index = ProblemIndex(problems)
     samples: list[Sample] = []
     for place, row in read_rows(Path(path).expanduser()):
         with located(place):
-            samples += _read_row(row, index)
+            usage = _usage(row) if raw else {}
+            samples += (replace(each, place=place, **usage) for each in _read_row(row, index, raw))
     if not samples:
         raise ProblemError(f'{path} holds no samples: rows of "task_id" with "completion" or "solution".')
     return samples
@@ -43,7 +69,15 @@ def pass_at_k(samples: int, passed: int, k: int) -> float:
     return 1 - math.comb(samples - passed, k) / math.comb(samples, k)
 
 
-def _read_row(row: Row, index: "_Index") -> Iterator[Sample]:
+def _usage(row: Row) -> dict[str, Any]:
+    counts = {key: row.get(key, int) for key in ("prompt_tokens", "completion_tokens")}
+    for key, count in counts.items():
+        if count is not None and not 0 <= count <= MAX_TOKENS:
+            raise ProblemError(f'"{key}" must be from 0 to {MAX_TOKENS:,}, not {count}')
+    return {"model": row.label("model"), **counts}
+
+
+def _read_row(row: Row, index: "ProblemIndex", raw: bool) -> Iterator[Sample]:
     task_id = row.label("task_id", "problem_id", "id")
     if "samples" in row:
         problem = index.by_id(task_id) if task_id else index.by_prompt(row.need("prompt", str))
@@ -59,10 +93,12 @@ def _read_row(row: Row, index: "_Index") -> Iterator[Sample]:
         program = row.text("solution").removeprefix("\ufeff")
     elif "completion" in row:
         program = _continued(problem.starter, row.text("completion"))
+    elif raw and "reply" in row:
+        yield Sample(dict(row.original), problem, reply=row.get("reply", str))
+        return
     else:
-        raise ProblemError(
-            f'a sample needs text in "completion" or "solution"; the row has {row.key_names()}'
-        )
+        keys = '"reply", ' * raw + '"completion" or "solution"'
+        raise ProblemError(f"a sample needs text in {keys}; the row has {row.key_names()}")
     yield Sample(dict(row.original), problem, program)
 
 
@@ -71,7 +107,7 @@ def _continued(prompt: str, completion: str) -> str:
     return prompt + separator + completion.replace("\r\n", "\n")
 
 
-class _Index:
+class ProblemIndex:
     def __init__(self, problems: Iterable[Problem]) -> None:
         self._by_id = {problem.id: problem for problem in problems}
         self._by_loose_id: dict[tuple[str, str], list[Problem]] = defaultdict(list)

@@ -20,7 +20,7 @@ def curve(comparison: Comparison, agent: str) -> list[tuple[float, float]]:
     most = max(row.tokens for row in comparison.rows(agent))
 
     def point(limit: float) -> tuple[float, float]:
-        tokens = comparison.values(agent, lambda row: row.tokens_within(limit))
+        tokens = comparison.values(agent, lambda row: row.spent_within(limit))
         return fmean(tokens), fmean(comparison.values(agent, lambda row: row.score_within(limit)))
 
     return list(dict.fromkeys(point(most * step / POINTS) for step in range(POINTS + 1)))

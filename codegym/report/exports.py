@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import fields
 
-from codegym.study.episodes import EpisodeRow
+from codegym.study.rows import EpisodeRow
 from codegym.text import plain
 
 COLUMNS = [field.name for field in fields(EpisodeRow) if field.name != "steps"]

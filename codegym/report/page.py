@@ -45,12 +45,13 @@ def page(comparison: Comparison, settings: Mapping[str, Any], details: Mapping[s
     return Template(_asset("page.html")).substitute(
         model=_text(settings.get("model")),
         notes=_text(" ".join(notes)),
-        scores=_table(comparison.scores_table()),
-        equal_tokens=_table(comparison.equal_tokens_table()),
-        steps=_table(comparison.steps_table()),
-        settings=_table(
-            Table(["setting", "value"], [[name, str(value)] for name, value in settings.items()])
-        ),
+        scores=comparison.scores_table().html(),
+        equal_tokens=comparison.equal_spend_table().html(),
+        steps=comparison.steps_table().html(),
+        settings=Table(
+            ["setting", "value"],
+            [[name, str(value)] for name, value in settings.items() if name != "problem_ids"],
+        ).html(),
         curves=curves_svg(comparison),
         run=_json({"agents": comparison.agents, "problems": comparison.problems, "episodes": episodes}),
         details=_json(list(kept.values())),
@@ -82,11 +83,3 @@ def _text(value: object) -> str:
 
 def _json(value: object) -> str:
     return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
-
-
-def _table(table: Table) -> str:
-    header = "".join(f"<th>{_text(cell)}</th>" for cell in table.header)
-    rows = "".join(
-        "<tr>" + "".join(f"<td>{_text(cell)}</td>" for cell in row) + "</tr>" for row in table.rows
-    )
-    return f"<table><thead><tr>{header}</tr></thead><tbody>{rows}</tbody></table>"

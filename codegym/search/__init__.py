@@ -1,11 +1,11 @@
 """The search tree, the operators that grow it, and what agents see of it."""
 
 from codegym.search.attempt import Attempt, Draft
+from codegym.search.builtin import OPERATORS
 from codegym.search.operators import Draw, Operator, Prompt
 from codegym.search.prompts import Prompter
 from codegym.search.state import ROOT, STOP, Action, Agent, Node, State
 from codegym.search.ucb import select
-from codegym.search.workbench import OPERATORS
 
 __all__ = [
     "OPERATORS",

@@ -1,12 +1,13 @@
 """What an operator makes, wherever in a tree it ends up."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from codegym.judge import Outcome, Verdict
 from codegym.models import Reply, Request
 from codegym.search.bloat.program import BloatedProgram
+from codegym.search.cost import Cost
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Attempt:
     outcomes: tuple[Outcome, ...] = ()
     """On the visible tests only; empty if there is no program."""
     exchanges: tuple[Exchange, ...] = ()
+    dollars: float = 0.0
+    probed: tuple[str | None, ...] = ()
+    """A digest of its output on each probe, or None where it failed."""
 
     @property
     def is_root(self) -> bool:
@@ -45,9 +49,11 @@ class Attempt:
 
     @property
     def result(self) -> str:
-        """The first verdict that is no pass, or else "passed", or "no code"."""
+        """The first verdict that is no pass, or else "passed". With no verdict, "untested" or "no code"."""
         failures = (outcome.verdict for outcome in self.outcomes if outcome.verdict is not Verdict.PASSED)
-        return str(next(failures, Verdict.PASSED)) if self.outcomes else "no code"
+        if self.outcomes:
+            return str(next(failures, Verdict.PASSED))
+        return "untested" if self.draft.program else "no code"
 
     @property
     def cut_off(self) -> bool:
@@ -60,6 +66,27 @@ class Attempt:
     @cached_property
     def completion_tokens(self) -> int:
         return sum(reply.completion_tokens for _, reply in self.exchanges)
+
+    @cached_property
+    def cost(self) -> Cost:
+        return Cost(len(self.exchanges), self.prompt_tokens, self.completion_tokens, self.dollars)
+
+    def agreement(self, other: "Attempt") -> float:
+        """The share of probes on which the two give the same output. Errors agree with nothing.
+
+        A probe that both reject is probably outside the problem's constraints, and does not count.
+        """
+        return _agreement(self._behaviour, other._behaviour)
+
+    @cached_property
+    def _behaviour(self) -> str:
+        return " ".join(output or "" for output in self.probed)  # a string keeps its hash
+
+
+@lru_cache(maxsize=2**16)
+def _agreement(ours: str, theirs: str) -> float:
+    answered = [a == b for a, b in zip(ours.split(" "), theirs.split(" "), strict=False) if a or b]
+    return sum(answered) / len(answered) if answered else 0.0
 
 
 def pass_fraction(outcomes: tuple[Outcome, ...]) -> float:

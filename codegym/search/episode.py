@@ -1,110 +1,94 @@
-"""One search on one problem: which actions are legal, what they cost, and when it ends."""
+"""One search on one problem, under the rules."""
 
-import hashlib
-from collections import defaultdict
-from typing import Literal
-
-from codegym.search.state import ROOT, STOP, Node
+from codegym.search.cost import Cost
+from codegym.search.draws import Draws
+from codegym.search.rules import MASKED_UNITS, RUNNING, Rules
+from codegym.search.source import Child, Source
+from codegym.search.state import ROOT
 from codegym.search.tree import Tree
-from codegym.search.workbench import Workbench
 
-Ending = Literal["", "solved", "stopped", "budget", "tokens", "no action"]
+NOTHING = Cost()
 
 
 class Episode:
-    """With a `shuffle` seed, each pool is drawn in a random order. That needs a complete tape."""
+    def __init__(self, source: Source, rules: Rules, draws: Draws) -> None:
+        self.source, self.rules, self.moves, self._draws = source, rules, rules.moves, draws
+        self.tree = Tree(source.root, self.moves.rows)
+        self.spent, self.left = NOTHING, rules.budget
+        self.is_over, self.has_move, self.reason = False, True, RUNNING
+        self.submitted: int | None = None
+        """The agent's choice, or once the episode is over, the rule's."""
+        self.legal = bytearray(self.moves.count)
+        """1 at the number of each legal action. Bytes are quicker than an array."""
+        self.legal[self.moves.stop] = rules.can_stop
 
-    def __init__(self, workbench: Workbench, stream: int, shuffle: int | None = None) -> None:
-        self.workbench, self.settings = workbench, workbench.settings
-        self.tree = Tree(workbench.root)
-        self.budget_left = self.settings.budget
-        self.samples = self.prompt_tokens = self.completion_tokens = 0
-        self.ending: Ending = ""
-
-        self._stream, self._shuffle = stream, shuffle
-        self._columns, self._costs = workbench.columns, workbench.costs
-        self._width = len(self._costs)
-        self._drawn: defaultdict[str, list[int]] = defaultdict(list)
-        self._sharers: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
-        """By pool, each move that draws from it, and that move's number of tries."""
-        self.moves = bytearray((self.settings.budget + 1) * self._width)
-        """At `node * len(operators) + operator`, 1 where that is legal. Bytes are quicker than an array."""
-        self._open(self.tree.nodes[ROOT])
+        self._drawn: dict[str, list[int]] = {}
+        self._sharers: dict[str, list[tuple[int, int]]] = {}
+        """By pool, each action that draws from it, and that action's number of tries."""
+        self._open(ROOT, source.root)
         self._settle()
 
-    @property
-    def tokens(self) -> int:
-        return self.prompt_tokens + self.completion_tokens
-
-    @property
-    def can_stop(self) -> bool:
-        return self.settings.priced and not self.ending
-
-    def allows(self, node: int, operator: str) -> bool:
-        column = self._columns.get(operator)
-        if column is None:
-            return (node, operator) == STOP and self.can_stop
-        return 0 <= node <= self.settings.budget and self.moves[node * self._width + column] == 1
+    def take(self, action: int) -> int | None:
+        """Takes a legal action, and returns the node that it made. If it raises, nothing is spent."""
+        node, column = self.moves.place(action)
+        if action == self.moves.stop:
+            self.end()
+        elif column == self.moves.submit_column:
+            self.submitted = node
+            self.end()
+        else:
+            return self._grow(node, column)
+        return None
 
     def waste(self) -> None:
-        """What an action that is not allowed costs."""
-        self.budget_left -= 1
-        self._settle()
+        """What any other action does."""
+        if self.has_move:
+            self.left = self.left.after(MASKED_UNITS)
+            self._settle()
+        else:
+            self.end()
 
-    def stop(self) -> None:
-        self.ending = "stopped"
-        self._settle()
+    def end(self) -> None:
+        self.is_over, self.legal = True, bytearray(self.moves.count)
+        self.legal[self.moves.stop] = self.rules.agent_submits  # a mask that is all false breaks samplers
 
-    def grow(self, node: int, operator: str) -> Node:
-        """Takes an action that is allowed. If the model or the judge fails, nothing is spent."""
-        workbench, parent = self.workbench, self.tree.nodes[node]
-        column, pool, tries = workbench.openings(parent.attempt, parent.depth)[operator]
-        drawn = self._drawn[pool]
-        index = len(drawn)
-        if self._shuffle is not None and tries > 1:
-            # Seeded by pool and draw, so that agents who reach a pool by different paths meet the same order.
-            unused = [i for i in range(tries) if i not in drawn]
-            index = unused[_dice(self._shuffle, pool, len(drawn)) % len(unused)]
-        attempt = workbench.attempt(parent.attempt, workbench.operators[column], self._stream, index)
+    def _grow(self, node: int, move: int) -> int:
+        parent, draws = self.tree.contents[node], self._draws
+        pool, tries, imported, _ = parent.openings[move]
+        drawn = self._drawn.setdefault(pool, [])
+        index = draws.next_of(pool, imported or tries * draws.is_complete, drawn)
+        child = self.source.child(parent, move, draws.stream, index)
 
         drawn.append(index)
-        self.budget_left -= self._costs[column]
-        self.samples += len(attempt.exchanges)
-        self.prompt_tokens += attempt.prompt_tokens
-        self.completion_tokens += attempt.completion_tokens
-        for move, limit in self._sharers[pool]:
+        cost = child.attempt.cost
+        self.spent += cost
+        self.left = self.left.after(self.rules.units[move], cost.tokens)
+        for action, limit in self._sharers[pool]:
             if len(drawn) >= limit:
-                self.moves[move] = 0
-        child = self.tree.add(parent.index, operator, attempt)
-        self._open(child)
+                self.legal[action] = 0
+        made = self.tree.add(node, child)
+        self._open(made, child)
         self._settle()
-        return child
+        return made
 
-    def _open(self, node: Node) -> None:
-        first_move = node.index * self._width
-        for column, pool, tries in self.workbench.openings(node.attempt, node.depth).values():
+    def _open(self, node: int, child: Child) -> None:
+        first, legal = self.moves.number(node, 0), self.legal
+        for move, (pool, tries, _, _) in child.openings.items():
             if len(self._drawn.get(pool, ())) < tries:
-                self.moves[first_move + column] = 1
-                self._sharers[pool].append((first_move + column, tries))
+                legal[first + move] = 1
+                self._sharers.setdefault(pool, []).append((first + move, tries))
+        if self.moves.submit_column is not None:
+            legal[first + self.moves.submit_column] = 1
 
     def _settle(self) -> None:
-        if 0 < self.budget_left < self.workbench.highest_cost:
-            for column, cost in enumerate(self._costs):
-                if cost > self.budget_left:
-                    self.moves[column :: self._width] = bytes(self.settings.budget + 1)
-        self.ending = self.ending or self._reason_to_end()
-        if self.ending:
-            self.moves = bytearray(len(self.moves))
-
-    def _reason_to_end(self) -> Ending:
-        if self.tree.values[ROOT] == 1:
-            return "solved"
-        if self.budget_left == 0:
-            return "budget"
-        if self.settings.token_cap and self.tokens >= self.settings.token_cap:
-            return "tokens"
-        return "" if 1 in self.moves else "no action"
-
-
-def _dice(seed: int, pool: str, draw: int) -> int:
-    return int.from_bytes(hashlib.blake2b(f"{seed}/{pool}/{draw}".encode(), digest_size=8).digest())
+        rules, moves, left = self.rules, self.moves, self.left
+        if not left.affords(rules.most_units):
+            closed = bytes(moves.rows)
+            for move, units in enumerate(rules.units):
+                if not left.affords(units):
+                    self.legal[move : moves.stop : moves.width] = closed
+        submissions = rules.agent_submits * len(self.tree.contents) + rules.can_stop
+        self.has_move = self.legal.count(1) > submissions
+        self.reason = rules.reason_to_end(self.tree.values[ROOT], left, self.has_move)
+        if self.reason and rules.ends_unasked(self.reason, self.source.holds_out):
+            self.end()

@@ -92,12 +92,14 @@ class Prompter:
         )
         if not self.prefills:
             prefill, stop = "", ()
+        settings = self.settings
         return Request(
             messages,
             _sendable(prefill),
             stop,
-            self.settings.temperature,
-            max_tokens or self.settings.max_tokens,
+            settings.temperature,
+            max_tokens or settings.max_tokens,
+            settings.top_p,
         )
 
     def for_program(self, instruction: str = "", head: str = "") -> Request:

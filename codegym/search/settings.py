@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Literal, Self, get_args, get_origin
 
 from codegym.errors import CodegymError
+from codegym.judge import JUDGE_VERSION
 from codegym.search.extraction import EXTRACTORS
 from codegym.search.shape import Shape
 from codegym.search.wording import WORDINGS
@@ -15,6 +16,14 @@ from codegym.search.wording import WORDINGS
 
 class SettingsError(CodegymError, ValueError):
     """A setting is unknown or out of range."""
+
+
+class UnknownSettingError(SettingsError, TypeError):
+    """Libraries try an argument of their own, and drop it on Python's usual error."""
+
+
+# What format 1 of tapes and run folders implies. Their prompts quote the programs and verdicts of these.
+FORMAT_1 = {"prompt_version": 1, "extraction_version": 1, "judge_version": 1, "top_p": None}
 
 
 def _rule(default: Any, help: str, least: float = 0, most: float = math.inf) -> Any:
@@ -30,14 +39,18 @@ class Settings:
     budget: int = _rule(100, "What an episode may spend.", 1, 10_000)
     budget_unit: Literal["samples", "rollouts"] = _rule("samples", "Count model samples, or steps.")
     token_cap: int | None = _rule(None, "End an episode once it has spent this many tokens.", 1)
-    visible: float = _rule(1.0, "The share of tests that agents see. The rest decide the score.", 0, 1)
+    visible: float | Literal["public"] = _rule(
+        1.0, "The share of tests that agents see, or the public ones. The rest decide the score.", 0, 1
+    )
     shape: str | None = _rule(None, "Tries per operator at each depth, such as expand=8/modify=2,repair=2.")
     sample_price: float = _rule(0.0, "Taken from the reward for each sample.")
     token_price: float = _rule(0.0, "Taken from the reward for each token.")
+    dollar_price: float = _rule(0.0, "Taken from the reward for each dollar.")
     all_or_nothing: bool = _rule(False, "Pay 1 if every scored test passes, and otherwise 0.")
     dense: bool = _rule(False, "Pay each rise in the best visible score, and settle on the last step.")
 
     temperature: float = _prompting(0.8, "The sampling temperature.", 0, 2)
+    top_p: float | None = _prompting(1.0, "Sample from the likeliest tokens that add up to this.", 0.001, 1)
     max_tokens: int = _prompting(1024, "The most tokens in a reply, reasoning included.", 1)
     max_thought_tokens: int = _prompting(1024, "The same for the plans of refine_thought.", 1)
     style: Literal["direct", "plan"] = _prompting(
@@ -48,7 +61,8 @@ class Settings:
     bloat_lines: int | None = _prompting(None, "The most lines that an iteration of bloat keeps.", 1)
     bloat_comments: bool = _prompting(True, "Show each bloated line's values in a comment.")
     prompt_version: int = _prompting(max(WORDINGS), "The wording of the prompts.", 1, max(WORDINGS))
-    extraction_version: int = _prompting(1, "How the program is found in a reply.", 1, max(EXTRACTORS))
+    extraction_version: int = _prompting(max(EXTRACTORS), "How a program is found.", 1, max(EXTRACTORS))
+    judge_version: int = _prompting(JUDGE_VERSION, "How verdicts are given and worded.", 1, JUDGE_VERSION)
 
     def __post_init__(self) -> None:
         for setting in fields(self):
@@ -65,8 +79,13 @@ class Settings:
         for name in values.keys() - names:
             near = difflib.get_close_matches(name, names, n=1)
             hint = f"Did you mean {near[0]!r}?" if near else f"The settings are {', '.join(names)}."
-            raise SettingsError(f"Unknown setting {name!r}. {hint}")
+            raise UnknownSettingError(f"Unknown setting: got an unexpected keyword argument {name!r}. {hint}")
         return cls(**values)
+
+    @staticmethod
+    def completed(stored: Mapping[str, Any]) -> dict[str, Any]:
+        """Settings from a tape or a run folder, with those that its format left unsaid."""
+        return FORMAT_1 | dict(stored) if stored else {}
 
     @property
     def prompting(self) -> dict[str, Any]:
@@ -79,13 +98,7 @@ class Settings:
 
     @cached_property
     def priced(self) -> bool:
-        return self.sample_price > 0 or self.token_price > 0
-
-    def worth(self, score: float) -> float:
-        return float(score == 1) if self.all_or_nothing else score
-
-    def cost(self, samples: int, tokens: int) -> float:
-        return self.sample_price * samples + self.token_price * tokens
+        return self.sample_price > 0 or self.token_price > 0 or self.dollar_price > 0
 
 
 def _checked(name: str, value: Any, kind: Any, least: float, most: float) -> Any:
@@ -93,8 +106,12 @@ def _checked(name: str, value: Any, kind: Any, least: float, most: float) -> Any
         if value not in get_args(kind):
             raise SettingsError(f"{name} is {value!r}; it must be {' or '.join(map(repr, get_args(kind)))}.")
         return value
+    if name == "visible":
+        if isinstance(value, str) and value != "public":
+            raise SettingsError(f"visible is {value!r}; it must be a share from 0 to 1, or 'public'.")
+        kind = str if isinstance(value, str) else float
     value = value.item() if hasattr(value, "item") else value  # a NumPy scalar
-    if kind is float and type(value) is int:
+    if float in (kind, *get_args(kind)) and type(value) is int:
         value = float(value)
     if type(value) not in (get_args(kind) or (kind,)):
         raise SettingsError(f"{name} is {value!r}; it must be of type {getattr(kind, '__name__', kind)}.")

@@ -1,6 +1,6 @@
 """What an agent sees, and what it answers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codegym.judge import Outcome
+from codegym.models.prices import Price
 from codegym.problems import Problem
 from codegym.search.attempt import Attempt
 
@@ -17,9 +18,12 @@ ROOT = 0
 class Action(NamedTuple):
     node: int
     operator: str
+    """A move, such as "repair@gpt-4o", or "submit". A bare "repair" is on the first model."""
 
 
 STOP = Action(ROOT, "stop")
+"""Submits by the env's rule."""
+SUBMIT = "submit"
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +36,8 @@ class Node:
     operator: str
     """The one that made it; empty for the root."""
     attempt: Attempt
+    model: str = ""
+    """The one that wrote it."""
 
     @property
     def program(self) -> str:
@@ -62,8 +68,19 @@ class State(Protocol):
     def operators(self) -> tuple[str, ...]: ...
 
     @property
+    def models(self) -> tuple[str, ...]: ...
+
+    @property
+    def prices(self) -> Mapping[str, Price | None]:
+        """By model, in dollars per million tokens."""
+
+    @property
     def observation(self) -> dict[str, NDArray[np.float32]]:
         """The same tree as numbers, as `step` returns it."""
+
+    @property
+    def features(self) -> Mapping[str, tuple[str, ...]]:
+        """For each part of the observation, the names of its columns."""
 
     @property
     def budget_left(self) -> int: ...
@@ -71,6 +88,18 @@ class State(Protocol):
     @property
     def tokens(self) -> int:
         """Spent so far, on prompts and completions."""
+
+    @property
+    def dollars(self) -> float:
+        """Spent so far."""
+
+    @property
+    def holds_out(self) -> bool:
+        """Whether there are tests beyond the visible ones."""
+
+    @property
+    def may_submit(self) -> bool:
+        """Whether `STOP` would end the episode."""
 
     @property
     def legal_actions(self) -> list[Action]:
@@ -86,9 +115,30 @@ class State(Protocol):
     def visits(self, node: int) -> int:
         """How many rollouts the node's subtree holds, its own included."""
 
+    def agreement(self, node: int, other: int) -> float:
+        """The share of probes on which their programs give the same output."""
+
+    def agreeing(self, node: int) -> Sequence[int]:
+        """The other nodes that agree with it in full."""
+
+    def pinned(self, model: str) -> "PinnedState":
+        """The same episode with one model, whose moves are bare operators."""
+
+
+class PinnedState(State, Protocol):
+    @property
+    def has_move(self) -> bool: ...
+
+    def meaning(self, action: Action) -> Action:
+        """The action to give the env."""
+
 
 class Agent(Protocol):
-    """Chooses actions, and never calls the model or the judge."""
+    """Chooses actions, and never calls the model or the judge.
+
+    One that has `submits = True` ends its episodes itself. For any other, the env's rule submits as soon as
+    the visible tests pass or no move is left.
+    """
 
     def reset(self, rng: np.random.Generator) -> None:
         """Forgets the last episode. All of the agent's randomness must come from `rng`."""

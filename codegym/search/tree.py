@@ -1,28 +1,39 @@
-"""The search tree, with the first paper's back-propagation."""
+"""The search tree, with the back-propagation of Yu, Zhang and Zhou."""
 
-from codegym.search.attempt import Attempt
+from codegym.search.source import Child
 from codegym.search.state import ROOT, Node
 
 
 class Tree:
-    """Lists indexed by the order of creation."""
+    """Columns indexed by the order of creation. Those of numbers are allotted for the whole budget."""
 
-    def __init__(self, root: Attempt) -> None:
-        self.nodes = [Node(ROOT, -1, 0, "", root)]
-        self.children: list[tuple[int, ...]] = [()]
-        self.values = [0.0]
-        self.visits = [0]
+    def __init__(self, root: Child, rows: int) -> None:
+        self.parents = [-1] * rows
+        self.values = [0.0] * rows
+        self.visits = [0] * rows
+        self.children: list[tuple[int, ...]] = [()] * rows
+        self.contents = [root]
+        self._nodes: list[Node] = []
 
-    def add(self, parent: int, operator: str, attempt: Attempt) -> Node:
-        node = Node(len(self.nodes), parent, self.nodes[parent].depth + 1, operator, attempt)
-        self.nodes.append(node)
-        self.children.append(())
-        self.children[parent] += (node.index,)
-        self.values.append(score := attempt.score)
-        self.visits.append(1)
+    def add(self, parent: int, child: Child) -> int:
+        index, parents, values, visits = len(self.contents), self.parents, self.values, self.visits
+        self.contents.append(child)
+        self.children[parent] += (index,)
+        score = child.attempt.score
+        parents[index], values[index], visits[index] = parent, score, 1
         while parent >= ROOT:
-            if score > self.values[parent]:
-                self.values[parent] = score
-            self.visits[parent] += 1
-            parent = self.nodes[parent].parent
-        return node
+            if score > values[parent]:
+                values[parent] = score
+            visits[parent] += 1
+            parent = parents[parent]
+        return index
+
+    @property
+    def nodes(self) -> list[Node]:
+        """A view of each row, made when it is first asked for: a policy that reads arrays never does."""
+        for index in range(len(self._nodes), len(self.contents)):
+            child = self.contents[index]
+            self._nodes.append(
+                Node(index, self.parents[index], child.depth, child.operator, child.attempt, child.model)
+            )
+        return self._nodes

@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from codegym.judge import Outcome
 from codegym.models import Model, PromptTooLongError, Reply, Request
 from codegym.problems import Problem
 from codegym.search import Prompter
 from codegym.search.settings import Settings, SettingsError
 from codegym.stability.measures import Measures, measure
 from codegym.study.concurrency import concurrency_for, threads
-from codegym.tape import Recorder, TapeMissError
+from codegym.tape import Executions, Replies, TapeMissError
 
 log = logging.getLogger(__name__)
 
@@ -68,12 +69,12 @@ class Design:
         crossed = itertools.product(self.styles, self.temperatures, self.requests)
         return list(dict.fromkeys(itertools.starmap(Condition, crossed)))
 
-    def settings(self, condition: Condition, prompt_version: int = Settings.prompt_version) -> Settings:
+    def settings(self, condition: Condition, **versions: Any) -> Settings:
         return Settings(
             style=condition.style,
             temperature=condition.temperature,
             max_tokens=self.max_tokens,
-            prompt_version=prompt_version,
+            **versions,
         )
 
 
@@ -81,7 +82,7 @@ class WatchedModel:
     """Warns once if a request for several answers takes more than one call, as where a server ignores `n`."""
 
     def __init__(self, model: Model) -> None:
-        self.name, self.prefills, self.concurrency = model.name, model.prefills, concurrency_for(model)
+        self.name, self.prefills, self.concurrency = model.name, model.prefills, concurrency_for([model])
         self._model = model
         self._short_calls = itertools.count()
 
@@ -101,19 +102,21 @@ class WatchedModel:
 def draw(
     problems: Sequence[Problem],
     design: Design,
-    recorder: Recorder,
+    replies: Replies,
+    executions: Executions,
     concurrency: int | None = None,
     may_begin: Callable[[], bool] = lambda: True,
 ) -> Iterator[dict[Condition, Drawn]]:
     """Yields the results of the problems in order, up to the first that it may not begin."""
     window = max(ANSWERS_AT_ONCE // (design.answers * len(design.conditions)), 2)
-    with threads(window) as under_way, threads(concurrency_for(recorder.model, concurrency)) as requests:
+    in_flight = concurrency_for([replies.model] if replies.model else [], concurrency)
+    with threads(window) as under_way, threads(in_flight) as requests:
 
         def study(problem: Problem) -> dict[Condition, Drawn]:
             if problem is not problems[0] and not may_begin():
                 return {}
             try:
-                return _study(problem, design, recorder, requests)
+                return _study(problem, design, replies, executions, requests)
             except (TapeMissError, PromptTooLongError) as error:
                 raise type(error)(f"Problem {problem.id}: {error}") from error
 
@@ -121,11 +124,10 @@ def draw(
 
 
 def _study(
-    problem: Problem, design: Design, recorder: Recorder, requests: Executor
+    problem: Problem, design: Design, source: Replies, executions: Executions, requests: Executor
 ) -> dict[Condition, Drawn]:
-    version = recorder.settings.get("prompt_version", Settings.prompt_version)
     prompters = {
-        condition: Prompter(problem, design.settings(condition, version), recorder.prefills)
+        condition: Prompter(problem, design.settings(condition, **source.settings), source.card.prefills)
         for condition in design.conditions
     }
 
@@ -133,14 +135,17 @@ def _study(
         """Pools of their own, so that no reply was drawn in another way, or by a search."""
         count = design.answers
         if way == "one":
-            return [requests.submit(recorder.replies, request, 0, range(count), f"{count} answers at once")]
-        return [requests.submit(recorder.replies, request, 0, [0], f"answer {n} alone") for n in range(count)]
+            return [requests.submit(source.draw, request, 0, range(count), f"{count} answers at once")]
+        return [requests.submit(source.draw, request, 0, [0], f"answer {n} alone") for n in range(count)]
+
+    def outcomes(problem: Problem, program: str) -> tuple[Outcome, ...]:
+        return executions.tests(problem, program, all_outputs=True).outcomes(len(problem.tests))
 
     def result(prompter: Prompter, asked: list[Future[list[Reply]]]) -> Drawn:
         replies = [reply for future in asked for reply in future.result()]
         programs = [prompter.read(prompter.fresh(), reply) for reply in replies]
         return Drawn(
-            measure(problem, programs, recorder.outcomes, contiguous_lcs=design.contiguous_lcs),
+            measure(problem, programs, outcomes, contiguous_lcs=design.contiguous_lcs),
             cut_off=sum(reply.cut_off for reply in replies),
             completion_tokens=sum(reply.completion_tokens for reply in replies),
         )

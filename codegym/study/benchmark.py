@@ -1,19 +1,25 @@
 """Runs every agent on every problem."""
 
+import json
 import logging
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import as_completed
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any
 
-from codegym.env import CodeGymEnv
+from codegym.env.env import TreeEnv
 from codegym.models import PromptTooLongError
 from codegym.search import Agent
 from codegym.search.settings import SettingsError
+from codegym.search.submitting import SUBMIT_RULES
 from codegym.study.concurrency import concurrency_for, threads
-from codegym.study.episodes import EpisodeRow, Match, Played
+from codegym.study.envs import V0, V1
+from codegym.study.episodes import Match, Played, Wrapper
+from codegym.study.fingerprints import fingerprint
+from codegym.study.rows import EpisodeRow
 from codegym.study.run_folder import RunFolder
 from codegym.tape import digest
 
@@ -28,12 +34,13 @@ Key = tuple[str, str, int]
 class Benchmark:
     """Agents share their draws on a problem, and results depend on neither order nor concurrency."""
 
-    env: CodeGymEnv
+    env: TreeEnv
     agents: Mapping[str, Callable[[], Agent]]
     repeats: int = 1
     seed: int = 0
     play: Callable[[Match, Callable[[], None]], Played] = Match.play
     """Plays a match, and calls its second argument now and then."""
+    wrappers: Sequence[Wrapper] = ()
 
     def __post_init__(self) -> None:
         if not 1 <= self.repeats <= MAX_REPEATS:
@@ -43,25 +50,32 @@ class Benchmark:
     def episodes(self) -> list[Key]:
         return list(product(self.env.problem_ids, self.agents, range(self.repeats)))
 
-    @property
+    @cached_property
     def settings(self) -> dict[str, Any]:
-        """All that results depend on, besides the tape and the agents' code."""
-        setup = self.env.setup
+        """All that results depend on, besides the tape."""
+        setup, rule = self.env.setup, self.env.submit_rule
         contents = [
-            (p.id, p.description, p.starter, p.public, p.hidden, p.fingerprint)
+            (p.id, p.description, p.starter, p.public, p.hidden, p.fingerprint, *p.probes)
             for p in setup.problems.values()
         ]
-        return {
-            "model": setup.recorder.model_name,
-            "prefill": setup.recorder.prefills,
+        settings = {
+            "env": V1 if setup.rules.agent_submits else V0,
+            "model": ", ".join(card.name for card in setup.models),
+            "prefill": any(card.prefills for card in setup.models),
+            "models": {card.label: {"fields": card.fields, "price": card.price} for card in setup.models},
             "agents": list(self.agents),
+            "agent_digests": {label: fingerprint(make()) for label, make in self.agents.items()},
             "repeats": self.repeats,
             "seed": self.seed,
             "problems": f"{len(contents)} with the digest {digest(contents)}",
             "operators": self.env.operators,
-            "judge_version": setup.recorder.judge.version,
+            "submit": next((name for name in SUBMIT_RULES if SUBMIT_RULES[name] is rule), None)
+            or fingerprint(rule),
+            "wrappers": [fingerprint(wrapper) for wrapper in self.wrappers],
             **asdict(setup.settings),
+            "problem_ids": self.env.problem_ids,
         }
+        return dict(json.loads(json.dumps(settings)))
 
     def run(
         self,
@@ -69,20 +83,28 @@ class Benchmark:
         concurrency: int | None = None,
         on_episode: Callable[[], None] = lambda: None,
     ) -> list[EpisodeRow]:
-        """Returns the episodes in a fixed order. Those that the folder holds are not played again."""
-        in_flight = concurrency_for(self.env.setup.recorder.model, concurrency)
+        """Returns the episodes in a fixed order, with those of other agents that the folder holds.
+
+        Those that it holds are not played again.
+        """
+        sources = self.env.setup.sources
+        # Imported samples may still need their verdicts.
+        judges = 1 if sources.is_prompted or sources.executions.shipped else sources.executions.judge.workers
+        in_flight = concurrency_for(sources.live_models, concurrency, judges)
         with ExitStack() as stack:
             earlier = stack.enter_context(folder.resumed(self.settings)) if folder else []
             done = {row.key: row for row in earlier}
-            for _ in done:
+            to_play = [key for key in self.episodes if key not in done]
+            for _ in range(len(self.episodes) - len(to_play)):
                 on_episode()
-            playing = self._play([key for key in self.episodes if key not in done], in_flight)
-            for row, details in stack.enter_context(closing(playing)):
+            for row, details in stack.enter_context(closing(self._play(to_play, in_flight))):
                 done[row.key] = row
                 if folder:
                     folder.append(row, details)
                 on_episode()
-            rows = [done[key] for key in self.episodes if key in done]
+            agents = folder.settings()["agents"] if folder else self.agents
+            order = product(self.env.problem_ids, agents, range(self.repeats))
+            rows = [done[key] for key in order if key in done]
             if folder:
                 folder.rewrite(rows)
         return rows
@@ -90,7 +112,7 @@ class Benchmark:
     def _play(self, episodes: list[Key], in_flight: int) -> Generator[Played, None, None]:
         with threads(in_flight) as pool:
             matches = (
-                Match(self.env, self.agents[agent], problem, agent, repeat, self.seed)
+                Match(self.env, self.agents[agent], problem, agent, repeat, self.seed, self.wrappers)
                 for problem, agent, repeat in episodes
             )
             # No name holds the jobs, so each result is freed once it is written.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from codegym.env import CodeGymEnv
+from codegym.env.env import TreeEnv
 from codegym.search import STOP, Action, State
 
 Plan = tuple[Action, ...]
@@ -23,7 +23,7 @@ class Scripted:
         return self.plan[done] if done < len(self.plan) else STOP
 
 
-def clairvoyant(env: CodeGymEnv, problem: str, repeat: int) -> Scripted:
+def clairvoyant(env: TreeEnv, problem: str, repeat: int) -> Scripted:
     """An agent with the highest return in this one episode. The env needs a shape, and a price to stop at."""
 
     def outcome(plan: Plan) -> tuple[float, list[Action]]:

@@ -2,18 +2,24 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import product
 from statistics import fmean, median_low
 
 from codegym.errors import CodegymError
-from codegym.study.episodes import EpisodeRow
 from codegym.study.intervals import Interval, mean_interval, paired_difference
+from codegym.study.rows import EpisodeRow, Unit
 from codegym.study.tables import Table
 
 BASELINE = "best-of-n"
 FAILURES = ("wrong", "error", "timeout", "no code")
 
 Measure = Callable[[EpisodeRow], float]
+UNITS: tuple[Unit, ...] = ("samples", "tokens", "dollars")
+
+
+def solved(row: EpisodeRow) -> float:
+    return row.score == 1
 
 
 class Comparison:
@@ -50,41 +56,60 @@ class Comparison:
         return paired_difference(self.values(agent, measure), self.values(over or self.baseline, measure))
 
     @property
-    def equal_tokens(self) -> int:
+    def is_priced(self) -> bool:
+        return all(row.dollars is not None for row in self._rows.values())
+
+    def equal_spend(self, unit: Unit = "tokens") -> float:
         """What the thriftiest agent typically spends on a problem that it does not solve."""
         unsolved = [
-            [row.tokens for row in self.rows(agent) if row.ending != "solved"] for agent in self.agents
+            [row.spent(unit) for row in self.rows(agent) if row.ending != "solved"] for agent in self.agents
         ]
-        most = max(row.tokens for agent in self.agents for row in self.rows(agent))
-        return min((median_low(tokens) for tokens in unsolved if tokens), default=most)
+        most = max(row.spent(unit) for agent in self.agents for row in self.rows(agent))
+        return min((median_low(spent) for spent in unsolved if any(spent)), default=most)
 
     def scores_table(self) -> Table:
         def line(agent: str) -> list[str]:
+            samples, tokens, dollars = (fmean(row.spent(unit) for row in self.rows(agent)) for unit in UNITS)
             return [
                 *self.cells(agent, lambda row: row.score),
-                f"{fmean(self.values(agent, lambda row: row.score == 1)):.0%}",
-                f"{fmean(self.values(agent, lambda row: row.samples)):.1f}",
-                f"{fmean(self.values(agent, lambda row: row.tokens)):.0f}",
+                f"{self.mean(agent, solved):.0%}",
+                "" if agent == self.baseline else f"{self.lead(agent, solved):+.0%}",
+                f"{samples:.1f}",
+                f"{tokens:.0f}",
+                *[f"{1000 * dollars:.3g}"] * self.is_priced,
             ]
 
-        header = ["agent", "pass fraction", f"vs {self.baseline}", "solved", "samples", "tokens"]
-        return Table(header, list(map(line, self.agents)))
+        versus = f"vs {self.baseline}"
+        header = ["agent", "pass fraction", versus, "solved", versus, "samples", "tokens"]
+        return Table(header + ["dollars per 1,000"] * self.is_priced, list(map(line, self.agents)))
 
-    def equal_tokens_table(self) -> Table:
-        tokens = self.equal_tokens
-        lines = [self.cells(agent, lambda row: row.score_within(tokens)) for agent in self.agents]
-        return Table(["agent", f"within {tokens} tokens", f"vs {self.baseline}"], lines)
+    def equal_spend_table(self) -> Table:
+        """Each episode is cut short at the limit, and submits by its own rule."""
+        limits: dict[Unit, float] = {unit: self.equal_spend(unit) for unit in UNITS[1 : 2 + self.is_priced]}
+
+        def line(agent: str) -> list[str]:
+            measures = (
+                partial(EpisodeRow.score_within, limit=limit, unit=unit) for unit, limit in limits.items()
+            )
+            return [agent, *(cell for measure in measures for cell in self.cells(agent, measure)[1:])]
+
+        titles = (
+            f"within {limit:{'.0f' if unit == 'tokens' else '.2g'}} {unit}" for unit, limit in limits.items()
+        )
+        header = ["agent", *(cell for title in titles for cell in (title, f"vs {self.baseline}"))]
+        return Table(header, list(map(line, self.agents)))
 
     def steps_table(self) -> Table:
         def line(agent: str) -> list[str]:
             steps = [step for row in self.rows(agent) for step in row.steps]
             results = Counter(step.result for step in steps)
-            operators = Counter(step.operator for step in steps).most_common()
             counts = [*(results[failure] for failure in FAILURES), sum(step.cut_off for step in steps)]
-            used = [f"{name} {count}" for name, count in operators[:2]] + ["..."] * (len(operators) > 2)
-            return [agent, *map(str, counts), ", ".join(used)]
+            models = [_commonest(step.model for step in steps)] * has_models
+            return [agent, *map(str, counts), _commonest(step.counted_as for step in steps), *models]
 
-        return Table(["agent", *FAILURES, "cut off", "operators"], list(map(line, self.agents)))
+        has_models = len({step.model for row in self._rows.values() for step in row.steps}) > 1
+        header = ["agent", *FAILURES, "cut off", "operators", *["models"] * has_models]
+        return Table(header, list(map(line, self.agents)))
 
     def cells(self, agent: str, measure: Measure) -> list[str]:
         """The agent, its mean, and its lead over the baseline."""
@@ -105,8 +130,17 @@ class Comparison:
             self.unfinished
         )
         if any(row.estimated_tokens for row in rows):
-            notes.append("The server gave no usage for some replies, so their tokens are estimates.")
+            notes.append("Some replies came with no usage, so their tokens are estimates.")
+        if refused := sorted({name for row in rows for name in row.refused}):
+            notes.append(
+                f"A server refused {' and '.join(refused)}, so replies were drawn at its own default."
+            )
         for agent in self.agents:
             if masked := sum(row.masked_actions for row in self.rows(agent)):
                 notes.append(f"{agent} wasted budget on {masked} actions that were not legal.")
         return notes
+
+
+def _commonest(names: Iterable[str]) -> str:
+    counts = Counter(names).most_common()
+    return ", ".join([f"{name} {count}" for name, count in counts[:2]] + ["..."] * (len(counts) > 2))

@@ -1,6 +1,6 @@
 """Threads for work that mostly waits on a model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import ParamSpec, TypeVar
@@ -15,10 +15,12 @@ P = ParamSpec("P")
 Result = TypeVar("Result")
 
 
-def concurrency_for(model: Model | None, asked: int | None = None) -> int:
+def concurrency_for(models: Sequence[Model], asked: int | None = None, replaying: int = 1) -> int:
     """How many requests to keep in flight. A model may state its own `concurrency`."""
     if asked is None:
-        return (getattr(model, "concurrency", None) or SERVER_CONCURRENCY) if model else 1
+        return min(
+            (getattr(each, "concurrency", None) or SERVER_CONCURRENCY for each in models), default=replaying
+        )
     if not 1 <= asked <= MAX_CONCURRENCY:
         raise SettingsError(f"concurrency is {asked}; it must be from 1 to {MAX_CONCURRENCY}.")
     return asked

@@ -1,95 +1,24 @@
 """Plays one episode, and writes down what happened."""
 
 import copy
-from bisect import bisect_right
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from itertools import accumulate, product
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
+import gymnasium
 import numpy as np
 
-from codegym.env import CodeGymEnv
-from codegym.search import Agent, Node
+from codegym.env.env import TreeEnv
+from codegym.env.state import AgentView
+from codegym.search import STOP, Agent, Attempt
 from codegym.search.bloat.operator import SHOWN_EXAMPLES
-from codegym.search.workbench import Workbench
+from codegym.search.source import Child
+from codegym.study.rows import EpisodeRow, Step
 from codegym.tape import digest
 
-
-@dataclass(frozen=True)
-class Step:
-    """An action that made a node. The n-th step made node n."""
-
-    parent: int
-    operator: str
-    result: str
-    visible_score: float
-    score: float
-    """What the episode would have scored with this program. No agent saw it."""
-    samples: int
-    prompt_tokens: int
-    completion_tokens: int
-    cut_off: bool
-    details: str
-    """The id under which a run folder keeps the node's prompts, replies, program and verdicts."""
-
-    @property
-    def tokens(self) -> int:
-        return self.prompt_tokens + self.completion_tokens
-
-
-@dataclass(frozen=True)
-class EpisodeRow:
-    """A line of episodes.jsonl."""
-
-    problem: str
-    agent: str
-    repeat: int
-    score: float
-    visible_score: float
-    best_score: float
-    """The best that any program in the tree would have scored."""
-    held_out: bool
-    ending: str
-    rollouts: int
-    samples: int
-    prompt_tokens: int
-    completion_tokens: int
-    estimated_tokens: bool
-    masked_actions: int
-    solution: str
-    steps: tuple[Step, ...]
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Self:
-        row = cls(**fields)
-        return replace(row, steps=tuple(Step(**step) for step in fields["steps"]))
-
-    @property
-    def key(self) -> tuple[str, str, int]:
-        return self.problem, self.agent, self.repeat
-
-    @property
-    def tokens(self) -> int:
-        return self.prompt_tokens + self.completion_tokens
-
-    def score_within(self, limit: float) -> float:
-        """The score, had the episode ended after its last step that fits in this many tokens."""
-        if limit >= self.tokens:
-            return self.score
-        programs = [step for step in self._steps_within(limit) if step.result != "no code"]
-        return max(programs, key=lambda step: step.visible_score).score if programs else 0.0
-
-    def tokens_within(self, limit: float) -> int:
-        return sum(step.tokens for step in self._steps_within(limit))
-
-    def tokens_under_cap(self, cap: int) -> int:
-        """What it would have spent with this `token_cap`, which pays for the step that reaches it."""
-        totals = accumulate(step.tokens for step in self.steps)
-        return next((total for total in totals if total >= cap), self.tokens)
-
-    def _steps_within(self, limit: float) -> tuple[Step, ...]:
-        return self.steps[: bisect_right(list(accumulate(step.tokens for step in self.steps)), limit)]
+Wrapper = Callable[[gymnasium.Env[Any, Any]], gymnasium.Env[Any, Any]]
 
 
 class Played(NamedTuple):
@@ -102,89 +31,145 @@ class Played(NamedTuple):
 class Match:
     """An episode that is yet to be played, on any thread or machine."""
 
-    env: CodeGymEnv
+    env: TreeEnv
     make_agent: Callable[[], Agent]
     problem: str
     agent: str
     repeat: int
     seed: int
+    wrappers: Sequence[Wrapper] = ()
 
     def play(self, on_step: Callable[[], None] = lambda: None) -> Played:
         env = copy.copy(self.env)  # it shares the tape and the judge, and has an episode of its own
-        row = play(env, self.make_agent(), self.agent, self.problem, self.repeat, self.seed, on_step)
-        return Played(row, [details(node) for node in env.state.nodes[1:]])
+        row = play(
+            env, self.make_agent(), self.agent, self.problem, self.repeat, self.seed, on_step, self.wrappers
+        )
+        return Played(row, [_details(child.attempt)[1] for child in env.episode.tree.contents[1:]])
 
 
 def play(
-    env: CodeGymEnv,
+    env: TreeEnv,
     agent: Agent,
     name: str,
     problem: str,
     repeat: int = 0,
     seed: int = 0,
     on_step: Callable[[], None] = lambda: None,
+    wrappers: Sequence[Wrapper] = (),
 ) -> EpisodeRow:
     """The agent's randomness depends on the arguments alone, and not on what ran before."""
-    env.reset(options={"problem": problem, "repeat": repeat})
-    agent.reset(np.random.default_rng(int(digest(seed, problem, repeat), 16)))
-    terminated, masked_actions = False, 0
-    while not terminated:
-        _, _, terminated, _, info = env.step(agent.act(env.state))
+    rng = np.random.default_rng(int(digest(seed, problem, repeat), 16))
+    choose = getattr(agent, "choose", None)
+    choices: list[int] = []
+    masked_actions = 0
+    for _, info in _steps(env, agent, rng, problem, repeat, wrappers):
         masked_actions += info["masked"]
+        if len(choices) < len(env.episode.tree.contents) - 1:
+            choices.append(int(choose(env.state)) if choose and not env.episode.is_over else env.choice())
         on_step()
 
-    workbench = env.setup.workbench(env.setup.problem(problem))
-    nodes = env.state.nodes[1:]
+    episode, is_priced = env.episode, all(model.price for model in env.setup.models)
+    tree, spent, submitted = episode.tree, episode.spent, episode.tree.contents[env.choice()]
+    replies = [reply for child in tree.contents for _, reply in child.attempt.exchanges]
     return EpisodeRow(
+        problem=problem,
         agent=name,
         repeat=repeat,
-        estimated_tokens=any(reply.estimated for node in nodes for _, reply in node.attempt.exchanges),
+        score=submitted.score,
+        visible_score=submitted.attempt.score,
+        best_score=max(child.score for child in tree.contents),
+        held_out=episode.source.holds_out,
+        ending=env.state.ending,
+        rollouts=len(choices),
+        samples=spent.samples,
+        prompt_tokens=spent.prompt_tokens,
+        completion_tokens=spent.completion_tokens,
+        estimated_tokens=any(reply.estimated for reply in replies),
         masked_actions=masked_actions,
-        steps=tuple(_step(node, workbench) for node in nodes),
-        **{key: value for key, value in info.items() if key not in ("masked", "is_success")},
+        solution=submitted.attempt.draft.program,
+        steps=tuple(
+            _step(*each, is_priced)
+            for each in zip(tree.contents[1:], tree.parents[1:], choices, strict=False)
+        ),
+        dollars=spent.dollars if is_priced else None,
+        submitted=env.choice(),
+        refused=sorted({name for reply in replies for name in reply.refused}),
     )
 
 
-def mean_return(env: CodeGymEnv, agent: Agent, repeats: int) -> float:
+def mean_return(env: TreeEnv, agent: Agent, repeats: int) -> float:
     """Over all the env's problems. Quicker than `play`, since it writes nothing down."""
-    total, rng = 0.0, np.random.default_rng(0)
-    for problem, repeat in product(env.problem_ids, range(repeats)):
-        env.reset(options={"problem": problem, "repeat": repeat})
-        agent.reset(rng)
-        terminated = False
-        while not terminated:
-            _, reward, terminated, _, _ = env.step(agent.act(env.state))
-            total += reward
-    return total / (len(env.problem_ids) * repeats)
+    rng, episodes = np.random.default_rng(0), list(product(env.problem_ids, range(repeats)))
+    return sum(reward for each in episodes for reward, _ in _steps(env, agent, rng, *each)) / len(episodes)
 
 
-def _step(node: Node, workbench: Workbench) -> Step:
-    attempt = node.attempt
+def _steps(
+    env: TreeEnv,
+    agent: Agent,
+    rng: np.random.Generator,
+    problem: str,
+    repeat: int,
+    wrappers: Sequence[Wrapper] = (),
+) -> Iterator[tuple[float, dict[str, Any]]]:
+    """The reward and the info of each."""
+    outer: gymnasium.Env[Any, Any] = env
+    for wrap in wrappers:
+        outer = wrap(outer)
+    observation, _ = outer.reset(options={"problem": problem, "repeat": repeat})
+    agent.reset(rng)
+    submits, observe = getattr(agent, "submits", False), getattr(agent, "observe", None)
+    episode, view = env.episode, AgentView(env.state, submits)
+    is_cut_short = False
+    while not episode.is_over:
+        if observe:
+            observe(observation)
+        action = STOP if is_cut_short or (episode.reason and not submits) else agent.act(view)
+        if is_cut_short or (isinstance(action, tuple) and action == STOP and not episode.rules.can_stop):
+            _, reward, _, _, info = env.finish()
+        else:
+            number = episode.moves.find(*action) if wrappers and isinstance(action, tuple) else None
+            observation, reward, ended, truncated, info = outer.step(action if number is None else number)  # type: ignore[assignment]
+            is_cut_short = ended or truncated
+        yield float(reward), info
+
+
+def _step(child: Child, parent: int, choice: int, is_priced: bool) -> Step:
+    attempt = child.attempt
     return Step(
-        parent=node.parent,
-        operator=node.operator,
+        parent=int(parent),
+        operator=child.operator,
         result=attempt.result,
         visible_score=attempt.score,
-        score=workbench.final_score(node.program),
+        score=child.score,
         samples=len(attempt.exchanges),
         prompt_tokens=attempt.prompt_tokens,
         completion_tokens=attempt.completion_tokens,
         cut_off=attempt.cut_off,
-        details=digest(details(node)),
+        details=_details(attempt)[0],
+        model=child.model,
+        dollars=attempt.dollars if is_priced else None,
+        choice=choice,
     )
 
 
-def details(node: Node) -> dict[str, Any]:
-    bloated = node.attempt.draft.bloated
-    return {
+_known_details: WeakKeyDictionary[Attempt, tuple[str, dict[str, Any]]] = WeakKeyDictionary()
+
+
+def _details(attempt: Attempt) -> tuple[str, dict[str, Any]]:
+    """Their id, and the node's prompts, replies, program and verdicts."""
+    if known := _known_details.get(attempt):
+        return known
+    bloated = attempt.draft.bloated
+    details = {
         "exchanges": [
             {
                 "prompt": request.messages[-1].content if request.messages else "",
                 "reply": request.prefill + reply.text,
             }
-            for request, reply in node.attempt.exchanges
+            for request, reply in attempt.exchanges
         ],
-        "program": node.program,
+        "program": attempt.draft.program,
         "bloated": bloated.listing(SHOWN_EXAMPLES) if bloated else "",
-        "outcomes": [[outcome.verdict.value, outcome.output] for outcome in node.outcomes],
+        "outcomes": [(outcome.verdict.value, outcome.output) for outcome in attempt.outcomes],
     }
+    return _known_details.setdefault(attempt, (digest(details), details))

@@ -4,18 +4,22 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 from filelock import FileLock, Timeout
 
 from codegym.errors import CodegymError
 from codegym.files import replacing
-from codegym.study.episodes import EpisodeRow
+from codegym.search.settings import FORMAT_1, Settings
+from codegym.study.rows import EpisodeRow
+from codegym.tape.cards import label_for
 from codegym.text import shortened
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+UNSAID_IN_FORMAT_1 = {"env": "CodeGym-v0", "submit": "best"}
 
 Value = TypeVar("Value")
 
@@ -26,12 +30,74 @@ class RunFolderError(CodegymError):
 
 class RunFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
+        self.path = Path(path).expanduser()
         self._settings, self._episodes = self.path / "settings.json", self.path / "episodes.jsonl"
         self._details = self.path / "nodes.jsonl"
         self._known_details: set[str] = set()
+        self._version = FORMAT_VERSION
 
     def settings(self) -> dict[str, Any]:
+        return self._header()[1]
+
+    def versions(self) -> dict[str, Any]:
+        """Those of the prompts, the extraction and the judge that a begun run must go on with."""
+        if not (self._settings.is_file() and self._episodes.is_file() and self._episodes.stat().st_size):
+            return {}
+        stored = Settings.completed(self.settings())
+        return {name: stored[name] for name in FORMAT_1 if name != "top_p" or stored[name] is None}
+
+    def rows(self) -> list[EpisodeRow]:
+        model = label_for(str(self.settings().get("model"))) if self._episodes.exists() else ""
+        return list(_read_lines(self._episodes, partial(EpisodeRow.from_json, model=model)))
+
+    def details(self) -> dict[str, Any]:
+        """By the id that its step gives, each node's prompts, replies, program and verdicts."""
+        return dict(_read_lines(self._details, itemgetter("id", "node")))
+
+    @contextmanager
+    def resumed(self, settings: Mapping[str, Any]) -> Iterator[list[EpisodeRow]]:
+        """Takes the folder for one run with these settings, and gives the episodes that it already holds."""
+        settings, wanted = dict(settings), settings["agents"]
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / ".lock", blocking=False).acquire()
+        except Timeout:
+            raise RunFolderError(
+                f"Another run is writing to {self.path}. Wait for it, or use another folder."
+            ) from None
+        with lock:
+            is_used = any(path.exists() for path in (self._settings, self._episodes, self._details))
+            version, stored = self._header() if is_used else (FORMAT_VERSION, {})
+            rows = self.rows()
+            if rows:  # a run that failed before its first episode has no claim on the folder
+                settings = self._continued(stored, settings, {row.agent for row in rows})
+            # A folder keeps its format, so that the codegym which began it can still read it.
+            self._version = version if rows else FORMAT_VERSION
+            header = {"format": "codegym-run", "version": self._version, "settings": settings}
+            _replace(self._settings, json.dumps(header, indent=2) + "\n")
+            self.rewrite(rows)
+            known = self.details()
+            _replace(self._details, "".join(_line({"id": key, "node": node}) for key, node in known.items()))
+            self._known_details = set(known)
+            # An episode whose nodes were lost is played again, which costs nothing on its tape.
+            yield [
+                row for row in rows if row.agent not in wanted or all(s.details in known for s in row.steps)
+            ]
+
+    def append(self, row: EpisodeRow, details: Iterable[object]) -> None:
+        """Details go first, so that no episode is ever without its own. Agents share many of them."""
+        with _appending(self._details) as file:
+            for step, node in zip(row.steps, details, strict=True):
+                if step.details not in self._known_details:
+                    file.write(_line({"id": step.details, "node": node}))
+                    self._known_details.add(step.details)
+        with _appending(self._episodes) as file:
+            file.write(_line(row.to_json(self._version)))
+
+    def rewrite(self, rows: Iterable[EpisodeRow]) -> None:
+        _replace(self._episodes, "".join(_line(row.to_json(self._version)) for row in rows))
+
+    def _header(self) -> tuple[int, dict[str, Any]]:
         try:
             stored = json.loads(self._settings.read_text(encoding="utf-8-sig"))
         except FileNotFoundError:
@@ -44,69 +110,35 @@ class RunFolder:
                     f"{self.path} has format {version}, and this codegym reads up to {FORMAT_VERSION}. "
                     "Upgrade codegym."
                 )
-            case {"format": "codegym-run", "settings": dict(settings)}:
-                return settings
+            case {"format": "codegym-run", "version": int(version), "settings": dict(settings)}:
+                return version, settings
         raise RunFolderError(
             f"{self._settings} is damaged or is not a run's. Restore it, or use another folder."
         )
 
-    def rows(self) -> list[EpisodeRow]:
-        return list(_read_lines(self._episodes, EpisodeRow.from_json))
-
-    def details(self) -> dict[str, Any]:
-        """By the id that its step gives, each node's prompts, replies, program and verdicts."""
-        return dict(_read_lines(self._details, itemgetter("id", "node")))
-
-    @contextmanager
-    def resumed(self, settings: Mapping[str, Any]) -> Iterator[list[EpisodeRow]]:
-        """Takes the folder for one run with these settings, and gives the episodes that it already holds."""
-        settings = json.loads(json.dumps(settings))
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock", blocking=False).acquire()
-        except Timeout:
-            raise RunFolderError(
-                f"Another run is writing to {self.path}. Wait for it, or use another folder."
-            ) from None
-        with lock:
-            is_used = any(path.exists() for path in (self._settings, self._episodes, self._details))
-            stored = self.settings() if is_used else {}
-            rows = self.rows()
-            if rows:  # a run that failed before its first episode has no claim on the folder
-                self._check_unchanged(stored, settings)
-            else:
-                header = {"format": "codegym-run", "version": FORMAT_VERSION, "settings": settings}
-                _replace(self._settings, json.dumps(header, indent=2) + "\n")
-            self.rewrite(rows)
-            known = self.details()
-            _replace(self._details, "".join(_line({"id": key, "node": node}) for key, node in known.items()))
-            self._known_details = set(known)
-            yield rows
-
-    def append(self, row: EpisodeRow, details: Iterable[object]) -> None:
-        """Details go first, so that no episode is ever without its own. Agents share many of them."""
-        with self._details.open("a", encoding="utf-8") as file:
-            for step, node in zip(row.steps, details, strict=True):
-                if step.details not in self._known_details:
-                    file.write(_line({"id": step.details, "node": node}))
-                    self._known_details.add(step.details)
-        with self._episodes.open("a", encoding="utf-8") as file:
-            file.write(_line(row))
-
-    def rewrite(self, rows: Iterable[EpisodeRow]) -> None:
-        _replace(self._episodes, "".join(_line(row) for row in rows))
-
-    def _check_unchanged(self, stored: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
-        for name, before in stored.items():
-            if (now := settings.get(name)) != before:
+    def _continued(
+        self, stored: dict[str, Any], settings: dict[str, Any], played: set[str]
+    ) -> dict[str, Any]:
+        """The stored settings with the new agents. Nothing else may differ."""
+        digests = {name: each for name, each in stored.get("agent_digests", {}).items() if name in played}
+        for name, now in settings["agent_digests"].items():
+            if digests.setdefault(name, now) != now:
+                raise RunFolderError(
+                    f"{self.path} holds episodes of {name}, whose code, arguments or weights have changed "
+                    "since. Give it another name, or use another folder."
+                )
+        for name, before in (UNSAID_IN_FORMAT_1 | Settings.completed(stored)).items():
+            if name not in ("agents", "agent_digests") and (now := settings.get(name)) != before:
                 raise RunFolderError(
                     f"{self.path} holds a run with {name} = {shortened(repr(before), 200)}, not "
                     f"{shortened(repr(now), 200)}. Repeat its settings to resume it, or use another folder."
                 )
+        agents = [name for name in stored["agents"] if name in played or name in settings["agents"]]
+        return stored | {"agents": list(dict.fromkeys(agents + settings["agents"])), "agent_digests": digests}
 
 
 def _line(value: object) -> str:
-    return json.dumps(value, default=vars) + "\n"
+    return json.dumps(value) + "\n"
 
 
 def _read_lines(path: Path, read: Callable[[Any], Value]) -> Iterator[Value]:
@@ -116,11 +148,21 @@ def _read_lines(path: Path, read: Callable[[Any], Value]) -> Iterator[Value]:
         try:
             if line.strip():
                 yield read(json.loads(line))
-        except (ValueError, TypeError, KeyError) as error:
+        except (ValueError, TypeError, KeyError, RecursionError) as error:
             if number < len(lines):
                 raise RunFolderError(
                     f"{path}, line {number}, is damaged ({error}). Delete that line."
                 ) from error
+
+
+@contextmanager
+def _appending(path: Path) -> Iterator[TextIO]:
+    try:
+        with path.open("a", encoding="utf-8") as file:
+            yield file
+    except OSError as error:
+        error.filename = str(path)  # a full disk names none
+        raise
 
 
 def _replace(path: Path, text: str) -> None:

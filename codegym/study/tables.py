@@ -1,6 +1,7 @@
 """Tables that read well in a terminal and paste into Markdown."""
 
 from collections.abc import Iterable, Sequence
+from html import escape
 from typing import NamedTuple
 
 from codegym.text import plain
@@ -9,6 +10,13 @@ from codegym.text import plain
 class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+
+    def html(self) -> str:
+        def line(tag: str, cells: Sequence[str]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{escape(plain(cell))}</{tag}>" for cell in cells) + "</tr>"
+
+        body = "".join(line("td", row) for row in self.rows)
+        return f"<table><thead>{line('th', self.header)}</thead><tbody>{body}</tbody></table>"
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from codegym.study.episodes import EpisodeRow
+from codegym.study.rows import EpisodeRow
 
 
 class Paths(NamedTuple):

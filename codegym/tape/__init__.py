@@ -1,7 +1,9 @@
 """Recorded replies and executions, so that the same env runs with no model and no sandbox."""
 
-from codegym.tape.recorder import Recorder as Recorder
-from codegym.tape.recorder import TapeMissError
+from codegym.tape.cards import ModelCard as ModelCard
+from codegym.tape.executions import Executions as Executions
+from codegym.tape.replies import Replies as Replies
+from codegym.tape.replies import TapeMissError
 from codegym.tape.store import Tape as Tape
 from codegym.tape.store import TapeError
 from codegym.tape.store import digest as digest

@@ -8,14 +8,15 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 from codegym.errors import CodegymError
 from codegym.files import replacing
+from codegym.tape.claims import among_processes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"cgym")
 EXPORT_SUFFIX = ".jsonl.gz"
 
@@ -26,6 +27,10 @@ Row = tuple[Table, str, str]
 
 class TapeError(CodegymError):
     """The tape cannot be used as asked. It is left as it was."""
+
+
+class ReadOnlyError(TapeError):
+    """The tape's file or folder cannot be written."""
 
 
 def digest(*parts: object) -> str:
@@ -67,6 +72,11 @@ class Tape:
     def is_export(self) -> bool:
         return self.path is not None and self.path.name.endswith(EXPORT_SUFFIX)
 
+    @property
+    def exists(self) -> bool:
+        """False until the first use of a new tape makes its file."""
+        return self.path is None or self.path.is_file()
+
     def get(self, table: Table, key: str) -> Any:
         """The value, or None."""
         with self._database() as database:
@@ -79,13 +89,44 @@ class Tape:
         with self._database() as database:
             # A commit waits for the disk, so each takes along the rows of the threads that queue behind it.
             if row in (rows := self._unwritten.copy()):
-                _insert(database, rows)
+                try:
+                    _write(database, rows)
+                except sqlite3.Error:
+                    self._unwritten.remove(row)
+                    raise
                 del self._unwritten[: len(rows)]
             return self.get(table, key)
 
     def replace(self, table: Table, key: str, value: object) -> None:
+        self.write(replaced=[(table, key, json.dumps(value))])
+
+    def write(self, added: Iterable[Row] = (), replaced: Iterable[Row] = ()) -> None:
+        """All or nothing. The values are JSON text."""
         with self._database() as database:
-            database.execute(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", (key, json.dumps(value)))
+            _write(database, added, replaced)
+
+    def check_writable(self) -> None:
+        with self._database() as database:
+            database.execute(f"PRAGMA user_version = {_version(database)}")
+
+    @contextmanager
+    def claimed(self, keys: Iterable[str]) -> Iterator[None]:
+        """Waits until no other process is working on these keys."""
+        with ExitStack() as stack:
+            if self.path:
+                try:
+                    stack.enter_context(among_processes(Path(f"{self.path.resolve()}-claims"), keys))
+                except OSError as error:
+                    raise self._unusable(error) from error
+            yield
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Around code that takes a value apart."""
+        try:
+            yield
+        except (TypeError, ValueError, KeyError) as error:
+            raise self._damaged(error) from error
 
     def count(self, table: Table) -> int:
         with self._database() as database:
@@ -95,7 +136,9 @@ class Tape:
         """Those whose keys begin with `prefix`, in the order of writing."""
         query = f"SELECT value FROM {table} WHERE key BETWEEN ? AND ? ORDER BY rowid"
         with self._database() as database:
-            return [json.loads(value) for (value,) in database.execute(query, (prefix, f"{prefix}\x7f"))]
+            return [
+                json.loads(value) for (value,) in database.execute(query, (prefix, f"{prefix}\U0010ffff"))
+            ]
 
     def export(self, path: str | os.PathLike[str], *, replies_only: bool = False) -> None:
         """Writes the same bytes for the same content, in recording order, so that exports diff well."""
@@ -103,18 +146,14 @@ class Tape:
         check_export_path(target)
         with replacing(target) as file, gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed:
             packed.write(b'{"format": "codegym-tape", "version": %d}\n' % FORMAT_VERSION)
-            for table, key, value in self._rows():
+            for table, key, value in self.rows():
                 if not (replies_only and table == "executions"):
                     packed.write(f'["{table}", {json.dumps(key)}, {value}]\n'.encode())
 
-    def merge(self, other: "Tape") -> None:
-        """Adds what this tape lacks, all or nothing."""
-        rows = other._rows()
-        ours, theirs = self.get("meta", "model"), other.get("meta", "model")
-        if ours and theirs and ours != theirs:
-            raise TapeError(f"The tape {self} is of {ours}, and {other} is of {theirs}. Use a new tape.")
+    def rows(self) -> list[Row]:
+        query = " UNION ALL ".join(f"SELECT '{table}', key, value FROM {table}" for table in TABLES)
         with self._database() as database:
-            _insert(database, rows)
+            return database.execute(query).fetchall()
 
     def close(self) -> None:
         """Releases the file. The tape opens it again if it is used."""
@@ -132,25 +171,19 @@ class Tape:
         self.close()
 
     def __getstate__(self) -> tuple[Path | None, list[Row]]:
-        return self.path, [] if self.path else self._rows()
+        return self.path, [] if self.path else self.rows()
 
     def __setstate__(self, state: tuple[Path | None, list[Row]]) -> None:
         self.path, rows = state
         self._unwritten = []
         self._disconnect()
         if rows:
-            with self._database() as database:
-                _insert(database, rows)
+            self.write(rows)
 
     def _disconnect(self) -> None:
         self._connection = None
         self._lock = threading.RLock()
         self._pid = os.getpid()
-
-    def _rows(self) -> list[Row]:
-        query = " UNION ALL ".join(f"SELECT '{table}', key, value FROM {table}" for table in TABLES)
-        with self._database() as database:
-            return database.execute(query).fetchall()
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
@@ -162,13 +195,20 @@ class Tape:
                 self._connection = self._connection or self._connect()
                 yield self._connection
             except (sqlite3.OperationalError, PermissionError, NotADirectoryError, FileExistsError) as error:
-                raise TapeError(
-                    f"Cannot use the tape {self}: {error}. Check its path, permissions and the free space."
-                ) from error
+                raise self._unusable(error) from error
             except (sqlite3.DatabaseError, ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
-                raise TapeError(
-                    f"{self} is damaged or is not a tape ({error}). Restore it, or use another path."
-                ) from error
+                raise self._damaged(error) from error
+
+    def _unusable(self, error: Exception) -> TapeError:
+        is_read_only = getattr(error, "sqlite_errorname", "").startswith(
+            ("SQLITE_READONLY", "SQLITE_CANTOPEN")
+        )
+        return (ReadOnlyError if is_read_only else TapeError)(
+            f"Cannot use the tape {self}: {error}. Check its path, permissions and the free space."
+        )
+
+    def _damaged(self, error: Exception) -> TapeError:
+        return TapeError(f"{self} is damaged or is not a tape ({error}). Restore it, or use another path.")
 
     def _connect(self) -> sqlite3.Connection:
         file = None if self.is_export else self.path
@@ -181,7 +221,7 @@ class Tape:
             self._prepare(database)
             database.execute("PRAGMA journal_mode = PERSIST")  # a new journal for each commit is slow
             if self.path and self.is_export:
-                _insert(database, self._read_export(self.path))
+                _write(database, self._read_export(self.path))
         except BaseException:
             database.close()
             raise
@@ -232,8 +272,20 @@ class Tape:
 _inherited: list[sqlite3.Connection | None] = []
 
 
-def _insert(database: sqlite3.Connection, rows: Iterable[Row]) -> None:
+def _version(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _write(database: sqlite3.Connection, added: Iterable[Row], replaced: Iterable[Row] = ()) -> None:
     database.execute("BEGIN IMMEDIATE")
     with database:
-        for table, key, value in rows:
+        # Older rows stay as they are, but an older codegym would misread the new ones.
+        if _version(database) < FORMAT_VERSION:
+            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        for table, key, value in added:
             database.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", (key, value))
+        for table, key, value in replaced:  # in place, as the order of rows counts
+            database.execute(
+                f"INSERT INTO {table} VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value",
+                (key, value),
+            )

@@ -62,11 +62,12 @@ def test_it_finds_the_planted_optimum_that_no_fixed_choice_reaches(folder):
     assert mean_score(unseen, agent_factory(str(folder / "policy.npz"))()) == 1
 
 
-def test_a_policy_runs_at_another_budget_but_not_with_other_operators(folder):
+def test_a_policy_runs_at_another_budget_and_with_other_operators(folder):
     policy = Learned.load(folder / "policy.npz")
     assert play(planted("test", budget=100), policy, "", "crash-test").masked_actions == 0
-    with pytest.raises(CodegymError, match="needs the operators"):
-        mean_score(planted("test", operators=("expand", "repair")), policy)
+    assert mean_score(planted("test", operators=("bloat", "repair", "modify", "expand")), policy) == 1
+    with pytest.raises(CodegymError, match="knows the operators"):
+        mean_score(planted("test", operators=["append"]), policy)
 
 
 def test_a_policy_keeps_to_the_moves_and_the_price_that_it_was_trained_with(folder):

@@ -12,9 +12,11 @@ from tests.toy import erratic_model, identity, passing
 
 
 @pytest.mark.parametrize("check", [check_env, check_for_stable_baselines])
-def test_the_checkers_have_no_warning(check):
+@pytest.mark.parametrize("env_id", ["CodeGymFlat-v0"])
+def test_the_checkers_have_no_warning(check, env_id):
+    env = gym.make(env_id)
     with warnings.catch_warnings(action="error"):
-        check(gym.make("CodeGymFlat-v0"))
+        check(env)
 
 
 def test_each_rule_picks_its_node_and_falls_back_in_order():

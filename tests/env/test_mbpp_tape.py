@@ -17,7 +17,7 @@ def env(data_dir, monkeypatch):
 
 
 def test_it_is_complete_and_random_agents_never_miss_on_it(env):
-    assert sum(map(env.setup.is_complete, env.setup.problems.values())) == 427
+    assert sum(map(env.setup.sources.is_complete, env.setup.problems.values())) == 427
     scores = [play_randomly(env, seed)[-1][3]["score"] for seed in range(20)]
     assert 0 < sum(scores) < len(scores)
 

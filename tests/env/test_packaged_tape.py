@@ -18,9 +18,9 @@ def no_sandbox(monkeypatch):
 
 def test_it_holds_every_reply_and_execution_within_its_shape(no_sandbox):
     env = gym.make("CodeGym-v0")
-    assert env.setup.recorder.model_name == "local:HuggingFaceTB/SmolLM2-360M-Instruct (int8)"
-    assert env.setup.shape.operators == set(env.operators)
-    assert all(map(env.setup.is_complete, env.setup.problems.values()))
+    assert env.setup.models[0].name == "local:HuggingFaceTB/SmolLM2-360M-Instruct (int8)"
+    assert env.setup.settings.parsed_shape.operators == set(env.operators)
+    assert all(map(env.setup.sources.is_complete, env.setup.problems.values()))
     assert len(list(record(env.setup))) == 76
 
 

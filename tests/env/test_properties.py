@@ -56,10 +56,10 @@ def test_a_seed_fixes_the_episode_whatever_ran_before(complete_tape, seed, other
 )
 def test_random_agents_never_miss_on_a_complete_tape(complete_tape, seed, visible, repeat, budget, unit):
     env = CodeGymEnv(**complete_tape, visible=visible, budget=budget, budget_unit=unit)
-    executions = env.setup.recorder.tape.count("executions")
+    executions = env.setup.sources.tape.count("executions")
     history = play_randomly(env, seed, repeat=repeat)
     assert history[-1][3][unit] <= budget
-    assert env.setup.recorder.tape.count("executions") == executions
+    assert env.setup.sources.tape.count("executions") == executions
     assert all(observation in env.observation_space for observation, *_ in history)
     assert len({(key, type(value)) for *_, info, _ in history for key, value in info.items()}) == len(
         history[-1][3]
@@ -115,7 +115,9 @@ def test_pools_that_a_benchmark_grew_are_never_shuffled():
 
 def test_a_tape_is_complete_for_smaller_shapes_and_not_for_larger(complete_tape):
     def is_complete(shape):
-        return CodeGymEnv(**complete_tape, shape=shape).setup.is_complete(complete_tape["problems"][0])
+        return CodeGymEnv(**complete_tape, shape=shape).setup.sources.is_complete(
+            complete_tape["problems"][0]
+        )
 
     assert all(map(is_complete, ["expand=2", "bloat=1/modify=1/repair=1"]))
     assert not any(map(is_complete, ["expand=4", "expand=1/modify=1/modify=1", None]))
@@ -125,5 +127,7 @@ def test_bloat_is_complete_only_for_the_visible_counts_that_were_recorded(tmp_pa
     problem = identity(tests=[f"assert f({n}) == {n}" for n in range(20)])
     arguments = {"problems": [problem], "tape": tmp_path / "a.tape", "shape": "bloat=1", "bloat_samples": 1}
     list(record(CodeGymEnv(model=erratic_model(), **arguments).setup))
-    found = [CodeGymEnv(visible=share, **arguments).setup.is_complete(problem) for share in (0.5, 0.75, 1)]
+    found = [
+        CodeGymEnv(visible=share, **arguments).setup.sources.is_complete(problem) for share in (0.5, 0.75, 1)
+    ]
     assert found == [True, False, True]

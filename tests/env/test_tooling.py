@@ -17,13 +17,15 @@ ID = "codegym:CodeGym-v0"
 
 
 def test_gymnasiums_checker_has_no_warning():
+    env = gym.make(ID, render_mode="ansi")
     with warnings.catch_warnings(action="error"):
-        check_env(gym.make(ID, render_mode="ansi"))
+        check_env(env)
 
 
 def test_stable_baselines_checker_remarks_only_that_nodes_have_rows():
+    env = gym.make(ID)
     with warnings.catch_warnings(record=True, action="always") as caught:
-        check_for_stable_baselines(gym.make(ID))
+        check_for_stable_baselines(env)
     assert ["nodes has an unconventional shape" in str(each.message) for each in caught] == [True]
 
 

@@ -7,10 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from codegym.judge import Judge
 from codegym.models import Message, ModelError, PromptTooLongError, Reply, Request, endpoint, open_model
 from codegym.models.probe import probe
-from codegym.tape import Recorder, Tape
+from codegym.tape import ModelCard, Replies, Tape
 from tests.server import HANG_UP, completion, failure, free_port, in_turn, serving
 
 REQUEST = Request((Message("user", "Write f."),), max_tokens=50)
@@ -66,7 +65,7 @@ def test_choices_share_the_completion_tokens_by_length():
 )
 def test_n_asked_is_n_returned(answer):
     with talking_to(answer) as (model, _):
-        assert len(Recorder(Tape(), model, Judge()).replies(REQUEST, 0, range(5))) == 5
+        assert len(Replies(Tape(), ModelCard.of(model), model).draw(REQUEST, 0, range(5))) == 5
 
 
 @pytest.mark.parametrize(

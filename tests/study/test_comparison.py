@@ -2,7 +2,8 @@ import pytest
 
 from codegym.search import Action
 from codegym.study.comparison import Comparison
-from codegym.study.episodes import EpisodeRow, Step, play
+from codegym.study.episodes import Step, play
+from codegym.study.rows import EpisodeRow
 from codegym.study.within_prompt import paths
 from codegym_agents import BestOfN, WithinPromptSearch
 from tests.fakes import fenced
@@ -11,7 +12,22 @@ from tests.toy import env_giving, identity
 
 def row(problem, agent, *scores, repeat=0, tokens=100):
     """Each step costs the same, and its score is the visible one."""
-    steps = tuple(Step(0, "expand", "wrong", score, score, 1, tokens, 0, False, "") for score in scores)
+    steps = tuple(
+        Step(
+            0,
+            "expand",
+            "wrong",
+            score,
+            score,
+            1,
+            tokens,
+            0,
+            False,
+            "",
+            choice=scores.index(max(scores[:n])) + 1,
+        )
+        for n, score in enumerate(scores, start=1)
+    )
     best, count = max(scores), len(scores)
     ending = "solved" if best == 1 else "budget"
     return EpisodeRow(
@@ -53,9 +69,9 @@ def test_repeats_are_averaged_and_a_problem_that_lacks_an_episode_is_left_out():
 def test_at_equal_tokens_a_costly_agent_loses_its_late_gains():
     costly = row("a", "costly", 0.2, 0.4, 0.9, tokens=150)
     comparison = Comparison([row("a", "best-of-n", 0.5, 0.1, 0.1), costly])
-    assert comparison.equal_tokens == 300
+    assert comparison.equal_spend() == 300
     assert [costly.score_within(tokens) for tokens in (149, 150, 300, 450)] == [0, 0.2, 0.4, 0.9]
-    assert comparison.equal_tokens_table().rows[1][1].startswith("0.40 [")
+    assert comparison.equal_spend_table().rows[1][1].startswith("0.40 [")
 
 
 def test_within_a_token_limit_held_out_scores_do_not_pick_the_program():

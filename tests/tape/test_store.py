@@ -7,7 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from codegym.tape import Tape, TapeError
+from codegym.tape import ModelCard, Tape, TapeError
+from codegym.tape.cards import cards_on
+from codegym.tape.merging import merge
 
 TEXT = "'); DROP TABLE replies; -- \x00 \ud800 é\n"
 
@@ -15,7 +17,7 @@ TEXT = "'); DROP TABLE replies; -- \x00 \ud800 é\n"
 @pytest.fixture
 def tape(tmp_path):
     with Tape(tmp_path / "a.tape", create=True) as tape:
-        tape.add("meta", "model", {"name": "m"})
+        tape.add("meta", *ModelCard("m", "m").row)
         tape.add("replies", "key", {"text": TEXT})
         tape.add("executions", "key", [["wrong", "42"]])
         yield tape
@@ -29,7 +31,7 @@ def test_an_export_holds_everything_and_is_the_same_each_time(tape, tmp_path):
     first, second = tmp_path / "1.jsonl.gz", tmp_path / "2.jsonl.gz"
     tape.export(first)
     with Tape(tmp_path / "b.tape", create=True) as imported:
-        imported.merge(Tape(first))
+        merge(imported, Tape(first))
         assert imported.get("replies", "key") == {"text": TEXT}
         imported.export(second)
     assert first.read_bytes() == second.read_bytes()
@@ -49,12 +51,15 @@ def test_an_export_never_replaces_another_kind_of_file(tape, tmp_path):
     assert problems.read_bytes() == content
 
 
-def test_tapes_of_two_models_do_not_merge(tape):
-    other = Tape()
-    other.add("meta", "model", {"name": "other"})
-    other.add("replies", "new", {})
-    with pytest.raises(TapeError, match="other"):
-        tape.merge(other)
+def test_tapes_of_two_models_merge_unless_one_label_means_both(tape):
+    other, clashing = Tape(), Tape()
+    other.add("meta", "model", {"name": "openai:other", "prefills": True})
+    merge(tape, other)
+    assert [(card.label, card.prefills) for card in cards_on(tape)] == [("m", False), ("other", True)]
+    clashing.add("meta", *ModelCard("m", "local:m").row)
+    clashing.add("replies", "new", {})
+    with pytest.raises(TapeError, match="local:m"):
+        merge(tape, clashing)
     assert tape.count("replies") == 1
 
 
@@ -97,7 +102,7 @@ def test_a_mistyped_path_creates_nothing(tmp_path):
 
 def test_tapes_pickle_on_disk_and_in_memory(tape):
     in_memory = Tape()
-    in_memory.merge(tape)
+    merge(in_memory, tape)
     for each in tape, in_memory:
         assert pickle.loads(pickle.dumps(each)).get("replies", "key") == {"text": TEXT}
 

@@ -13,8 +13,9 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import configure
 from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
 
-from codegym.env import CodeGymEnv
+from codegym.env.env import TreeEnv
 from codegym.files import replacing
+from codegym.search.settings import FORMAT_1, Settings
 from codegym.study.episodes import mean_return
 from codegym_agents.learned import Learned, Origin, PolicyError, feature_names
 from codegym_agents.training.hyperparameters import Hyperparameters
@@ -32,7 +33,7 @@ class Round(NamedTuple):
 
 
 def train(
-    env: CodeGymEnv, validation: CodeGymEnv, folder: Path, hyper: Hyperparameters, seed: int = 0
+    env: TreeEnv, validation: TreeEnv, folder: Path, hyper: Hyperparameters, seed: int = 0
 ) -> Iterator[Round]:
     """Keeps the policy with the best validation return in folder/policy.npz. The same call again resumes."""
     torch.set_num_threads(1)  # the network is too small to gain from more
@@ -74,7 +75,7 @@ def train(
         ppo.logger.close()
 
 
-def _make_ppo(env: CodeGymEnv, hyper: Hyperparameters, seed: int) -> MaskablePPO:
+def _make_ppo(env: TreeEnv, hyper: Hyperparameters, seed: int) -> MaskablePPO:
     return MaskablePPO(
         NodePolicy,
         VecMonitor(DummyVecEnv([lambda: copy.copy(env)] * ENVS)),
@@ -95,12 +96,12 @@ def _make_ppo(env: CodeGymEnv, hyper: Hyperparameters, seed: int) -> MaskablePPO
     )
 
 
-def _origin(env: CodeGymEnv, validation: CodeGymEnv) -> Origin:
-    problems = env.setup.problems | validation.setup.problems
+def _origin(env: TreeEnv, validation: TreeEnv) -> Origin:
+    problems = {**env.setup.problems, **validation.setup.problems}
     return Origin(
         operators=list(env.operators),
         features=feature_names(env.operators),
-        model=env.setup.recorder.model_name,
+        model=env.setup.models[0].name,
         settings=asdict(env.setup.settings),
         problems={problem.id: problem.fingerprint for problem in problems.values()},
     )
@@ -120,6 +121,7 @@ def _read_checkpoint(path: Path, identity: dict[str, Any]) -> dict[str, Any]:
         raise PolicyError(f"{path} is damaged or is not a checkpoint. Use another folder.") from error
     if version > CHECKPOINT_VERSION:
         raise PolicyError(f"{path} has format {version}, which is newer than this codegym. Upgrade codegym.")
+    before = asdict(Settings.of(FORMAT_1)) | before  # a setting that is newer than the checkpoint
     if changed := [name for name in before | identity if before.get(name) != identity.get(name)]:
         raise PolicyError(
             f"{path.parent} holds a training run that differs in {', '.join(changed)}. "

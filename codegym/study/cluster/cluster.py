@@ -1,6 +1,5 @@
 """The command's side of an episode that a node plays."""
 
-import copy
 import itertools
 import threading
 from collections.abc import Callable, Iterator
@@ -17,18 +16,18 @@ from codegym.study.cluster.judge import ClusterJudge
 from codegym.study.cluster.nodes import code_version, connect, explained
 from codegym.study.cluster.worker import Player, Question, Relay
 from codegym.study.episodes import Match, Played
-from codegym.tape import Recorder
+from codegym.tape import Executions
 
 RESTARTS = 5
 
 
 class Cluster:
-    """Joins the cluster until the process ends. From then on, the recorder's programs run there."""
+    """Joins the cluster until the process ends. From then on, the env's programs run there."""
 
-    def __init__(self, address: str, recorder: Recorder) -> None:
+    def __init__(self, address: str, executions: Executions) -> None:
         self.cpus = connect(address)
-        recorder.judge.close()
-        recorder.judge = ClusterJudge(recorder.judge.confined, version=recorder.judge.version)
+        executions.judge.close()
+        executions.judge = ClusterJudge(executions.judge.confined, version=executions.judge.version)
         self._players: dict[int, Any] = {}
         self._tickets = itertools.count()
         self._lock = threading.Lock()
@@ -44,10 +43,13 @@ class Cluster:
             return self._play_once(match, on_step)
 
     def _play_once(self, match: Match, on_step: Callable[[], None]) -> Played:
-        setup = match.env.setup
-        recorder, problem = setup.recorder, setup.problem(match.problem)
-        env = copy.copy(match.env)
-        env.setup = setup.narrowed(problem, Relay(recorder.model_name, recorder.prefills, recorder.is_live))
+        setup, env = match.env.setup, match.env.on([match.problem])
+        problem = setup.problem(match.problem)
+        source = setup.sources.of(problem)
+        relay: Any = Relay(
+            source.problem, source.holds_out, source.root, setup.sources.draws(problem, match.repeat)
+        )
+        env.setup = replace(setup, problems={problem.id: source.problem}, sources=relay)
 
         with self._seat() as (player, ticket):
             message: Question | Played = ray.get(
@@ -56,7 +58,7 @@ class Cluster:
             while isinstance(message, Question):
                 on_step()
                 try:
-                    answer = message.ask(recorder, problem)
+                    answer: object = source.child(*message)
                 except CodegymError as error:
                     answer = error  # the episode meets it where a local one would
                 message = ray.get(player.resume.remote(ticket, answer))

@@ -1,48 +1,50 @@
-"""The node's side of an episode. It asks the command for every reply and verdict."""
+"""The node's side of an episode. It asks the command for every child."""
 
 import threading
-from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from queue import SimpleQueue
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
-from codegym.judge import Outcome
-from codegym.models import Reply, Request
 from codegym.problems import Problem
+from codegym.search.draws import Draws
+from codegym.search.source import Child
 from codegym.study.cluster.nodes import check_code_version
 from codegym.study.episodes import Match, Played
-from codegym.tape import Recorder
 
 
 class Question(NamedTuple):
-    ask: Callable[[Recorder, Problem], object]
-    """Runs with the command's recorder, and its copy of the problem, which may be too large to send."""
+    """The arguments of a source's `child`."""
+
+    parent: Child
+    move: int
+    stream: int
+    reply: int
 
 
-class Relay(Recorder):
-    """Stands in for the command's recorder, and has no tape, model or judge of its own."""
+@dataclass
+class Relay:
+    """Stands in for the command's source of one problem, and has no tape, model or judge of its own."""
 
-    def __init__(self, model_name: str, prefills: bool, is_live: bool) -> None:
-        self.model_name, self.prefills, self.is_live = model_name, prefills, is_live
+    problem: Problem
+    holds_out: bool
+    root: Child
+    own_draws: Draws
+
+    def connect(self) -> None:
         self.outbox: SimpleQueue[Question | Played | BaseException] = SimpleQueue()
-        self.inbox: SimpleQueue[Any] = SimpleQueue()
+        self.inbox: SimpleQueue[Child | BaseException] = SimpleQueue()
 
-    def replies(self, request: Request, stream: int, indices: Sequence[int], after: str = "") -> list[Reply]:
-        return list(self._ask(lambda recorder, _: recorder.replies(request, stream, indices, after)))
-
-    def outcomes(self, problem: Problem, program: str) -> tuple[Outcome, ...]:
-        return tuple(self._ask(lambda recorder, same_problem: recorder.outcomes(same_problem, program)))
-
-    def call(self, program: str, function: str, calls: Sequence[tuple[str, ...]]) -> list[str | None]:
-        return list(self._ask(lambda recorder, _: recorder.call(program, function, calls)))
-
-    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
-        return type(self), (self.model_name, self.prefills, self.is_live)
-
-    def _ask(self, ask: Callable[[Recorder, Problem], object]) -> Any:
-        self.outbox.put(Question(ask))
+    def child(self, parent: Child, move: int, stream: int, index: int) -> Child:
+        self.outbox.put(Question(parent, move, stream, index))
         if isinstance(answer := self.inbox.get(), BaseException):
             raise answer
         return answer
+
+    def of(self, problem: Problem) -> "Relay":
+        return self
+
+    def draws(self, problem: Problem, repeat: int | None, luck: float = 0) -> Draws:
+        return self.own_draws
 
 
 class Player:
@@ -53,8 +55,8 @@ class Player:
 
     def begin(self, ticket: int, match: Match, version: str) -> Question | Played:
         check_code_version(version)
-        relay = match.env.setup.recorder
-        assert isinstance(relay, Relay)
+        relay: Any = match.env.setup.sources
+        relay.connect()
 
         def play() -> None:
             try:
@@ -66,7 +68,7 @@ class Player:
         threading.Thread(target=play, daemon=True).start()
         return self._next(ticket)
 
-    def resume(self, ticket: int, answer: object) -> Question | Played:
+    def resume(self, ticket: int, answer: Child | BaseException) -> Question | Played:
         self._relays[ticket].inbox.put(answer)
         return self._next(ticket)
 

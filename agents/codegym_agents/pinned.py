@@ -1,0 +1,26 @@
+"""`NAME@MODEL`: any agent, on one model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from codegym.search import STOP, Action, Agent, State
+
+
+@dataclass
+class Pinned:
+    """The agent's bare operators mean `model`, and it sees no other."""
+
+    agent: Agent
+    model: str
+
+    def __post_init__(self) -> None:
+        self.submits = getattr(self.agent, "submits", False)
+        self.choose = getattr(self.agent, "choose", None)
+
+    def reset(self, rng: np.random.Generator) -> None:
+        self.agent.reset(rng)
+
+    def act(self, state: State) -> Action:
+        view = state.pinned(self.model)
+        return view.meaning(self.agent.act(view)) if view.has_move or self.submits else STOP

@@ -1,0 +1,106 @@
+"""The observation's columns, and how an amount becomes a number from -1 to 1."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from codegym.search.rules import Rules
+from codegym.search.settings import Settings
+
+Observation = dict[str, NDArray[np.float32]]
+
+NODE_FEATURES = (
+    *("exists", "depth", "score", "gain", "wrong", "error", "timeout", "no_code", "same_as_parent"),
+    *("value", "visits", "same_outputs", "is_newest"),
+)
+EPISODE_FEATURES = (
+    *("budget_left", "budget_share_left", "token_share_left"),
+    *("best_score", "steps_since_rise", "sample_price", "token_price", "tokens_spent"),
+)
+# v1's come after all of v0's, so that those keep their places.
+V1_NODE_FEATURES = "passes", "price", "cost", "length", "agreeing", "agreeing_models", "agreement"
+V1_EPISODE_FEATURES = "holds_out", "visible_tests", "dollar_price", "dollars_spent"
+MODEL_FEATURES = "prompt_price", "completion_price", "tries", "passes", "mean_score", "mean_cost"
+
+
+def node_features(operators: Sequence[str]) -> tuple[str, ...]:
+    per_operator = (f"{kind}_{name}" for kind in ("made_by", "tries", "gain") for name in operators)
+    return *NODE_FEATURES, *per_operator
+
+
+def global_features(operators: Sequence[str]) -> tuple[str, ...]:
+    return *EPISODE_FEATURES, *(f"{kind}_{name}" for kind in ("tries", "gain") for name in operators)
+
+
+def squashed(amount: Any, half: float = 4) -> Any:
+    """Maps 0 to 0 and `half` to 0.5, and stays below 1. It means the same at every budget."""
+    return amount / (amount + half)
+
+
+def decades(amount: Any, least: float) -> Any:
+    """For money, which spans many powers of ten. It is 0 at 0, and 0.5 at a million times `least`."""
+    return squashed(np.log10(1 + amount / least), half=6)
+
+
+def price_features(settings: Settings) -> tuple[float, float]:
+    return squashed(settings.sample_price, half=0.02), squashed(settings.token_price, half=0.0001)
+
+
+def of_dollars(dollars: Any) -> Any:
+    return decades(dollars, least=1e-7)
+
+
+def of_model_price(dollars_per_million: Any) -> Any:
+    return decades(dollars_per_million, least=1e-3)
+
+
+def of_dollar_price(reward_per_dollar: Any) -> Any:
+    return decades(reward_per_dollar, least=0.01)
+
+
+class Features:
+    """Names each part's columns. One flat array holds the parts, so that an observation is one copy."""
+
+    def __init__(self, rules: Rules) -> None:
+        moves, is_v1 = rules.moves, rules.agent_submits
+        self.node = node_features(moves.operators) + V1_NODE_FEATURES * is_v1
+        self.whole = global_features(moves.operators) + V1_EPISODE_FEATURES * is_v1
+        self.model = MODEL_FEATURES * is_v1
+        self.shapes: dict[str, tuple[int, ...]] = {"global": (len(self.whole),)}
+        if is_v1:
+            self.shapes["models"] = len(moves.models), len(self.model)
+        self.shapes["nodes"] = moves.rows, len(self.node)
+        self.models_start = len(self.whole)
+        self.nodes_start = self.models_start + len(moves.models) * len(self.model)
+        self.size = self.nodes_start + moves.rows * len(self.node)
+        self.blank = self._blank(rules)
+        """The first observation, but for what depends on the problem."""
+
+    @property
+    def space(self) -> spaces.Space[Any]:
+        return spaces.Dict(
+            {name: spaces.Box(-1, 1, shape, np.float32) for name, shape in self.shapes.items()}
+        )
+
+    def parts(self, flat: NDArray[np.float32]) -> Observation:
+        """Views of one flat observation, or of a row of them for each episode."""
+        lead, shapes = flat.shape[:-1], self.shapes
+        parts = {"global": flat[..., : self.models_start]}
+        if self.model:
+            parts["models"] = flat[..., self.models_start : self.nodes_start].reshape(lead + shapes["models"])
+        parts["nodes"] = flat[..., self.nodes_start :].reshape(lead + shapes["nodes"])
+        return parts
+
+    def _blank(self, rules: Rules) -> NDArray[np.float32]:
+        parts, settings = self.parts(flat := np.zeros(self.size, np.float32)), rules.settings
+        parts["nodes"][0, [self.node.index("exists"), self.node.index("is_newest")]] = 1
+        whole = dict(zip(("sample_price", "token_price"), price_features(settings), strict=True))
+        whole |= {"token_share_left": 1, "dollar_price": of_dollar_price(settings.dollar_price)}
+        parts["global"][:] = [whole.get(name, 0) for name in self.whole]
+        if self.model:
+            prices = np.array([card.price or (0, 0) for card in rules.moves.models])
+            parts["models"][:, :2] = of_model_price(prices)
+        return flat

@@ -1,0 +1,38 @@
+"""Shows how far long work has come, on standard error."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+SECONDS_BETWEEN_LINES = 15
+
+errors = Console(markup=False, highlight=False, emoji=False, stderr=True, force_jupyter=False)
+
+
+@contextmanager
+def progress(label: str, total: int | None) -> Iterator[Callable[[], None]]:
+    """Yields the function that advances it. A terminal gets a bar; a log or a notebook gets lines."""
+    if not errors.is_terminal:
+        yield _lines(label, total)
+        return
+    columns = TextColumn(label, markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=errors, transient=True) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda: bar.advance(task)
+
+
+def _lines(label: str, total: int | None) -> Callable[[], None]:
+    counter, shown = count(1), time.monotonic()
+
+    def advance() -> None:
+        nonlocal shown
+        done = next(counter)
+        if time.monotonic() - shown > SECONDS_BETWEEN_LINES:
+            shown = time.monotonic()
+            errors.print(f"{label}: {done:,}" + (f" of {total:,}" if total else ""), soft_wrap=True)
+
+    return advance

@@ -1,0 +1,68 @@
+"""Where children come from."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, Self
+
+from codegym.problems import Problem
+from codegym.search.attempt import Attempt
+from codegym.search.operators import Prompt
+
+
+class Opening(NamedTuple):
+    """A move that applies to a node."""
+
+    pool: str
+    """Names its replies. Moves that share a pool share their tries."""
+    tries: int
+    imported: int
+    """How many samples from elsewhere lead the pool."""
+    prompt: Prompt | None
+    """What a model is asked for the rest."""
+
+    @property
+    def size(self) -> int:
+        """How many of the pool's replies an episode may meet."""
+        return max(self.tries, self.imported)
+
+
+@dataclass(eq=False, slots=True)
+class Child:
+    """A node's contents, which are the same in every episode that reaches it. Agents never get one."""
+
+    attempt: Attempt
+    score: float
+    """On the held-out tests, or on all if none is held out."""
+    depth: int
+    operator: str
+    model: str
+    move: int
+    openings: dict[int, Opening]
+    """By the move's number."""
+    made: dict[tuple[int, int], "Child"] = field(default_factory=dict)
+    """By move and index, the children that are worth remembering."""
+    features: Any = None
+    """For the observer to keep what it has worked out."""
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        own = self.attempt, self.score, self.depth, self.operator, self.model, self.move, self.openings
+        return Child, own
+
+
+class Source(Protocol):
+    """The children of one problem."""
+
+    @property
+    def problem(self) -> Problem:
+        """With its visible tests only, and no solution."""
+
+    @property
+    def holds_out(self) -> bool: ...
+
+    @property
+    def root(self) -> Child: ...
+
+    def child(self, parent: Child, move: int, stream: int, index: int) -> Child:
+        """The one that reply number `index` of the move's pool makes."""

@@ -1,0 +1,35 @@
+"""Visits every child that a source can give, which a shape or imported samples make finite."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from codegym.search.source import Child
+from codegym.search.taped import TapedSource
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+class Edge(NamedTuple):
+    parent: Child
+    move: int
+    reply: int
+    """Its index in the pool."""
+
+
+def walk(source: TapedSource, map_all: Map = map, distinct: bool = True) -> Iterator[tuple[Edge, Child]]:
+    """Layer by layer. `map_all` may work on a whole layer at once.
+
+    With `distinct`, it goes on from only one of the children that have the same draft.
+    """
+    layer = [source.root]
+    while layer:
+        openings = [(parent, move, each) for parent in layer for move, each in parent.openings.items()]
+        largest = {
+            each.pool: (parent, move) for parent, move, each in sorted(openings, key=lambda o: o[2].tries)
+        }
+        list(map_all(lambda place: source.draw_pool(*place), largest.values()))
+        edges = [Edge(parent, move, reply) for parent, move, each in openings for reply in range(each.size)]
+        layer = list(map_all(lambda edge: source.child(edge.parent, edge.move, 0, edge.reply), edges))
+        yield from zip(edges, layer, strict=True)
+        if distinct:
+            layer = list({child.attempt.draft: child for child in layer}.values())

@@ -1,0 +1,118 @@
+"""What programs did: from the tape, and on a miss from the judge."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from typing import Any, NamedTuple, Self
+
+from codegym.judge import Judge, Outcome, Verdict
+from codegym.problems import Problem
+from codegym.problems.problem import Probe
+from codegym.tape.claims import among_threads
+from codegym.tape.store import ReadOnlyError, Tape, digest
+
+LETTERS = {verdict: verdict.value[0] for verdict in Verdict}
+VERDICTS = {letter: verdict for verdict, letter in LETTERS.items()}
+
+
+class Judged(NamedTuple):
+    verdicts: str
+    """The initial of each test's verdict."""
+    outputs: Sequence[str]
+    """Of the leading tests. Those that are always held out are many, and their outputs are never shown."""
+
+    def outcomes(self, count: int) -> tuple[Outcome, ...]:
+        return tuple(map(_outcome, self.verdicts[:count], self.outputs))
+
+    def pass_fraction(self, start: int) -> float:
+        """On the tests from `start` on, or on all if there are none."""
+        scored = self.verdicts[start:] or self.verdicts
+        return scored.count(LETTERS[Verdict.PASSED]) / len(scored)
+
+
+@cache
+def _stand_in(character: str) -> str:
+    return f"(output {character}; --rejudge shows its text)"
+
+
+# A test has few outcomes over all programs, so they are shared.
+_outcome = lru_cache(maxsize=2**14)(lambda letter, output: Outcome(VERDICTS[letter], output))
+
+
+class Executions:
+    """`shipped` is asked first: results that came with codegym, with stand-ins for the outputs' text."""
+
+    def __init__(self, tape: Tape, judge: Judge, shipped: Tape | None = None) -> None:
+        self.tape, self.judge, self.shipped = tape, judge, shipped
+        self._rejudged: dict[str, bool] | None = None
+
+    def tests(self, problem: Problem, program: str, all_outputs: bool = False) -> Judged:
+        """On every test, the held-out ones included."""
+        wanted = len(problem.tests) - (0 if all_outputs else problem.hidden)
+
+        def run() -> dict[str, Any]:
+            outcomes = self.judge.run(problem, program)
+            verdicts = "".join(LETTERS[outcome.verdict] for outcome in outcomes)
+            return {"verdicts": verdicts, "outputs": [outcome.output for outcome in outcomes[:wanted]]}
+
+        def read(row: Any) -> Judged | None:
+            if isinstance(row, list):  # format 1
+                letters = "".join(LETTERS[Verdict(verdict)] for verdict, _ in row)
+                row = {"verdicts": letters, "outputs": [output for _, output in row]}
+            judged = Judged(**row)
+            if isinstance(judged.outputs, str):  # shipped: a character that equal outputs share
+                judged = Judged(judged.verdicts, list(map(_stand_in, judged.outputs)))
+            if not VERDICTS.keys() >= set(judged.verdicts):
+                raise ValueError("an execution has an unknown verdict")
+            is_whole = len(judged.verdicts) == len(problem.tests) and len(judged.outputs) >= wanted
+            return Judged(judged.verdicts, judged.outputs[:wanted]) if is_whole else None
+
+        judged: Judged = self._result(self.tests_key(problem, program), run, read)
+        return judged
+
+    def probes(self, problem: Problem, program: str, probes: Sequence[Probe]) -> tuple[str | None, ...]:
+        """A digest of the program's output for each, or None where it fails."""
+        key = self.probes_key(problem, program, probes)
+        return tuple(self._result(key, lambda: self.judge.outputs(problem, program, probes)))
+
+    def call(self, program: str, function: str, calls: Sequence[tuple[str, ...]]) -> list[str | None]:
+        """The text that `function` returns for each call in the sandbox, or None where it returns none."""
+
+        def run() -> list[Any]:
+            values = [getattr(result, "value", None) for result in self.judge.call(program, function, calls)]
+            return [value if isinstance(value, str) else None for value in values]
+
+        return list(self._result(digest(self.judge.version, program, function, calls), run))
+
+    def tests_key(self, problem: Problem, program: str) -> str:
+        return digest(self.judge.version, problem.fingerprint, program)
+
+    def probes_key(self, problem: Problem, program: str, probes: Sequence[Probe]) -> str:
+        """No test is part of it, so a set and its larger edition share their rows."""
+        return digest("probes", self.judge.version, problem.entry_point, problem.prelude, program, probes)
+
+    def rejudge(self) -> dict[str, bool]:
+        """From now on, runs each execution again when first needed. The result says which changed."""
+        self._rejudged, self.shipped = {}, None
+        return self._rejudged
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def _result(self, key: str, run: Callable[[], Any], read: Callable[[Any], Any] = list) -> Any:
+        """`read` gives None for a row that will not do."""
+        with among_threads(id(self), [key]):
+            row = (self.shipped and self.shipped.get("executions", key)) or self.tape.get("executions", key)
+            with self.tape.reading():
+                known = None if row is None else read(row)
+            if known is not None and (self._rejudged is None or key in self._rejudged):
+                return known
+            fresh = run()
+            if self._rejudged is not None:
+                self._rejudged[key] = row is not None and known != read(fresh)
+            try:
+                if row is None:
+                    return read(self.tape.add("executions", key, fresh)) or read(fresh)
+                self.tape.replace("executions", key, fresh)
+            except ReadOnlyError:
+                pass  # a verdict costs no money, so the replay goes on
+            return read(fresh)

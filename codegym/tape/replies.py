@@ -1,0 +1,157 @@
+"""One model's replies: from the tape, and on a miss from the model."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
+
+from codegym.models import Model, ModelError, PromptTooLongError, Reply, Request
+from codegym.tape.cards import ModelCard, card_named, cards_on, check_same_model
+from codegym.tape.claims import among_threads
+from codegym.tape.store import Tape, TapeError, digest
+
+# What a server may refuse of a request's sampling. A reply is kept under the request that was really sent.
+REFUSALS = (), ("temperature",), ("top_p",), ("temperature", "top_p")
+
+
+class TapeMissError(TapeError):
+    """The tape lacks a reply, and no model is attached to give it."""
+
+
+class Replies:
+    """Threads and processes that miss the same reply pay for it once.
+
+    The tape remembers the `settings` of whoever writes its first reply.
+    """
+
+    def __init__(
+        self, tape: Tape, card: ModelCard, model: Model | None = None, settings: Mapping[str, Any] = {}
+    ) -> None:
+        self.tape, self.card, self.model, self.settings = tape, card, model, dict(settings)
+        self.new_count = self.new_prompt_tokens = self.new_completion_tokens = 0
+        self.before_paying: Callable[[], None] | None = None
+        self._failure: ModelError | None = None
+        self._is_writable = self._is_remembered = False
+        self._guard = threading.Lock()
+        if model and tape.is_export:
+            raise TapeError(
+                f"{tape} is an export, which takes no new replies. Use `codegym tape import` first."
+            )
+        if model:
+            self._check_label()
+
+    def key(self, request: Request, after: str = "", refused: tuple[str, ...] = ()) -> str:
+        """Names a pool of replies. `after` sets apart equal requests that must not share one."""
+        # What format 1 did not send is hashed only where it is set, so that its keys stay.
+        later = {
+            "top_p": None if "top_p" in refused else request.top_p,
+            "fields": self.card.fields,
+            "refused": refused,
+        }
+        given = {name: value for name, value in later.items() if value}
+        return digest(
+            self.card.name,
+            self.card.prefills,
+            request.messages,
+            request.prefill,
+            request.stop,
+            None if "temperature" in refused else float(request.temperature),
+            request.max_tokens,
+            after,
+            *([given] if given else []),
+        )
+
+    def draw(self, request: Request, stream: int, indices: Sequence[int], after: str = "") -> list[Reply]:
+        pools: dict[tuple[str, ...], str] = {}
+
+        def key(index: int, refused: tuple[str, ...] = ()) -> str:
+            if refused not in pools:
+                pools[refused] = self.key(request, after, refused)
+            return f"{pools[refused]}/{stream}/{index}"
+
+        def recorded(index: int) -> Any:
+            return next(filter(None, (self.tape.get("replies", key(index, each)) for each in REFUSALS)), None)
+
+        earlier_failure = self._failure
+        with among_threads(self.tape.path or id(self.tape), map(key, indices)):
+            rows = {index: recorded(index) for index in indices}
+            if None in rows.values():
+                self._check_can_record()
+                with self.tape.claimed(key(index) for index in indices if not rows[index]):
+                    rows = {index: rows[index] or recorded(index) for index in indices}
+                    while missing := [index for index in indices if not rows[index]]:
+                        if self._failure is not earlier_failure:  # or each that waited sits out the outage
+                            raise ModelError(str(self._failure))
+                        rows |= self._record(request, missing, key)
+        with self.tape.reading():
+            return [reply_from(rows[index]) for index in indices]
+
+    def remember(self) -> None:
+        """Makes its settings and its card the tape's, in place of earlier ones."""
+        if not self._is_remembered:
+            self.tape.replace("meta", "settings", self.settings)
+            self.tape.replace("meta", *self.card.row)
+            self._is_remembered = True
+
+    def holds(self, request: Request, stream: int, after: str = "") -> bool:
+        keys = (f"{self.key(request, after, refused)}/{stream}/0" for refused in REFUSALS)
+        return any(self.tape.get("replies", key) for key in keys)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # a forked env draws from the same pools
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        return type(self), (self.tape, self.card, self.model, self.settings)
+
+    def _check_can_record(self) -> None:
+        if self.model is None:
+            raise TapeMissError(
+                f"The tape {self.tape} lacks a reply that this run needs. Give a model ({self.card.name}) "
+                "to record it, or keep to the problems, shape and settings in `codegym tape info`."
+            )
+        if not self._is_writable:
+            self.tape.check_writable()
+            self._is_writable = True
+
+    def _record(
+        self, request: Request, indices: list[int], key: Callable[[int, tuple[str, ...]], str]
+    ) -> dict[int, Any]:
+        assert self.model is not None
+        if self.before_paying:
+            self.before_paying()
+        try:
+            replies = self.model.sample(request, len(indices))
+        except ModelError as error:
+            if not isinstance(error, PromptTooLongError):
+                self._failure = error
+            raise
+        if not isinstance(replies, Sequence) or not replies or not all(isinstance(r, Reply) for r in replies):
+            raise ModelError(f"`sample` of {self.card.name} must return a list of one or more `Reply`.")
+        if not self.new_count:  # only now, so that a mistyped model name leaves no trace
+            self._check_label()
+            self.tape.replace("meta", *self.card.row)
+            self.tape.add("meta", "settings", self.settings)
+        rows = {
+            index: self.tape.add("replies", key(index, tuple(sorted(reply.refused))), row_of(reply))
+            for index, reply in zip(indices, replies, strict=False)
+        }
+        with self._guard:
+            self.new_count += len(rows)
+            self.new_prompt_tokens += sum(reply.prompt_tokens for reply in replies[: len(rows)])
+            self.new_completion_tokens += sum(reply.completion_tokens for reply in replies[: len(rows)])
+        return rows
+
+    def _check_label(self) -> None:
+        recorded = card_named(self.card.label, cards_on(self.tape))
+        if recorded and recorded.label == self.card.label:
+            check_same_model(self.tape, recorded, self.card)
+
+
+def row_of(reply: Reply) -> dict[str, Any]:
+    return {name: value for name, value in vars(reply).items() if value != ()}
+
+
+def reply_from(row: dict[str, Any]) -> Reply:
+    reply = Reply(**row)
+    if not (type(reply.text), type(reply.prompt_tokens), type(reply.completion_tokens)) == (str, int, int):
+        raise ValueError("a reply lacks its text or its tokens")
+    return reply
