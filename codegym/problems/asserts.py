@@ -1,61 +1,76 @@
 """Turns test code into tests."""
 
 import ast
-import sys
+import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from codegym.problems.limits import check_test_count
 from codegym.problems.literals import to_source
 from codegym.problems.problem import CallTest, CodeTest, ProblemError
+from codegym.problems.suites import pieces_of
+from codegym.problems.suites.mending import LIBRARIES, imported_calls
 from codegym.problems.syntax import bound_names, compared_call, free_names, is_literal, parse, used_names
+
+_NUMBERS = r"[-\d\s,.\[\]]*"
+_NUMERIC_ASSERT = re.compile(rf"assert (\w+)\(({_NUMBERS})\) *== *({_NUMBERS})")
+_TEST_START = re.compile(r"^[ \t]*(?:assert\b|self\.assert)", re.MULTILINE)
+_LONG_CHARACTERS = 100_000
 
 
 def parse_code(source: str, what: str) -> ast.Module:
+    check_test_count(len(_TEST_START.findall(source)))  # Counted first, since parsing so many takes long.
     try:
-        return parse(source.strip("\r\n") if "\n" in source.strip() else source.strip())
+        stripped = source.strip("\r\n") if "\n" in source.strip() else source.strip()
+        return (len(source) > _LONG_CHARACTERS and _parse_numeric_assert(stripped)) or parse(stripped)
     except SyntaxError as error:
         raise ProblemError(f"{what} is not valid Python ({error.msg}): {source.strip()[:80]!r}") from None
 
 
-def tests_from(trees: Iterable[ast.Module], entry_point: str) -> Iterator[CallTest | CodeTest]:
-    """One test per piece of code, leaving out those that any program would pass."""
-    for tree in trees:
-        comparison = compared_call(tree, entry_point)
+def parse_tests(sources: list[str]) -> list[ast.Module]:
+    check_test_count(len(sources))
+    return [parse_code(source, f"test {number}") for number, source in enumerate(sources, 1)]
+
+
+def _parse_numeric_assert(source: str) -> ast.Module | None:
+    """Each list is one node here, where Python's parser takes a kilobyte for each item."""
+    if not (found := _NUMERIC_ASSERT.fullmatch(source)):
+        return None
+    try:
+        args, expected = json.loads(f"[{found[2]}]"), json.loads(found[3])
+    except ValueError:
+        return None
+    call = ast.Call(ast.Name(found[1], ast.Load()), list(map(ast.Constant, args)), [])
+    return ast.Module([ast.Assert(ast.Compare(call, [ast.Eq()], [ast.Constant(expected)]))], [])
+
+
+def tests_from(
+    tree: ast.Module, entry_point: str, setup: ast.Module | None = None, split: bool = False
+) -> Iterator[CallTest | CodeTest]:
+    """One test per piece of the code, leaving out those that any program would pass."""
+    for piece in pieces_of(tree, entry_point, setup or ast.Module([], []), split):
+        comparison = compared_call(piece, entry_point)
         if comparison and all(map(is_literal, comparison[0].args)):
             yield CallTest(tuple(map(ast.unparse, comparison[0].args)), ast.unparse(comparison[1]))
-        elif not _is_constant(tree, entry_point):
-            yield CodeTest(ast.unparse(tree))
+        elif not _is_constant(piece, entry_point):
+            yield CodeTest("import pytest\n" * ("pytest" in free_names(piece)) + ast.unparse(piece))
 
 
 def call_test(args: Iterable[object], expected: object) -> CallTest:
     return CallTest(tuple(map(to_source, args)), to_source(expected))
 
 
-def split_statements(body: Iterable[ast.stmt]) -> Iterator[ast.Module]:
-    """One piece per statement that asserts something, with the earlier statements if it needs them."""
-    preamble: list[ast.stmt] = []
-    defined: set[str] = set()
-    for statement in body:
-        if isinstance(statement, ast.Assert):
-            statement.msg = None
-        elif not any(isinstance(node, ast.Assert) for node in ast.walk(statement)):
-            preamble.append(statement)
-            defined |= bound_names(statement)
-            continue
-        needed = preamble if defined and defined & used_names(statement) else []
-        yield ast.Module([*needed, statement], [])
-
-
 def infer_entry_point(trees: Iterable[ast.Module], solution: str | None, setup: str = "") -> str:
     """The function that the tests call most, outermost first, of those that a program must define."""
-    provided = bound_names(parse_code(setup, "the setup")) | sys.stdlib_module_names
+    provided = bound_names(parse_code(setup, "the setup")) | LIBRARIES
     defined = _top_level_names(solution or "")
     counts: Counter[str] = Counter()
     for tree in trees:
         wanted = (free_names(tree) - provided) | (used_names(tree) & defined)
         calls = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
         called = [name.id for name in calls if isinstance(name, ast.Name) and name.id in wanted]
-        counts.update(called[:1])
+        counts.update((called or imported_calls(tree))[:1])
     if not counts:
         raise ProblemError('no test calls a function of the program; name it with "entry_point"')
     return counts.most_common(1)[0][0]
@@ -72,4 +87,6 @@ def _is_constant(tree: ast.Module, entry_point: str) -> bool:
     match tree.body:
         case [ast.Assert(ast.Compare(left, [ast.Eq()], [right]))] if ast.dump(left) == ast.dump(right):
             return True
-    return entry_point not in used_names(tree) and not free_names(tree) - sys.stdlib_module_names
+        case [ast.Assert(ast.Call(ast.Name("callable"), [ast.Name()]))]:
+            return True
+    return entry_point not in used_names(tree) and not free_names(tree) - LIBRARIES

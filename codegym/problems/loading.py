@@ -1,21 +1,23 @@
 """Loads problems by name or path, in whichever format they are."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from codegym.problems import preludes
 from codegym.problems.catalog import locate, split_in
 from codegym.problems.folders import holds_folders, read_folders
 from codegym.problems.formats import apps, contests, evalplus, humaneval, leetcode, mbpp, native, prose
+from codegym.problems.limits import check_tests
 from codegym.problems.ordering import arrange
-from codegym.problems.problem import CallTest, CodeTest, Problem, ProblemError, Test
-from codegym.problems.rows import MB, Row, fold, located, read_rows
+from codegym.problems.problem import Problem, ProblemError
+from codegym.problems.rows import Row, fold, located, read_rows
 
-MAX_TESTS = 100_000
-MAX_TEST_CHARACTERS = 64 * MB
-
+_PYTHON = re.compile(r"(python|py|pypy|cpython)(3[.\d]*)?")
 _READERS_BY_KEY: dict[str, Callable[[Row], Problem]] = {
     "base_input": evalplus.read,
     "sample_io": contests.read_map_coder,
@@ -48,6 +50,7 @@ def load_problems(source: str | os.PathLike[str], split: str | None = None) -> t
 
 def parse_problem(row: Mapping[str, Any]) -> Problem:
     """Reads one problem in our own format. The id is optional."""
+    _check_language(Row(row))
     problem = _finish(native.read(Row(row)))
     if not problem.tests:
         raise ProblemError("The problem has no usable test: give at least one that calls the program.")
@@ -56,7 +59,8 @@ def parse_problem(row: Mapping[str, Any]) -> Problem:
 
 def _from_rows(path: Path) -> Iterator[tuple[str, Problem]]:
     for number, (place, row) in enumerate(read_rows(path)):
-        with located(place):
+        with located(place), _named(row):
+            _check_language(row)
             reader = _reader_for(row)
             problem = _finish(reader(row), knows_examples=reader is leetcode.read)
         if reader in (apps.read, contests.read):  # Published as one file per split.
@@ -64,6 +68,17 @@ def _from_rows(path: Path) -> Iterator[tuple[str, Problem]]:
         if reader is apps.read and path.name in ("train.jsonl", "test.jsonl"):  # Both are numbered from 0.
             problem = replace(problem, id=f"{problem.split}/{problem.id or number}")
         yield place, problem if problem.id else replace(problem, id=str(number))
+
+
+def _named(row: Row) -> AbstractContextManager[None]:
+    name = row.label("id", "task_id", "problem_id", "question_id")
+    return located(f"problem {name!r}") if name else nullcontext()
+
+
+def _check_language(row: Row) -> None:
+    language = row.label("language", "programming_language")
+    if language and not _PYTHON.fullmatch(fold(language)):
+        raise ProblemError(f"its language is {language!r}, but only Python 3 can be judged; leave it out")
 
 
 def _reader_for(row: Row) -> Callable[[Row], Problem]:
@@ -94,18 +109,9 @@ def _from_folders(path: Path) -> Iterator[tuple[str, Problem]]:
 
 
 def _finish(problem: Problem, knows_examples: bool = False) -> Problem:
-    if len(problem.tests) > MAX_TESTS:
-        raise ProblemError(f"{len(problem.tests):,} tests are more than the {MAX_TESTS:,} a problem may have")
-    for number, test in enumerate(problem.tests, 1):
-        if _size(test) > MAX_TEST_CHARACTERS:
-            raise ProblemError(f"test {number} is larger than the limit of {MAX_TEST_CHARACTERS // MB} MB")
+    check_tests(problem.tests)
+    problem = replace(problem, prelude=preludes.for_starter(problem.starter, problem.prelude))
     return arrange(problem, knows_examples)
-
-
-def _size(test: Test) -> int:
-    if isinstance(test, CallTest):
-        return sum(map(len, test.args)) + len(test.expected or "")
-    return len(test.source) if isinstance(test, CodeTest) else len(test.input) + len(test.output)
 
 
 def _select(problems: tuple[Problem, ...], split: str, source: object) -> tuple[Problem, ...]:

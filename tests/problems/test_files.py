@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codegym.problems import ProblemError, StdinTest, load_problems, loading, parse_problem, rows
+from codegym.problems import ProblemError, StdinTest, limits, load_problems, parse_problem, rows
 
 ROWS = [
     {"id": "7", "description": "Add, naïvely.\u2028Then print.", "inputs": ["1 2\n"], "outputs": ["3\n"]},
@@ -134,7 +134,7 @@ def test_a_gzip_bomb_is_refused(load):
     ("limit", "cause"), [("MAX_TESTS", "2 tests are more"), ("MAX_TEST_CHARACTERS", "test 1 is")]
 )
 def test_too_many_or_too_large_tests_are_refused(monkeypatch, limit, cause):
-    monkeypatch.setattr(loading, limit, 1)
+    monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(ProblemError, match=cause):
         parse_problem({"inputs": ["1", "2"], "outputs": ["1", "2"]})
 

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from codegym.problems import preludes
 from codegym.problems.asserts import call_test
 from codegym.problems.formats.contests import stated_tolerance, terminated
 from codegym.problems.formats.native import stdin_tests
@@ -13,13 +14,6 @@ from codegym.problems.rows import Row, decode_text, parse_json
 FILES = ("question.txt", "input_output.json", "solutions.json", "metadata.json", "starter_code.py")
 
 _CALL_SECONDS = 4.0
-_PRELUDE = """\
-import collections, heapq, itertools, math, random, sys
-from collections import Counter, OrderedDict, defaultdict, deque
-from functools import lru_cache
-from itertools import accumulate, combinations, permutations, product
-from typing import List, Tuple
-"""
 
 
 def read(row: Row) -> Problem:
@@ -37,7 +31,7 @@ def read(row: Row) -> Problem:
         time_limit=_CALL_SECONDS if function else None,
         tolerance=stated_tolerance(row.text("question")),
         checker="json" if function else "tokens",
-        prelude=_PRELUDE,
+        prelude=preludes.APPS,
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from codegym.problems.asserts import parse_code, split_statements, tests_from
+from codegym.problems.asserts import parse_code, tests_from
 from codegym.problems.formats import humaneval, mbpp
 from codegym.problems.literals import parse_literal, to_source
 from codegym.problems.problem import CallTest, CodeTest, Problem, ProblemError
@@ -19,14 +19,30 @@ _SECONDS = 4.0
 _SLOW_TASK_SECONDS = {"Mbpp/599": 15.0}
 """Where the reference needs more than a quarter of the usual limit."""
 
+_TUPLE_DEPTHS = {"Mbpp/98": 0, "Mbpp/104": 0, "Mbpp/140": 0, "Mbpp/145": 0, "Mbpp/596": 1, "Mbpp/278": 2}
+"""Where EvalPlus passes tuples to fewer levels than the task's own asserts do."""
+
 _ANY_ROOT = """
 def check(given, expected, actual):
     return actual == expected or abs(sum(c * actual**power for power, c in enumerate(given[0]))) <= 1e-4
+"""
+_OR_PADDED_DIGITS = """
+def check(given, expected, actual):
+    width = max(len(str(number)) for number in given)
+    digits = zip(*(map(int, str(number).zfill(width)) for number in given))
+    return actual == expected or actual == sum(abs(a - b) for a, b in digits)
+"""
+_OR_UPRIGHT_HEIGHT = """
+def check(given, expected, actual):
+    edge, height = given
+    return actual == expected or actual == round(edge**2 + 2 * edge * ((edge / 2) ** 2 + height**2) ** 0.5)
 """
 _SAME_SET = "def check(given, expected, actual):\n    return set(actual) == set(expected)\n"
 _SAME_TRUTH = "def check(given, expected, actual):\n    return bool(actual) == bool(expected)\n"
 _CHECKERS = {
     "HumanEval/32": _ANY_ROOT,
+    "Mbpp/558": _OR_PADDED_DIGITS,
+    "Mbpp/581": _OR_UPRIGHT_HEIGHT,
     **{f"Mbpp/{number}": _SAME_SET for number in (2, 7, 111, 140, 232, 249, 579, 769)},
     **{f"Mbpp/{number}": _SAME_TRUTH for number in (737, 787, 794)},
 }
@@ -69,10 +85,12 @@ def _read_mbpp(row: Row) -> Problem:
     task_id, entry_point = row.label("task_id") or "", row.need("entry_point", str)
     statement = row.text("prompt").strip().strip('"')
     asserts = parse_code(row.text("assertion"), '"assertion"')
+    if _TUPLE_DEPTHS.get(task_id) == 0:
+        asserts = _TuplesToLists().visit(asserts)
     return Problem(
         id=task_id,
         description=re.sub(r"(?m)^assert .*", "", statement).strip(),
-        tests=tuple(tests_from(split_statements(asserts.body), entry_point)),
+        tests=tuple(tests_from(asserts, entry_point, split=True)),
         entry_point=entry_point,
         solution=row.text("canonical_solution") or None,
         public=1,
@@ -80,10 +98,16 @@ def _read_mbpp(row: Row) -> Problem:
     )
 
 
+class _TuplesToLists(ast.NodeTransformer):
+    def visit_Tuple(self, node: ast.Tuple) -> ast.List:
+        return ast.List(list(map(self.visit, node.elts)), node.ctx)
+
+
 class _ArgumentTypes:
     """JSON has lost the tuples, sets and complex numbers. The original asserts show where they belong."""
 
     def __init__(self, problem: Problem) -> None:
+        self._depth = _TUPLE_DEPTHS.get(problem.id)
         self._seen: dict[tuple[int, int], set[type]] = defaultdict(set)
         for arguments in _literal_calls(problem):
             for position, value in enumerate(arguments):
@@ -105,7 +129,7 @@ class _ArgumentTypes:
             return _number(value)
         if isinstance(value, dict):
             return {key: self._restore(item, position, depth + 1) for key, item in value.items()}
-        if not isinstance(value, list) or self._kinds.isdisjoint((tuple, set)):
+        if not isinstance(value, list) or self._kinds.isdisjoint((tuple, set)) or depth == self._depth:
             return value
         items = [self._restore(item, position, depth + 1) for item in value]
         if set in seen and list not in seen and not any(isinstance(item, list | dict) for item in items):

@@ -1,6 +1,6 @@
 """MBPP, full and sanitized: a sentence and a few asserts."""
 
-from codegym.problems.asserts import infer_entry_point, parse_code, tests_from
+from codegym.problems.asserts import infer_entry_point, parse_tests, tests_from
 from codegym.problems.problem import Problem
 from codegym.problems.rows import Row
 
@@ -18,12 +18,12 @@ def read(row: Row) -> Problem:
     task_id = row.label("task_id") or ""
     solution = row.text("code") or None
     setup = "\n".join([*row.texts("test_imports"), row.text("test_setup_code")]).strip()
-    trees = [parse_code(source, f"test {n}") for n, source in enumerate(row.texts("test_list"), 1)]
+    trees = parse_tests(row.texts("test_list"))
     entry_point = infer_entry_point(trees, solution, setup)
     return Problem(
         id=task_id,
         description=row.text("prompt") or row.need("text", str),
-        tests=tuple(tests_from(trees, entry_point)),
+        tests=tuple(test for tree in trees for test in tests_from(tree, entry_point)),
         entry_point=entry_point,
         solution=solution,
         setup=setup,

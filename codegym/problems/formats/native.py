@@ -4,7 +4,7 @@ import keyword
 import math
 import re
 
-from codegym.problems.asserts import call_test, infer_entry_point, parse_code, tests_from
+from codegym.problems.asserts import call_test, infer_entry_point, parse_code, parse_tests, tests_from
 from codegym.problems.problem import NAMED_CHECKERS, Problem, ProblemError, StdinTest, Test
 from codegym.problems.rows import Row
 from codegym.problems.syntax import bound_names
@@ -35,7 +35,7 @@ def _tests(row: Row) -> tuple[str | None, list[Test], int]:
     entry_point = row.text("entry_point").strip() or None
     if entry_point and (not entry_point.isidentifier() or keyword.iskeyword(entry_point)):
         raise ProblemError(f'"entry_point" must be the name of a function, not {entry_point!r}')
-    parse_code(row.text("setup"), '"setup"')
+    setup = parse_code(row.text("setup"), '"setup"')
     groups: list[list[Test]]
     if row.get("inputs", list) or row.get("outputs", list):
         if entry_point or row.get("tests", list) or row.get("examples", list):
@@ -46,14 +46,14 @@ def _tests(row: Row) -> tuple[str | None, list[Test], int]:
         groups = [[test] for test in stdin_tests(row.texts("inputs"), row.texts("outputs"))]
     elif any(key in row for key in ("tests", "examples", "inputs")):
         groups = [[_example(Row(example))] for example in row.get("examples", list) or []]
-        trees = [parse_code(source, f"test {n}") for n, source in enumerate(row.texts("tests"), 1)]
-        if trees:
+        if trees := parse_tests(row.texts("tests")):
             entry_point = entry_point or infer_entry_point(trees, row.text("solution"), row.text("setup"))
-            if not re.search(rf"\b{entry_point}\b", "\n".join([*row.texts("tests"), row.text("setup")])):
+            code = "\n".join([*row.texts("tests"), row.text("setup")])
+            if not re.search(rf"\b({entry_point}|def check|candidate)\b", code):
                 raise ProblemError(
                     f'"entry_point" is {entry_point!r}, but none of the "tests" uses that name'
                 )
-            groups += [list(tests_from([tree], entry_point)) for tree in trees]
+            groups += [list(tests_from(tree, entry_point, setup)) for tree in trees]
         elif groups:
             entry_point = entry_point or "f"
     else:

@@ -1,0 +1,137 @@
+"""Splits a run of statements, such as HumanEval's `check`, at each one that checks something."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from codegym.problems.syntax import bound_names, free_names, parse, used_names
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+
+_CHECKING_NAME = re.compile(r"assert.*|raises|warns|fail|exit")
+
+
+def split_check(body: list[ast.stmt], entry_point: str, setup: ast.Module) -> list[ast.Module] | None:
+    """The pieces of a `check(candidate)` that nothing calls, if there is one."""
+    used = used_names(ast.Module(body, []))
+    checks = [f for f in body if isinstance(f, ast.FunctionDef) and takes_program(f) and f.name not in used]
+    if not checks:
+        return None
+    statements = [each for each in body if each not in checks]
+    for check in checks:
+        parameter = check.args.args[0].arg
+        if len(check.args.args) > 1 or any(isinstance(node, ast.Return) for node in running(*check.body)):
+            statements += [check, *parse(f"assert {check.name}({entry_point}) is not False").body]
+            continue
+        for node in ast.walk(check):
+            if isinstance(node, ast.Name) and node.id == parameter:
+                node.id = entry_point
+        statements += check.body
+    return split_statements(statements, entry_point, setup)
+
+
+def takes_program(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.FunctionDef(
+            name, ast.arguments(args=[ast.arg(parameter), *others], defaults=defaults), _, []
+        ):
+            return len(others) <= len(defaults) and (name == "check" or parameter == "candidate")
+    return False
+
+
+def split_statements(body: list[ast.stmt], entry_point: str, setup: ast.Module) -> list[ast.Module]:
+    """One piece per statement that checks something, with the earlier statements if it needs them."""
+    names = _Names(entry_point, [*setup.body, *body])
+    earlier: list[tuple[ast.stmt, bool]] = []
+    defined: set[str] = set()
+    pieces = []
+    for statement in body:
+        if isinstance(statement, ast.Assert):
+            statement.msg = None
+        is_check = isinstance(statement, ast.Assert) or names.is_check(statement)
+        if is_check:
+            pieces.append(ast.Module([*_needed(statement, earlier, defined), statement], []))
+        else:
+            defined |= bound_names(statement)
+        if not isinstance(statement, ast.Assert):
+            earlier.append((statement, is_check))
+            names.follow(statement, defined)
+    return pieces
+
+
+def running(*nodes: ast.AST) -> Iterator[ast.AST]:
+    """Like `ast.walk`, without what functions and classes only define."""
+    pending = list(nodes)
+    while pending:
+        if not isinstance(node := pending.pop(), Definition | ast.Lambda):
+            yield node
+            pending += ast.iter_child_nodes(node)
+
+
+def can_fail(node: ast.AST) -> bool:
+    return any(isinstance(each, ast.Assert | ast.Raise) for each in ast.walk(node)) or any(
+        map(_CHECKING_NAME.fullmatch, _identifiers(node))
+    )
+
+
+def _needed(check: ast.stmt, earlier: list[tuple[ast.stmt, bool]], defined: set[str]) -> list[ast.stmt]:
+    """All that prepares, if any is used. An earlier check comes along only for a name that it defines."""
+    if not earlier:
+        return []
+    missing = free_names(check)
+    prepares = not defined.isdisjoint(used_names(check))
+    needed = []
+    for statement, is_check in reversed(earlier):
+        bound = bound_names(statement, top_level=True)
+        if not missing.isdisjoint(bound) or (prepares and not is_check):
+            needed.append(statement)
+            missing = (missing - bound if isinstance(statement, ast.Assign) else missing) | free_names(
+                statement
+            )
+            prepares = prepares or not defined.isdisjoint(missing)
+    return needed[::-1]
+
+
+def _identifiers(node: ast.AST) -> Iterator[str]:
+    for each in ast.walk(node):
+        match each:
+            case ast.Name(name) | ast.Attribute(_, name) | ast.alias(name):
+                yield name
+
+
+class _Names:
+    """Which names lead to the program or hold its results, and which are helpers that can fail."""
+
+    def __init__(self, entry_point: str, statements: list[ast.stmt]) -> None:
+        self._of_program = {entry_point, "Solution"}
+        self._checking: set[str] = set()
+        self._entry_point = entry_point
+        binders: list[ast.AST] = [each for each in statements if isinstance(each, Definition | ast.Assign)]
+        binders += [alias for each in statements if isinstance(each, ast.ImportFrom) for alias in each.names]
+        known = -1
+        while known < (known := len(self._of_program) + len(self._checking)):  # Helpers call one another.
+            for binder in binders:
+                used, bound = used_names(binder), bound_names(binder, top_level=True)
+                if used & self._checking or can_fail(binder):
+                    self._checking |= bound
+                if used & self._of_program and isinstance(binder, Definition):
+                    self._of_program |= bound
+
+    def follow(self, statement: ast.stmt, variables: set[str]) -> None:
+        """What meets the program may hold a result, or have been changed by it."""
+        used = used_names(statement)
+        if used & self._of_program and not isinstance(statement, Definition):
+            self._of_program |= bound_names(statement) | (used & variables)
+
+    def is_check(self, statement: ast.stmt) -> bool:
+        nodes = list(running(statement))
+        if any(isinstance(node, ast.Assert) for node in nodes):
+            return True
+        return bool(used_names(statement) & self._of_program) and any(map(self._fails, nodes))
+
+    def _fails(self, node: ast.AST) -> bool:
+        if not isinstance(node, ast.Call):
+            return isinstance(node, ast.Raise)
+        callee = set(_identifiers(node.func)) - {self._entry_point}
+        return bool(callee & self._checking) or any(map(_CHECKING_NAME.fullmatch, callee))
