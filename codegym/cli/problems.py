@@ -24,7 +24,7 @@ class ListProblems:
     problems: tyro.conf.Positional[str | None] = None
     """A named set, or the path of a problem file or folder. Without it, the names are listed."""
     split: str | None = None
-    """Only this split, such as train or test."""
+    """Only this split, such as train or test, or these contest dates, such as 2024-08-01..2025-01-31."""
 
     def run(self) -> None:
         if self.problems is None:
@@ -43,7 +43,7 @@ class CheckProblems:
     problems: tyro.conf.Positional[str]
     """A named set, or the path of a problem file or folder."""
     split: str | None = None
-    """Only this split, such as train or test."""
+    """Only this split, such as train or test, or these contest dates, such as 2024-08-01..2025-01-31."""
     workers: int | None = None
     """How many programs run at a time. By default, one per core."""
     sandbox: bool = True

@@ -67,6 +67,10 @@ def same_text(actual: str, expected: str, tolerance: float | None, checker: str 
         return True
     ours, theirs = tokens(actual, checker), tokens(expected, checker)
     margin = CODECONTESTS_TOLERANCE if checker == "codecontests" else 0.0
+    if checker == "livecodebench":
+        return len(ours) == len(theirs) and all(
+            a == e or _same_numerals(a, e, tolerance) for a, e in zip(ours, theirs, strict=True)
+        )
     return len(ours) == len(theirs) and all(
         _same_tokens(a, e, tolerance, margin) for a, e in zip(ours, theirs, strict=True)
     )
@@ -78,12 +82,24 @@ def tokens(text: str, checker: str | None) -> list[list[str]]:
         return [text.lower().split()]
     if checker == "tokens":
         return [[word.lower() if word.lower() in _YES_OR_NO else word for word in text.split()]]
+    if checker == "livecodebench":  # Within a line of numbers, any white space is alike.
+        lines = ((line.strip(), line.split()) for line in text.strip().split("\n"))
+        return [words if all(map(_NUMBER.fullmatch, words)) else [line] for line, words in lines]
     return [line.split(" ") for line in text.split("\n")]
 
 
 def _same_tokens(actual: list[str], expected: list[str], tolerance: float | None, margin: float) -> bool:
     return len(actual) == len(expected) and all(
         a == e or _same_number(a, e, tolerance, margin) for a, e in zip(actual, expected, strict=True)
+    )
+
+
+def _same_numerals(actual: list[str], expected: list[str], tolerance: float | None) -> bool:
+    """Equal in value, so 0.50 is 0.5, and only a tolerance that is given allows more."""
+    return len(actual) == len(expected) and all(
+        (_NUMBER.fullmatch(a) and _NUMBER.fullmatch(e) and holds(_same_exactly, a, e))
+        or (tolerance and _same_number(a, e, tolerance, 0.0))
+        for a, e in zip(actual, expected, strict=True)
     )
 
 

@@ -55,7 +55,7 @@ def _returned(problem: Problem, session: Session, arguments: tuple[str, ...]) ->
         result = session.call(function, values)
     if isinstance(result, Outcome):
         return None
-    return _canonical(compare.as_json(result.value) if problem.checker == "json" else result.value)
+    return _canonical(compare.as_json(result.value) if problem.checker in ("json", "apps") else result.value)
 
 
 def _printed(problem: Problem, session: Session, given: str) -> str | None:

@@ -14,6 +14,7 @@ from codegym.judge.sandbox import Sandbox
 from codegym.judge.session import Raised, Session, reply_key
 from codegym.judge.wording import show_text, show_value
 from codegym.problems import NAMED_CHECKERS, Problem, StdinTest
+from codegym.problems.wrapping import as_run
 
 FUNCTION_SECONDS = 1.0
 SCRIPT_SECONDS = 4.0
@@ -68,7 +69,7 @@ def grade(problem: Problem, plan: Plan, program: str, ours: Sandbox, theirs: San
     """The program runs in `theirs`, and the problem's own code in `ours`."""
     limit = time_limit(problem)
     with (
-        Session(theirs, program, limit, problem.prelude) as session,
+        Session(theirs, as_run(problem, program), limit, problem.prelude) as session,
         Examiner(ours, problem, plan, limit) as examiner,
     ):
         return tuple(in_turn(session, plan.steps, _Grader(problem, session, examiner, ours.version).run))
@@ -134,10 +135,12 @@ class _Grader:
     def _is_right_value(self, step: Call, actual: Any) -> bool:
         expected, tolerance = step.expected, self._problem.tolerance
         match self._checker:
-            case None | "tokens" | "codecontests":
+            case None | "tokens" | "codecontests" | "livecodebench":
                 return compare.same_value(actual, expected, tolerance)
-            case "json":
-                return compare.same_value(compare.as_json(actual), compare.as_json(expected), tolerance)
+            case "json" | "apps":
+                forms = [expected, [expected]] if self._checker == "apps" else [expected]
+                actual = compare.as_json(actual)
+                return any(compare.same_value(actual, compare.as_json(form), tolerance) for form in forms)
         given = marshal.loads(step.arguments) if isinstance(step.arguments, bytes) else None
         return self._examiner.accepts(given, expected, actual)
 

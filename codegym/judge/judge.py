@@ -15,6 +15,7 @@ from codegym.judge.sandbox import Sandbox
 from codegym.judge.session import Session
 from codegym.judge.version import JUDGE_VERSION
 from codegym.problems import Problem
+from codegym.problems.wrapping import as_run
 
 _ATTEMPTS = 3
 _CACHED_TESTS = 50_000
@@ -74,7 +75,7 @@ class Judge:
         limit = digests.FUNCTION_SECONDS if problem.entry_point else digests.SCRIPT_SECONDS
 
         def job(_: Sandbox, theirs: Sandbox) -> list[str | None]:
-            with Session(theirs, program, limit, problem.prelude) as session:
+            with Session(theirs, as_run(problem, program), limit, problem.prelude) as session:
                 return digests.of_outputs(problem, session, inputs)
 
         return self._pool().work(job, slow_imports(program, problem))

@@ -212,6 +212,9 @@ def _looks_past_calls(nodes: list[ast.AST], functions: set[str]) -> bool:
                 return True
             case ast.Name(name) | ast.Attribute(_, name) if name in _SURROUNDINGS - functions:
                 return True
+            case ast.Return(made) | ast.Yield(made) | ast.Assign([ast.Attribute()], made) if made:
+                if _callee(made) in functions and _callee(made)[0].isupper():  # A fixture makes an object.
+                    return True
     return False
 
 

@@ -4,10 +4,12 @@ import hashlib
 import json
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from codegym.cache import cache_folder
+from codegym.problems.dates import window_in
 from codegym.problems.download import Download
 from codegym.problems.folders import read_folders
 from codegym.problems.formats import prose
@@ -26,14 +28,36 @@ _APPS = "https://huggingface.co/datasets/codeparrot/apps/resolve/21e74ddf8de1a21
 _CODE_CONTESTS = (
     "https://huggingface.co/datasets/deepmind/code_contests/resolve/802411c3010cb00d1b05bad57ca77365a3c699d6"
 )
+_LIVECODEBENCH = (
+    "https://huggingface.co/datasets/livecodebench/code_generation_lite/resolve/"
+    "0fe84c3912ea0c4d4a78037083943e8f0c4dd505"
+)
+_LIVECODEBENCH_FILES = {
+    "test.jsonl": "2bd02b38beb48e8c46b5b9987095d999ff38cd8efc255ea5d58974317c48f63f",
+    "test2.jsonl": "095df7c5daf15f882c51a9deb84085cff1e073495a5dbcf95015a564d485f3a3",
+    "test3.jsonl": "28ed26cc83363ce3f1fe2d5fad9f8393077beb1907b167a31bd3b32f80801b79",
+    "test4.jsonl": "d711138ddaebfcf5f8ec6a4283ee677298c0f5c5d374a235af92aaf0584510da",
+    "test5.jsonl": "7f77571c2a6df0c2a72a3277650309f67e01e0008e18117e624633df53f81214",
+    "test6.jsonl": "bb4c364f71921c4495a6ad15abe1a927350b720009f4933e2e71f8af0f6fd1f5",
+}
+_LIVECODEBENCH_ENDS = {
+    "test.jsonl": "2024-05",
+    "test2.jsonl": "2024-07",
+    "test3.jsonl": "2024-09",
+    "test4.jsonl": "2024-11",
+    "test5.jsonl": "2025-03",
+}
+"""Two months after the one that its authors state for each release, to be safe."""
 
 
 @dataclass(frozen=True)
 class NamedSet:
     summary: str
     local: tuple[str, ...] = ()
-    """Where it may lie under $CODEGYM_DATA. The first that exists is taken."""
+    """Where it may lie under $CODEGYM_DATA. The first pattern that matches is taken."""
     downloads: tuple[Download, ...] = ()
+    ends: Mapping[str, str] = field(default_factory=dict)
+    """A month that none of a file's contests is later than, by the file's name."""
 
 
 def prose_digest(archive: Path) -> str:
@@ -134,6 +158,12 @@ NAMED_SETS = {
             ),
         ),
     ),
+    "livecodebench": NamedSet(
+        "LiveCodeBench: dated contest problems. Choose dates with --split 2024-08..2025-01",
+        ("livecodebench/*.jsonl", "livecodebench/*.jsonl.gz", "livecodebench/*.parquet"),
+        tuple(Download(f"{_LIVECODEBENCH}/{name}", sha256) for name, sha256 in _LIVECODEBENCH_FILES.items()),
+        _LIVECODEBENCH_ENDS,
+    ),
     "prose": NamedSet(
         "PROSE: string transformations from examples",
         ("prose/Transformation.Text", "prose/Transformation.Text.tar.gz"),
@@ -170,10 +200,16 @@ def split_in(name: str) -> str | None:
 
 def _locate_named(name: str, named: NamedSet, split: str | None) -> list[Path]:
     if folder := os.environ.get("CODEGYM_DATA"):
-        for relative in named.local:
-            if (path := Path(folder, relative).expanduser()).exists():
-                return [path]
+        for pattern in named.local:
+            if paths := sorted(Path(folder).expanduser().glob(pattern)):
+                return paths
     wanted = [download for download in named.downloads if split and split_in(download.name) == split.lower()]
+    if window := window_in(split):
+        if not named.ends:
+            raise ProblemError(f"{name} has no contest dates, so a window of dates cannot choose from it.")
+        wanted = [
+            each for each in named.downloads if window.first[:7] <= named.ends.get(each.name, "9999-12")
+        ]
     try:
         return [download.fetch(cache_folder() / "problems") for download in wanted or named.downloads]
     except ProblemError as error:

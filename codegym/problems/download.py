@@ -1,14 +1,12 @@
 """Fetches a published file once, and keeps it only if its checksum is right."""
 
+import contextlib
 import hashlib
-import logging
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from codegym.problems.problem import ProblemError
-from codegym.problems.rows import MB, check_size
 
 _TIMEOUT_SECONDS = 15
 
@@ -30,36 +28,25 @@ class Download:
 
     def fetch(self, cache: Path) -> Path:
         target = cache / self.sha256[:16] / self.name
-        if target.exists() and self._is_intact(target):
+        if self._is_intact(target):
             return target
-        logging.getLogger(__name__).warning("Downloading %s", self.url)
+        import pooch  # Slow to import, and seldom needed.
+
+        known_hash = self.sha256 if self.digest is file_digest else None
+        downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS, chunk_size=2**20)
         try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-                partial = Path(folder, self.name)
-                self._save(partial)
-                if not self._is_intact(partial):
-                    raise ProblemError(f"{self.url} does not have the expected checksum, so it was not kept")
-                partial.replace(target)
+            target.unlink(missing_ok=True)
+            with contextlib.suppress(ValueError):  # Pooch's word for a wrong checksum.
+                pooch.retrieve(self.url, known_hash, self.name, target.parent, downloader=downloader)
         except OSError as error:
-            raise ProblemError(f"cannot write to {cache} ({error.strerror})") from None
+            raise ProblemError(f"cannot download {self.url} into {cache} ({error})") from None
+        if not self._is_intact(target):
+            target.unlink(missing_ok=True)
+            raise ProblemError(f"{self.url} does not have the expected checksum, so it was not kept")
         return target
 
     def _is_intact(self, path: Path) -> bool:
         try:
             return self.digest(path) == self.sha256
-        except ProblemError:
+        except (ProblemError, OSError):
             return False
-
-    def _save(self, path: Path) -> None:
-        import http.client  # These two are slow to import, and seldom needed.
-        import urllib.request
-
-        with path.open("wb") as file:
-            try:
-                with urllib.request.urlopen(self.url, timeout=_TIMEOUT_SECONDS) as response:
-                    while chunk := response.read(MB):
-                        file.write(chunk)
-                        check_size(file.tell())
-            except (OSError, http.client.HTTPException) as error:
-                raise ProblemError(f"cannot download {self.url} ({error})") from None

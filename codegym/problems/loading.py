@@ -10,8 +10,19 @@ from typing import Any
 
 from codegym.problems import preludes
 from codegym.problems.catalog import locate, split_in
+from codegym.problems.dates import Window, window_in
 from codegym.problems.folders import holds_folders, read_folders
-from codegym.problems.formats import apps, contests, evalplus, humaneval, leetcode, mbpp, native, prose
+from codegym.problems.formats import (
+    apps,
+    contests,
+    evalplus,
+    humaneval,
+    leetcode,
+    livecodebench,
+    mbpp,
+    native,
+    prose,
+)
 from codegym.problems.limits import check_tests
 from codegym.problems.ordering import arrange
 from codegym.problems.problem import Problem, ProblemError
@@ -25,27 +36,36 @@ _READERS_BY_KEY: dict[str, Callable[[Row], Problem]] = {
     "input_output": apps.read,
     "public_tests": contests.read,
     "content": contests.read_sandbox_fusion,
+    "public_test_cases": livecodebench.read,
     "prompt_sft": leetcode.read,
     "test": humaneval.read,
 }
 
 
 def load_problems(source: str | os.PathLike[str], split: str | None = None) -> tuple[Problem, ...]:
-    """Reads a named set, a file or a folder. A problem with no usable test is kept, with `tests == ()`."""
+    """Reads a named set, a file or a folder. A problem with no usable test is kept, with `tests == ()`.
+
+    `split` is a name such as "test", or a window of contest dates such as "2024-08-01..2025-01-31".
+    """
+    window = window_in(split)
     found: dict[str, tuple[str, Problem]] = {}
     for path in locate(source, split):
-        for place, problem in _from_folders(path) if holds_folders(path) else _from_rows(path):
+        if window and holds_folders(path):
+            raise ProblemError(f"{source} has no contest dates, so a window of dates cannot choose from it.")
+        for place, problem in _from_folders(path) if holds_folders(path) else _from_rows(path, window):
             first_place, first = found.setdefault(problem.id, (place, problem))
             if first != problem:
                 raise ProblemError(
                     f"{place}: the id {problem.id!r} already names another problem ({first_place})"
                 )
     problems = tuple(problem for _, problem in found.values())
+    if window and not problems:
+        raise ProblemError(f"{source} has no problem from a contest in {split}.")
     if not problems:
         raise ProblemError(
             f"{source} holds no problems. docs/problems.md lists the formats that can be read."
         )
-    return problems if split is None else _select(problems, split, source)
+    return problems if split is None or window else _select(problems, split, source)
 
 
 def parse_problem(row: Mapping[str, Any]) -> Problem:
@@ -57,12 +77,14 @@ def parse_problem(row: Mapping[str, Any]) -> Problem:
     return replace(problem, id=problem.id or problem.entry_point or "problem")
 
 
-def _from_rows(path: Path) -> Iterator[tuple[str, Problem]]:
+def _from_rows(path: Path, window: Window | None) -> Iterator[tuple[str, Problem]]:
     for number, (place, row) in enumerate(read_rows(path)):
         with located(place), _named(row):
+            if window and livecodebench.contest_date(row) not in window:
+                continue  # Before its tests are unpacked, which is most of the work.
             _check_language(row)
             reader = _reader_for(row)
-            problem = _finish(reader(row), knows_examples=reader is leetcode.read)
+            problem = _finish(reader(row), knows_examples=reader in (leetcode.read, livecodebench.read))
         if reader in (apps.read, contests.read):  # Published as one file per split.
             problem = replace(problem, split=split_in(path.name))
         if reader is apps.read and path.name in ("train.jsonl", "test.jsonl"):  # Both are numbered from 0.
@@ -78,7 +100,7 @@ def _named(row: Row) -> AbstractContextManager[None]:
 def _check_language(row: Row) -> None:
     language = row.label("language", "programming_language")
     if language and not _PYTHON.fullmatch(fold(language)):
-        raise ProblemError(f"its language is {language!r}, but only Python 3 can be judged; leave it out")
+        raise ProblemError(f"its language is {language!r}, but only Python 3 can be judged; remove such rows")
 
 
 def _reader_for(row: Row) -> Callable[[Row], Problem]:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from codegym.errors import CodegymError
 
-NAMED_CHECKERS = ("tokens", "codecontests", "json")
+NAMED_CHECKERS = ("tokens", "codecontests", "livecodebench", "json", "apps")
 
 
 class ProblemError(CodegymError):
@@ -76,6 +76,8 @@ class Problem:
     """Imports that the benchmark's own harness makes before any program."""
     probes: tuple[Probe, ...] = ()
     """Inputs on which programs are compared. Where there are none, they are made from the visible tests."""
+    wraps_scripts: bool = False
+    """Whether that harness runs a script inside a function, so that it may `return`."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -87,6 +89,7 @@ class Problem:
             "entry_point": self.entry_point,
             "setup": self.setup,
             "prelude": self.prelude,
+            "wraps_scripts": self.wraps_scripts or None,
             "starter": self.starter if has_code else None,  # Test code may call its helpers.
             "solution": self.solution if needs_solution else None,
             "time_limit": self.time_limit and float(self.time_limit),

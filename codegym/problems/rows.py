@@ -7,10 +7,13 @@ import gzip
 import io
 import json
 import re
+import sys
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
+
+import msgspec
 
 from codegym.problems.problem import ProblemError
 
@@ -21,7 +24,19 @@ _ALWAYS_UNPACKED_BYTES = 128 * MB
 
 Value = TypeVar("Value")
 
-_KIND_NAMES = {str: "text", list: "a list", dict: "an object", int: "a whole number", float: "a number"}
+Positive = Annotated[float, msgspec.Meta(gt=0, le=sys.float_info.max)]
+NotNegative = Annotated[float, msgspec.Meta(ge=0, le=sys.float_info.max)]
+
+_KIND_NAMES: dict[object, str] = {
+    str: "text",
+    list: "a list",
+    list[str]: "a list of texts",
+    dict: "an object",
+    int: "a whole number",
+    float: "a number",
+    Positive: "a positive number",
+    NotNegative: "a positive number or 0",
+}
 _SPACE = re.compile(r"[\s\ufeff]*")
 _SPACE_OR_COMMA = re.compile(r"[\s\ufeff,]*")
 
@@ -53,20 +68,17 @@ class Row:
         value = self.raw(key)
         if value is None:
             return None
-        if kind in (int, float, list, dict) and isinstance(value, str):  # Tables store all cells as text.
+        if kind is not str and isinstance(value, str):  # Tables store all cells as text.
             if not value.strip():
                 return None
             with contextlib.suppress(ValueError, RecursionError):
                 value = json.loads(value)
-        if kind is float and type(value) is int:
-            value = float(str(value))  # By way of text, a number too large becomes infinite.
-        if kind is int and type(value) is float and value.is_integer():
-            value = int(value)
-        if kind is list and type(value) is tuple:
-            value = list(value)
-        if not isinstance(value, kind) or isinstance(value, bool):
-            raise ProblemError(f'"{key}" must be {_KIND_NAMES[kind]}, not {_brief(value)}')
-        return value
+        try:
+            return msgspec.convert(value, kind, strict=False)
+        except (msgspec.ValidationError, ValueError, OverflowError) as error:
+            where = re.search(r"got `\w+` - at `\$(.*)`", str(error))
+            detail = f" (see item {where[1]})" if where else ""
+            raise ProblemError(f'"{key}" must be {_KIND_NAMES[kind]}, not {_brief(value)}{detail}') from None
 
     def need(self, key: str, kind: type[Value]) -> Value:
         value = self.get(key, kind)
@@ -79,11 +91,7 @@ class Row:
         return (self.get(key, str) or "").replace("\r\n", "\n")
 
     def texts(self, key: str) -> list[str]:
-        values = self.get(key, list) or []
-        for value in values:
-            if not isinstance(value, str):
-                raise ProblemError(f'"{key}" must be a list of texts, but it holds {_brief(value)}')
-        return values
+        return self.get(key, list[str]) or []
 
     def label(self, *keys: str) -> str | None:
         """The first of these fields that is there, as text: 7, 7.0 and "7" are the same id."""

@@ -27,6 +27,15 @@ def try_parse(source: str) -> ast.Module | None:
         return None
 
 
+def compiles(source: str) -> bool:
+    """More than parsing: a `return` outside a function parses."""
+    try:
+        compile(source, _FILENAME, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
+
+
 def bound_names(tree: ast.AST, top_level: bool = False) -> set[str]:
     """The names that the code defines. `top_level` leaves out those local to its functions and classes."""
     match tree:

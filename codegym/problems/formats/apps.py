@@ -1,6 +1,6 @@
 """APPS, as rows or as its original folders. A problem reads standard input, or names a function to call."""
 
-import warnings
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +10,8 @@ from codegym.problems.formats.contests import stated_tolerance, terminated
 from codegym.problems.formats.native import stdin_tests
 from codegym.problems.problem import Problem, Test
 from codegym.problems.rows import Row, decode_text, parse_json
+from codegym.problems.syntax import compiles
+from codegym.problems.wrapping import wrapped
 
 FILES = ("question.txt", "input_output.json", "solutions.json", "metadata.json", "starter_code.py")
 
@@ -26,12 +28,13 @@ def read(row: Row) -> Problem:
         tests=_tests(function, inputs, outputs),
         entry_point=function,
         starter=row.text("starter_code").strip("\n"),
-        solution=next(filter(_compiles, row.texts("solutions")), None),
+        solution=_solution(row.texts("solutions"), is_script=function is None),
         difficulty=row.label("difficulty"),
         time_limit=_CALL_SECONDS if function else None,
         tolerance=stated_tolerance(row.text("question")),
-        checker="json" if function else "tokens",
+        checker=("apps" if _is_boxed(outputs) else "json") if function else "tokens",
         prelude=preludes.APPS,
+        wraps_scripts=function is None,
     )
 
 
@@ -61,20 +64,28 @@ def _tests(function: str | None, inputs: list[Any], outputs: list[Any]) -> tuple
         return terminated(stdin_tests(list(map(_joined, inputs)), list(map(_joined, outputs))))
     if not all(isinstance(arguments, list) for arguments in inputs):
         return ()
-    if all(isinstance(output, list) and len(output) == 1 for output in outputs):
-        outputs = [output[0] for output in outputs]
-    return tuple(map(call_test, inputs, outputs))
+    if _is_boxed(outputs):
+        outputs = [output[0] if isinstance(output, list) else output for output in outputs]
+    return tuple(map(call_test, map(_with_integer_keys, inputs), outputs))
 
 
 def _joined(lines: Any) -> str:
     return "\n".join(map(_joined, lines)) if isinstance(lines, list) else str(lines)
 
 
-def _compiles(source: str) -> bool:
-    """Some solutions work only inside the function that the APPS harness wraps them in."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(source, "solution.py", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError):
-        return False
-    return True
+def _is_boxed(outputs: list[Any]) -> bool:
+    """Whether each answer that is a list has one item. The harness takes the item, or the list."""
+    return {len(output) for output in outputs if isinstance(output, list)} == {1}
+
+
+def _with_integer_keys(arguments: list[Any]) -> list[Any]:
+    """JSON has made them text. Like the harness, this looks at the first argument alone."""
+    if arguments and isinstance(arguments[0], dict):
+        with contextlib.suppress(ValueError):
+            return [{int(key): value for key, value in arguments[0].items()}, *arguments[1:]]
+    return arguments
+
+
+def _solution(solutions: list[str], is_script: bool) -> str | None:
+    only_wrapped = filter(wrapped, solutions if is_script else [])
+    return next(filter(compiles, solutions), None) or next(only_wrapped, None)

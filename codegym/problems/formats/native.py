@@ -1,12 +1,12 @@
 """Our own format, described in docs/problems.md."""
 
 import keyword
-import math
 import re
 
 from codegym.problems.asserts import call_test, infer_entry_point, parse_code, parse_tests, tests_from
+from codegym.problems.limits import check_test_count
 from codegym.problems.problem import NAMED_CHECKERS, Problem, ProblemError, StdinTest, Test
-from codegym.problems.rows import Row
+from codegym.problems.rows import NotNegative, Positive, Row
 from codegym.problems.syntax import bound_names
 
 
@@ -24,8 +24,8 @@ def read(row: Row) -> Problem:
         public=public,
         split=row.label("split"),
         difficulty=row.label("difficulty"),
-        time_limit=_number(row, "time_limit", may_be_zero=False),
-        tolerance=_number(row, "tolerance", may_be_zero=True),
+        time_limit=row.get("time_limit", Positive),
+        tolerance=row.get("tolerance", NotNegative),
         checker=_checker(row),
     )
 
@@ -45,7 +45,9 @@ def _tests(row: Row) -> tuple[str | None, list[Test], int]:
             )
         groups = [[test] for test in stdin_tests(row.texts("inputs"), row.texts("outputs"))]
     elif any(key in row for key in ("tests", "examples", "inputs")):
-        groups = [[_example(Row(example))] for example in row.get("examples", list) or []]
+        examples = row.get("examples", list) or []
+        check_test_count(len(examples))
+        groups = [[_example(Row(example))] for example in examples]
         if trees := parse_tests(row.texts("tests")):
             entry_point = entry_point or infer_entry_point(trees, row.text("solution"), row.text("setup"))
             code = "\n".join([*row.texts("tests"), row.text("setup")])
@@ -79,13 +81,6 @@ def _example(example: Row) -> Test:
     if not example.has_key("expected"):
         raise ProblemError(f'an example needs "args" and "expected"; this one has {example.key_names()}')
     return call_test(example.need("args", list), example.raw("expected"))
-
-
-def _number(row: Row, key: str, may_be_zero: bool) -> float | None:
-    value = row.get(key, float)
-    if value is not None and not (0 < value < math.inf or (may_be_zero and value == 0)):
-        raise ProblemError(f'"{key}" must be a positive number, not {value:g}')
-    return value
 
 
 def _checker(row: Row) -> str | None:

@@ -16,6 +16,7 @@ def split_check(body: list[ast.stmt], entry_point: str, setup: ast.Module) -> li
     """The pieces of a `check(candidate)` that nothing calls, if there is one."""
     used = used_names(ast.Module(body, []))
     checks = [f for f in body if isinstance(f, ast.FunctionDef) and takes_program(f) and f.name not in used]
+    checks = [f for f in checks if f.args.args[0].arg == "candidate" or entry_point not in used_names(f)]
     if not checks:
         return None
     statements = [each for each in body if each not in checks]

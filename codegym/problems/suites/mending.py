@@ -16,7 +16,7 @@ def mend(tree: ast.Module, entry_point: str) -> ast.Module:
 
 def imported_calls(tree: ast.Module) -> list[str]:
     """The functions that the code calls from modules that may be the program."""
-    origins = {}
+    origins: dict[str, str] = {}
     for node in ast.walk(tree):
         match node:
             case ast.Import(aliases):
@@ -29,7 +29,7 @@ def imported_calls(tree: ast.Module) -> list[str]:
         match callee:
             case ast.Name(name) if origins.get(name):
                 names.append(origins[name])
-            case ast.Attribute(module, name) if ast.unparse(module) in origins:
+            case ast.Attribute(holder, name) if ast.unparse(holder) in origins:
                 names.append(name)
     return names
 
