@@ -54,7 +54,9 @@ def tests_from(
         if comparison and all(map(is_literal, comparison[0].args)):
             yield CallTest(tuple(map(ast.unparse, comparison[0].args)), ast.unparse(comparison[1]))
         elif not _is_constant(piece, entry_point):
-            yield CodeTest("import pytest\n" * ("pytest" in free_names(piece)) + ast.unparse(piece))
+            source = ast.unparse(piece)
+            lacks_import = "pytest" in source and "pytest" in free_names(piece)
+            yield CodeTest(f"import pytest\n{source}" if lacks_import else source)
 
 
 def call_test(args: Iterable[object], expected: object) -> CallTest:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from codegym.problems.syntax import bound_names, free_names, parse, used_names
 
@@ -10,6 +11,13 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 
 _CHECKING_NAME = re.compile(r"assert.*|raises|warns|fail|exit")
+
+
+class _Earlier(NamedTuple):
+    statement: ast.stmt
+    is_check: bool
+    bound: set[str]
+    free: set[str]
 
 
 def split_check(body: list[ast.stmt], entry_point: str, setup: ast.Module) -> list[ast.Module] | None:
@@ -44,7 +52,7 @@ def takes_program(statement: ast.stmt) -> bool:
 def split_statements(body: list[ast.stmt], entry_point: str, setup: ast.Module) -> list[ast.Module]:
     """One piece per statement that checks something, with the earlier statements if it needs them."""
     names = _Names(entry_point, [*setup.body, *body])
-    earlier: list[tuple[ast.stmt, bool]] = []
+    earlier: list[_Earlier] = []
     defined: set[str] = set()
     pieces = []
     for statement in body:
@@ -56,7 +64,7 @@ def split_statements(body: list[ast.stmt], entry_point: str, setup: ast.Module) 
         else:
             defined |= bound_names(statement)
         if not isinstance(statement, ast.Assert):
-            earlier.append((statement, is_check))
+            earlier.append(_Earlier(statement, is_check, bound_names(statement, True), free_names(statement)))
             names.follow(statement, defined)
     return pieces
 
@@ -76,20 +84,17 @@ def can_fail(node: ast.AST) -> bool:
     )
 
 
-def _needed(check: ast.stmt, earlier: list[tuple[ast.stmt, bool]], defined: set[str]) -> list[ast.stmt]:
+def _needed(check: ast.stmt, earlier: list[_Earlier], defined: set[str]) -> list[ast.stmt]:
     """All that prepares, if any is used. An earlier check comes along only for a name that it defines."""
     if not earlier:
         return []
     missing = free_names(check)
     prepares = not defined.isdisjoint(used_names(check))
     needed = []
-    for statement, is_check in reversed(earlier):
-        bound = bound_names(statement, top_level=True)
+    for statement, is_check, bound, free in reversed(earlier):
         if not missing.isdisjoint(bound) or (prepares and not is_check):
             needed.append(statement)
-            missing = (missing - bound if isinstance(statement, ast.Assign) else missing) | free_names(
-                statement
-            )
+            missing = (missing - bound if isinstance(statement, ast.Assign) else missing) | free
             prepares = prepares or not defined.isdisjoint(missing)
     return needed[::-1]
 
