@@ -30,7 +30,7 @@ def try_parse(source: str) -> ast.Module | None:
 def compiles(source: str) -> bool:
     """More than parsing: a `return` outside a function parses."""
     try:
-        compile(source, _FILENAME, "exec", dont_inherit=True)
+        compile(source, FILENAME, "exec", dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     return True
