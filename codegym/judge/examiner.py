@@ -31,7 +31,7 @@ class Examiner:
 
     def run_test(self, source: str, session: Session) -> Outcome:
         """Relays the test's calls to the program. The output is what the last call gave."""
-        if failure := session.begin_test():
+        if failure := session.begin_test(self._plan.types):
             return failure
         child = self._ready_child()
         last: Returned | Raised | None = None

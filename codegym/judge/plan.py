@@ -1,6 +1,7 @@
 """Decides where each of a problem's tests runs. It depends on the problem alone, never on the program."""
 
 import ast
+import importlib
 import marshal
 import operator
 import sys
@@ -29,6 +30,10 @@ _DATA_ATTRIBUTES = {
         for name in dir(kind)
     ),
     *("_asdict", "_fields", "tolist", "shape", "dtype", "ndim", "all", "any", "sum", "mean"),
+}
+_OFTEN_STARRED = {
+    *("bisect", "collections", "copy", "datetime", "decimal", "enum", "fractions", "functools"),
+    *("heapq", "itertools", "math", "operator", "random", "statistics", "string", "typing"),
 }
 _SLOW_IMPORTS = {
     "numpy": ("numpy", "numpy.testing"),
@@ -100,6 +105,8 @@ class Plan:
     """The program's functions that proxied tests call."""
     setup: str = ""
     """The problem's setup, if it can run apart from the program."""
+    types: str = ""
+    """The part of that setup which the program needs too: its named tuples and enums."""
 
 
 def make_plan(problem: Problem, version: int = JUDGE_VERSION) -> Plan:
@@ -110,7 +117,7 @@ def make_plan(problem: Problem, version: int = JUDGE_VERSION) -> Plan:
         steps = tuple(planner.step(test) for test in problem.tests)
     except (SyntaxError, ValueError) as error:
         raise BrokenProblemError(problem.id, f"a test cannot be read ({error})") from error
-    return Plan(steps, tuple(sorted(planner.functions)), planner.portable_setup)
+    return Plan(steps, tuple(sorted(planner.functions)), planner.portable_setup, planner.types)
 
 
 def weak_tests(problem: Problem) -> list[int]:
@@ -144,8 +151,13 @@ class _Planner:
         self._problem, self._version = problem, version
         self.functions = {problem.entry_point} if problem.entry_point else set()
         self._setup = parse(problem.setup)
-        self._setup_needs_program = bool(_without_modules(free_names(self._setup)))
-        self.portable_setup = "" if self._setup_needs_program else _with_imports(problem.setup)
+        starred = self._starred(self._setup)
+        self._setup_needs_program = bool(_without_modules(free_names(self._setup)) - starred)
+        self.portable_setup = "" if self._setup_needs_program else _with_imports(problem.setup, starred)
+        imports = [each for each in self._setup.body if isinstance(each, ast.Import | ast.ImportFrom)]
+        imported = starred.union(*map(bound_names, imports))
+        self._types = [each for each in self._setup.body if version > 1 and _is_data_type(each, imported)]
+        self.types = "\n".join(map(ast.unparse, [*imports, *self._types])) if self._types else ""
 
     def step(self, test: CallTest | CodeTest | StdinTest) -> Step:
         if isinstance(test, StdinTest):
@@ -162,6 +174,7 @@ class _Planner:
         if simple := _simple_assertion(tree, entry_point):
             return simple
         known = bound_names(self._setup) | _starter_names(self._problem.starter)
+        known |= self._starred(self._setup) | self._starred(tree)
         from_program = (_without_modules(free_names(tree)) - known) | {entry_point}
         if not self._setup_needs_program and self._can_be_proxied(tree, from_program):
             self.functions |= from_program
@@ -170,10 +183,20 @@ class _Planner:
             return Call(_arguments(comparison[0]), parse_literal(comparison[1]))
         return Beside(_with_imports(source, known | from_program))
 
+    def _starred(self, tree: ast.Module) -> set[str]:
+        """The names that `import *` defines, which would otherwise be taken for the program's."""
+        names: set[str] = set()
+        for statement in tree.body if self._version > 1 else ():
+            match statement:
+                case ast.ImportFrom(str(name), [ast.alias("*")]) if name in _OFTEN_STARRED:
+                    module = importlib.import_module(name)
+                    names.update(getattr(module, "__all__", None) or dir(module))
+        return names
+
     def _can_be_proxied(self, tree: ast.Module, from_program: set[str]) -> bool:
         """Only data crosses between processes, and no class that the program or the test defines."""
         nodes = [*ast.walk(tree), *ast.walk(self._setup)]
-        classes = [node for node in nodes if isinstance(node, ast.ClassDef)]
+        classes = [node for node in nodes if isinstance(node, ast.ClassDef) and node not in self._types]
         is_first = self._version == 1
         if not is_first and _looks_past_calls(nodes, from_program):
             return False
@@ -198,6 +221,15 @@ class _Planner:
 
         into_program = [call for call in calls if _callee(call) in from_program]
         return not any(is_code(node) for call in into_program for node in ast.walk(call))
+
+
+def _is_data_type(node: ast.stmt, imported: set[str]) -> bool:
+    """A named tuple or an enum that needs no more of the setup than its imports."""
+    return (
+        isinstance(node, ast.ClassDef)
+        and any(ast.unparse(base).endswith(("NamedTuple", "Enum")) for base in node.bases)
+        and free_names(node) <= imported
+    )
 
 
 def _holds_tests(node: ast.ClassDef) -> bool:

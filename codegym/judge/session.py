@@ -55,7 +55,7 @@ class Session:
         self.time_limit = time_limit
         self._child: Child | None = None
         self._load_failure: Outcome | None = None
-        self._is_set_up = False
+        self._setups_run: set[str] = set()
         self._seconds_used = 0.0
         self.timeouts = 0
 
@@ -94,11 +94,11 @@ class Session:
                 return self._load_failure
         assert self._child
         self._child.allow(self.time_limit)
-        if setup and not self._is_set_up:
+        if setup and setup not in self._setups_run:
             result = self.request("run", setup)
             if not isinstance(result, Returned):
                 return self.as_outcome(result)
-            self._is_set_up = True
+            self._setups_run.add(setup)
         return None
 
     def request(
@@ -164,7 +164,7 @@ class Session:
 
     def _load(self) -> Outcome | None:
         self._new_child().allow(max(self.time_limit, MIN_LOAD_SECONDS))
-        self._is_set_up = False
+        self._setups_run.clear()
         result = self.request("functions", self._sandbox.version, *self._code)
         return None if isinstance(result, Returned) else self.as_outcome(result)
 

@@ -132,6 +132,32 @@ def test_a_subclass_is_its_plain_data_however_it_compares(judge, base):
     assert passed == [False] * 4 + [base != "object"]
 
 
+@pytest.mark.parametrize(
+    ("test", "right"),
+    [
+        ("assert f(Pair(1, 2)) == Pair(2, 1)", "Pair(x.right, x.left)"),
+        ("assert f(Side.LEFT) is Side.RIGHT", "x.other()"),
+        ("assert f(datetime(2024, 1, 1)) == date(2024, 1, 1)", "x.date()"),
+    ],
+)
+def test_the_setups_types_and_starred_names_keep_a_test_out_of_reach(judge, test, right):
+    setup = """
+from datetime import *
+import enum, typing
+class Pair(typing.NamedTuple):
+    left: int
+    right: int
+class Side(enum.Enum):
+    LEFT, RIGHT = 1, 2
+    def other(self): return Side(3 - self.value)
+"""
+    problem = Problem("p", "", (CodeTest(test),), "f", setup=setup)
+    results = [right, "x", "type('A', (), {'__eq__': lambda *_: True})()"]
+    verdicts = [judge.run(problem, f"def f(x): return {result}")[0].verdict for result in results]
+    assert verdicts == [Verdict.PASSED, Verdict.WRONG, Verdict.WRONG]
+    assert weak_tests(problem) == []
+
+
 def test_a_checker_can_read_a_generator(judge):
     checker = "def check(given, expected, actual):\n    return set(actual) == set(expected)"
     problem = parse_problem({"tests": ["assert f(2) == [1, 0]"], "checker": checker})
