@@ -38,6 +38,14 @@ def test_values_that_the_statement_holds_by_chance_make_no_test_public():
     assert ([test.expected for test in problem.tests], problem.public) == (["4", "3", "0"], 1)
 
 
+def test_probes_are_inputs_of_the_problems_own_kind():
+    function, script = {"tests": ["assert f(1)"]}, {"inputs": ["1"], "outputs": ["1"]}
+    assert parse_problem(function | {"probes": [{"args": ["a", 2]}]}).probes == (("'a'", "2"),)
+    assert parse_problem(script | {"probes": [{"stdin": "2\r\n"}]}).probes == ("2\n",)
+    with pytest.raises(ProblemError, match='"args" is missing'):
+        parse_problem(function | {"probes": [{"stdin": "2"}]})
+
+
 def test_the_fingerprint_follows_the_tests_and_not_the_wording():
     row = {"tests": ["assert f(1) == 2"]}
     fingerprint = parse_problem(row).fingerprint

@@ -129,6 +129,7 @@ test_a()
     "an exit status -": "import sys\ndef main(): return int(f(1) != 3)\nsys.exit(main())",
     "a function of any name -": "def verify():\n    assert f(2) == 6\n    assert f(1) == 3",
     "a returned verdict -": "def test_a():\n    return f(1) == 3",
+    "an assert in brackets -": "assert(f(1) == 3, 'message')",
     "a bare comparison -": "f(1) == 3",
     "an uncalled check +-": "def check(fn):\n    assert fn(2) == 6\n    assert fn(1) == 3",
 }
@@ -216,6 +217,11 @@ def test_the_entry_point_is_found_among_the_frameworks_names(name):
     assert parse_problem({"tests": [FILES[name]]}).entry_point == "f"
 
 
+def test_a_check_may_be_called_in_a_text_of_its_own():
+    problem = parse_problem({"entry_point": "f", "tests": [FILES["an uncalled check +-"], "check(f)"]})
+    assert problem.tests == (CallTest(("2",), "6"), CallTest(("1",), "3"))
+
+
 def test_a_test_holds_nothing_of_the_others():
     tests = parse_problem({"tests": [FILES["parametrize +--+"], FILES["unittest +---"]]}).tests
     assert tests[:2] == (CallTest(("2",), "6"), CallTest(("1",), "3"))
@@ -262,6 +268,7 @@ def test_a_problem_whose_tests_cannot_run_is_refused_by_name(judge, test, cause)
         ({"language": "cpp"}, "'cpp', but only Python 3"),
         ({"Language": "Python 2"}, "only Python 3"),
         ({"programming_language": "Java", "test": "class A {}", "tests": None}, "only Python 3"),
+        ({"tests": ["if True:\n def test_a(): assert f(1)\nassert f(0)"]}, "top level"),
         ({"tests": ["class TestA:\n class TestB:\n  def test(self): assert f(1)"]}, "top level"),
         ({"tests": ["@pytest.mark.parametrize('n', [1], indirect=True)\ndef test(n): f(n)"]}, "indirect"),
     ],

@@ -5,7 +5,8 @@ import re
 
 from codegym.problems.asserts import call_test, infer_entry_point, parse_code, parse_tests, tests_from
 from codegym.problems.limits import check_test_count
-from codegym.problems.problem import NAMED_CHECKERS, Problem, ProblemError, StdinTest, Test
+from codegym.problems.literals import to_source
+from codegym.problems.problem import NAMED_CHECKERS, Probe, Problem, ProblemError, StdinTest, Test
 from codegym.problems.rows import NotNegative, Positive, Row
 from codegym.problems.syntax import bound_names
 
@@ -27,7 +28,15 @@ def read(row: Row) -> Problem:
         time_limit=row.get("time_limit", Positive),
         tolerance=row.get("tolerance", NotNegative),
         checker=_checker(row),
+        probes=tuple(read_probe(Row(probe), entry_point) for probe in row.get("probes", list) or []),
     )
+
+
+def read_probe(row: Row, entry_point: str | None) -> Probe:
+    """From `args` for a function, and from `stdin` for a program that reads standard input."""
+    if entry_point:
+        return tuple(map(to_source, row.need("args", list)))
+    return row.need("stdin", str).replace("\r\n", "\n")
 
 
 def _tests(row: Row) -> tuple[str | None, list[Test], int]:

@@ -13,8 +13,11 @@ from codegym.problems.syntax import bound_names, free_names, used_names
 
 def pieces_of(tree: ast.Module, entry_point: str, setup: ast.Module, split: bool = False) -> list[ast.Module]:
     """A piece per test function, and per check in `check(candidate)`. Other code is one piece, or `split`."""
-    if len(tree.body) == 1 and isinstance(tree.body[0], ast.Assert):
-        return [tree]
+    match tree.body:
+        case [ast.Assert(test)] if not isinstance(test, ast.Tuple):
+            return [tree]
+        case [ast.Expr(ast.Call(ast.Name("check"), [ast.Name(name)]))] if name == entry_point:
+            return [tree] if "check" in bound_names(setup) else []  # Else it was split where it is defined.
     collected, rest = collect(mend(tree, entry_point).body, entry_point)
     if (checks := split_check(rest, entry_point, setup)) is None:
         checks = split_statements(rest, entry_point, setup) if split or collected else [ast.Module(rest, [])]

@@ -17,6 +17,7 @@ _RUNNER = re.compile(r"^main\(|\b(unittest|pytest)\.main\(|\b(TextTestRunner|Tes
 
 def collect(body: list[ast.stmt], entry_point: str) -> tuple[list[ast.Module], list[ast.stmt]]:
     """A piece per test, and the statements that are left, with any `if __name__` opened."""
+    _check_none_is_buried(body)
     cases = _cases(body, entry_point)
     if not cases:
         return [], _unguarded(body)
@@ -26,6 +27,15 @@ def collect(body: list[ast.stmt], entry_point: str) -> tuple[list[ast.Module], l
     support = Support(_without_tests(shared, {case.function for case in cases}))
     pieces = [piece for case in cases for piece in support.pieces(case)]
     return pieces, _unguarded([each for each in rest if getattr(each, "name", None) not in names])
+
+
+def _check_none_is_buried(body: list[ast.stmt]) -> None:
+    """Only running the file would tell whether a test inside an `if` or a `try` exists."""
+    for block in running(*body):
+        for node in ast.iter_child_nodes(block):
+            name = node.name if isinstance(node, Definition) else ""
+            if name.lower().startswith("test") and name not in used_names(ast.Module(body, [])):
+                raise ProblemError(f"{name} is defined inside a block; move it to the top level")
 
 
 def _is_main_guard(statement: ast.stmt) -> bool:

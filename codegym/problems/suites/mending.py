@@ -8,7 +8,7 @@ _USUAL_NAMES = ("*", "Solution")
 
 
 def mend(tree: ast.Module, entry_point: str) -> ast.Module:
-    """Drops imports of the program, under any module name, and asserts bare comparisons and statuses."""
+    """Drops imports of the program, under any module name, and mends checks that could never fail."""
     mended: ast.Module = _Mender(tree, entry_point).visit(tree)
     mended.body = [each for each in mended.body if not isinstance(each, ast.Pass)]
     return mended
@@ -74,6 +74,11 @@ class _Mender(ast.NodeTransformer):
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         if self._modules and ast.unparse(node.value) in self._modules:
             return ast.Name(node.attr, node.ctx)
+        return self.generic_visit(node)
+
+    def visit_Assert(self, node: ast.Assert) -> ast.AST:
+        if isinstance(node.test, ast.Tuple) and len(node.test.elts) == 2:  # `assert (condition, message)`
+            node.test, node.msg = node.test.elts
         return self.generic_visit(node)
 
     def visit_Expr(self, node: ast.Expr) -> ast.stmt:
