@@ -6,7 +6,10 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from codegym.models import open_model
+
 HANG_UP = object()
+KEY = "sk-made-up-for-this-test"
 
 
 def completion(*contents, usage=(11, 7), finish_reason="stop", **message):
@@ -70,3 +73,9 @@ def serving(answer):
             yield server
         finally:
             server.shutdown()
+
+
+@contextmanager
+def talking_to(answer, prefill=False, **options):
+    with serving(answer) as server:
+        yield open_model("openai:m", server.url, prefill, **options), server

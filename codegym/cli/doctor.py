@@ -8,6 +8,7 @@ from codegym.judge import abilities, protections
 from codegym.models import Message, Model, Request, open_model
 from codegym.models.openai import OpenAIModel
 from codegym.models.probe import probe
+from codegym.models.specs import fields_from_json
 
 
 @dataclass
@@ -17,10 +18,19 @@ class DoctorCommand:
     model: str | None = None
     """openai:NAME or local:NAME, to check with about ten short requests."""
     base_url: str | None = None
-    """The server's address, such as http://127.0.0.1:8000/v1. Its key is read from OPENAI_API_KEY."""
+    """The server's address, such as http://127.0.0.1:8000/v1."""
+    key_variable: str | None = None
+    """The environment variable that holds the server's key. By default OPENAI_API_KEY."""
+    fields: str | None = None
+    """JSON to add to each request, such as '{"reasoning_effort": "low"}'. A null is not sent."""
+    timeout: float | None = None
+    """Seconds to wait for an answer from the server. By default 600."""
 
     def run(self) -> None:
-        model = open_model(self.model, self.base_url)
+        fields = fields_from_json(self.fields)
+        model = open_model(
+            self.model, self.base_url, key_variable=self.key_variable, fields=fields, timeout=self.timeout
+        )
         found = [*protections(), *abilities()]
         show("A generated program:")
         for protection in found:

@@ -1,12 +1,14 @@
 """Gathers requests from many threads into batches that a local model decodes well together."""
 
+import atexit
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from weakref import WeakSet
 
-from codegym.models.protocol import Reply, Request
+from codegym.models.protocol import ModelError, Reply, Request
 from codegym.models.sampling import Sampling
 
 # Each token of context is cached once per sample, so this bounds the memory of a batch.
@@ -35,11 +37,13 @@ def next_batch(waiting: Sequence[Job]) -> list[Job]:
     """The oldest job, so that none starves, and those nearest to it in length."""
     oldest = waiting[0]
     room = min(BATCH_SAMPLES, BATCH_TOKENS // len(oldest.prompt)) // oldest.n
+    # The part that is read at the pace of writing would count as written, and be penalised.
+    spread = LENGTH_SPREAD if oldest.sampling.repetition_penalty == 1 else 0
 
     def distance(job: Job) -> int:
         return abs(len(job.prompt) - len(oldest.prompt))
 
-    alike = [job for job in waiting if job.settings == oldest.settings and distance(job) <= LENGTH_SPREAD]
+    alike = [job for job in waiting if job.settings == oldest.settings and distance(job) <= spread]
     return sorted(alike, key=distance)[: max(room, 1)]
 
 
@@ -51,14 +55,25 @@ class Batcher:
         self._free_workers = workers
         self._waiting: list[Job] = []
         self._lock = threading.Lock()
+        self._threads: WeakSet[threading.Thread] = WeakSet()
+        self.is_closed = False
+        atexit.register(self._close)  # a thread that is in native code when Python ends aborts the process
 
     def run(self, job: Job) -> list[Reply]:
         with self._lock:
+            if self.is_closed:
+                raise ModelError("A local model cannot be used while Python is exiting.")
             self._waiting.append(job)
             if self._free_workers:
                 self._free_workers -= 1
-                threading.Thread(target=self._work, daemon=True).start()
+                self._threads.add(thread := threading.Thread(target=self._work, daemon=True))
+                thread.start()
         return job.replies.result()
+
+    def _close(self) -> None:
+        self.is_closed = True
+        for thread in list(self._threads):
+            thread.join()
 
     def _work(self) -> None:
         while batch := self._take():
@@ -72,7 +87,7 @@ class Batcher:
     def _take(self) -> list[Job]:
         time.sleep(GATHER_SECONDS)
         with self._lock:
-            if not self._waiting:
+            if self.is_closed or not self._waiting:
                 self._free_workers += 1
                 return []
             batch = next_batch(self._waiting)

@@ -9,6 +9,7 @@ from codegym.models.protocol import PromptTooLongError, Reply, Request
 CHARACTERS_PER_TOKEN = 3.5
 # No server cuts prompts shorter than this, and some count only the uncached part of a short one.
 SMALLEST_CONTEXT = 500
+LARGEST_COUNT = 10**9
 
 
 class Choice(NamedTuple):
@@ -25,28 +26,39 @@ class Choice(NamedTuple):
 
 
 def choices_in(answer: dict[str, Any]) -> list[Choice]:
-    listed = answer.get("choices")
-    return [_choice(each) for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+    return [_choice(each) for each in _listed(answer)]
+
+
+def error_in(answer: dict[str, Any]) -> Any:
+    """The error that a successful answer holds in place of replies, if any."""
+    if any(choice.is_reply for choice in choices_in(answer)):
+        return None
+    errors = [part.get("error") for part in (answer, *_listed(answer))]
+    return next(filter(None, errors), answer if answer.get("object") == "error" else None)
 
 
 def usage_in(answer: dict[str, Any]) -> tuple[int, int]:
-    """Prompt and completion tokens, or 0 for a count that is missing."""
-    usage = answer.get("usage")
-    prompt, completion, total = (
-        count if isinstance(usage, dict) and isinstance(count := usage.get(f"{part}_tokens"), int) else 0
-        for part in ("prompt", "completion", "total")
-    )
+    """Prompt and completion tokens, or 0 for a count that is missing or absurd."""
+    usage = _part(answer, "usage")
+    prompt, completion, total = (_count(usage, name) for name in ("prompt", "completion", "total"))
     # Some servers count reasoning in the total alone.
-    return max(prompt, 0), max(completion, total - prompt if prompt else 0, 0)
+    return prompt, max(completion, total - prompt if prompt else 0)
+
+
+def counts_one_choice(answer: dict[str, Any]) -> bool:
+    """llama.cpp, which its `timings` give away, reports the usage of the first choice alone."""
+    return len(_listed(answer)) > 1 and _part(answer, "timings").get("predicted_n") == usage_in(answer)[1]
 
 
 def replies_in(answer: dict[str, Any], request: Request) -> list[Reply]:
     choices = choices_in(answer)
     prompt = "\n".join([*(message.content for message in request.messages), request.prefill])
     prompt_tokens, completion_tokens = usage_in(answer)
-    if SMALLEST_CONTEXT <= prompt_tokens < len(prompt.split()):
+    words = len(prompt.split())
+    # Ollama drops whole messages and keeps the last. If that is a prefill, hardly anything is read.
+    if 0 < prompt_tokens < words and (words if request.prefill else prompt_tokens) >= SMALLEST_CONTEXT:
         raise PromptTooLongError(
-            f"The server read only {prompt_tokens} tokens of a prompt of {len(prompt.split())} words. "
+            f"The server read only {prompt_tokens} tokens of a prompt of {words} words. "
             "Give the model a longer context."
         )
     estimates = [_estimate(choice.reasoning + (choice.content or "")) for choice in choices]
@@ -65,16 +77,36 @@ def replies_in(answer: dict[str, Any], request: Request) -> list[Reply]:
 
 
 def _choice(choice: dict[str, Any]) -> Choice:
-    message = choice["message"] if isinstance(choice.get("message"), dict) else {}
+    message = _part(choice, "message")
     content = message.get("refusal") or message.get("content")
     if isinstance(content, list):
         content = "".join(
-            str(p.get("text")) for p in content if isinstance(p, dict) and p.get("type") == "text"
+            _string(p, "text") for p in content if isinstance(p, dict) and p.get("type") == "text"
         )
-    reasoning = message.get("reasoning") or message.get("reasoning_content") or ""
-    return Choice(
-        content if isinstance(content, str) else None, str(reasoning), str(choice.get("finish_reason"))
-    )
+    content = content if isinstance(content, str) else None
+    reasoning = _string(message, "reasoning") or _string(message, "reasoning_content")
+    finish_reason = "error" if choice.get("error") else _string(choice, "finish_reason")
+    if finish_reason == "length" and content and reasoning.strip().startswith(content.strip()):
+        content = ""  # some servers repeat reasoning that was cut off as the content
+    return Choice(content, reasoning, finish_reason)
+
+
+def _listed(answer: dict[str, Any]) -> list[dict[str, Any]]:
+    listed = answer.get("choices")
+    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+
+
+def _part(whole: dict[str, Any], name: str) -> dict[str, Any]:
+    return part if isinstance(part := whole.get(name), dict) else {}
+
+
+def _string(whole: dict[str, Any], name: str) -> str:
+    return text if isinstance(text := whole.get(name), str) else ""
+
+
+def _count(usage: dict[str, Any], name: str) -> int:
+    count = usage.get(f"{name}_tokens")
+    return int(count) if isinstance(count, int | float) and 0 < count < LARGEST_COUNT else 0
 
 
 def _text(content: str, request: Request) -> str:

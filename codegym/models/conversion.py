@@ -1,9 +1,11 @@
 """Converts a Hugging Face model for CTranslate2, and checks that int8 has not broken it."""
 
+import json
 import logging
 import shutil
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import ctranslate2
 import transformers
@@ -12,6 +14,7 @@ from codegym.models.protocol import ModelError
 
 log = logging.getLogger(__name__)
 
+GENERATION_CONFIG = "generation_config.json"
 # In nats per token. A sound conversion costs a few hundredths, a broken one several whole nats.
 TOLERATED_LOSS = 0.25
 CHECK_TEXT = '''Write a Python function that counts the words in a text.
@@ -51,7 +54,17 @@ def convert(source: str, home: Path) -> Path:
         converter.convert(str(draft), quantization="int8")
     tokenizer.save_pretrained(draft)
     transformers.AutoConfig.from_pretrained(source).to_json_file(draft / "source_config.json")
+    (draft / GENERATION_CONFIG).write_text(json.dumps(generation_config(source)))
     return draft.rename(home / precision)
+
+
+def generation_config(source: str) -> dict[str, Any]:
+    """It names the tokens that end a turn. Nothing is downloaded, and a model without one gives {}."""
+    try:
+        path = transformers.utils.cached_file(source, GENERATION_CONFIG, local_files_only=True)
+    except OSError:
+        return {}
+    return dict(json.loads(Path(path).read_bytes())) if path else {}
 
 
 def _chat_tokenizer(source: str) -> transformers.PreTrainedTokenizerBase:

@@ -13,6 +13,7 @@ import transformers
 
 from codegym.cores import usable_cores
 from codegym.models.batching import Batcher, Job
+from codegym.models.conversion import generation_config
 from codegym.models.protocol import PromptTooLongError, Reply, Request
 from codegym.models.sampling import Sampling
 
@@ -29,7 +30,7 @@ class _Sample:
 
 
 class Decoder:
-    def __init__(self, folder: Path, threads: int | None) -> None:
+    def __init__(self, source: str, folder: Path, threads: int | None) -> None:
         _keep_freed_memory()
         threads = threads or usable_cores()
         workers = min(threads, MAX_WORKERS)
@@ -40,11 +41,19 @@ class Decoder:
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
         config = json.loads((folder / "source_config.json").read_text())
         self._context = config.get("max_position_embeddings") or self._tokenizer.model_max_length
-        ends = config.get("eos_token_id")
-        self._end_ids = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
+        # Folders that earlier versions converted have no generation config of their own.
+        generation = generation_config(str(folder)) or generation_config(source)
+        converters_end = json.loads((folder / "config.json").read_text()).get("eos_token")
+        self._end_ids = _ids(
+            self._tokenizer.eos_token_id,
+            self._tokenizer.get_vocab().get(converters_end),
+            config.get("eos_token_id"),
+            generation.get("eos_token_id"),
+        )
         self._batcher = Batcher(self._decode, workers)
 
     def sample(self, request: Request, n: int, sampling: Sampling) -> list[Reply]:
+        request = request.encodable()
         chat = [message._asdict() for message in request.messages]
         text = self._tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
         prompt = self._tokenizer.tokenize(f"{text}{request.prefill}")
@@ -69,7 +78,7 @@ class Decoder:
             replies = [sibling.reply for sibling in siblings if sibling.reply]
             if len(replies) == n:
                 job.replies.set_result(replies)  # its caller need not wait for the rest of the batch
-            return sample.reply is not None
+            return sample.reply is not None or self._batcher.is_closed
 
         # The batch's common prefix is read once, and each prompt once for all its samples.
         shared = _common_length([job.prompt[:-2] for job in batch]) if len(batch) > 1 else 0
@@ -79,7 +88,7 @@ class Decoder:
             cache_static_prompt=False,
             include_prompt_in_result=False,
             num_hypotheses=n,
-            sampling_topk=1 if sampling.is_greedy else max(sampling.top_k, 0),
+            sampling_topk=1 if sampling.is_greedy else min(max(sampling.top_k, 0), len(self._tokenizer)),
             sampling_topp=sampling.top_p,
             sampling_temperature=sampling.temperature or 1,
             repetition_penalty=sampling.repetition_penalty,
@@ -104,6 +113,10 @@ class Decoder:
 
     def _text(self, token_ids: list[int]) -> str:
         return str(self._tokenizer.decode(token_ids, skip_special_tokens=True))
+
+
+def _ids(*given: int | list[int] | None) -> set[int]:
+    return {one for each in given if each is not None for one in (each if isinstance(each, list) else [each])}
 
 
 def _common_length(prompts: list[list[str]]) -> int:

@@ -4,46 +4,39 @@ import json
 import logging
 import math
 import os
-import random
 import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from email.utils import parsedate_to_datetime
-from typing import Any
+from contextlib import contextmanager, nullcontext
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 import openai
+import tenacity
 
-from codegym.models.protocol import ModelError, PromptTooLongError
+from codegym.models.completions import error_in
+from codegym.models.faults import LATER, RESUME, BusyError, Fault, FullCacheError, PassingError, RefusedError
+from codegym.models.protocol import ModelError
 
 log = logging.getLogger(__name__)
 
+DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
 CONNECT_SECONDS = 4
-REPLY_SECONDS = 900
+REPLY_SECONDS = 600
+SLOW_SECONDS = 30
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 300
 # A client is slow to make, but it polls all its connections, under one lock, for each request.
 REQUESTS_PER_CLIENT = 8
 RETRIES = 7
+TIMEOUT_RETRIES = 2
 # Until a server has answered once, a fault more likely means a wrong address than an outage.
 FIRST_CONTACT_RETRIES = 1
 
-TOO_LONG = re.compile(
-    r"context[ _-]?(length|size|window)|maximum (model|prompt|input) length|max_model_len"
-    r"|(prompt|input) (is )?too (long|large)",
-    re.IGNORECASE,
-)
-OUT_OF_QUOTA = re.compile(r"insufficient_quota|exceeded your current quota|billing_hard_limit", re.IGNORECASE)
 
-
-class RefusedError(ModelError):
-    """The server found fault with the request. Another form of it may pass."""
-
-    def __init__(self, message: str, complaint: str = "") -> None:
-        super().__init__(message)
-        self.complaint = complaint
+class TimedOutError(PassingError):
+    """Each try takes the whole timeout, and may be billed, so there are few."""
 
 
 class Endpoint:
@@ -52,45 +45,140 @@ class Endpoint:
     def __init__(
         self, base_url: str | None, key_variable: str | None = None, timeout: float | None = None
     ) -> None:
-        self.key_variable = key_variable
-        self.timeout = REPLY_SECONDS if timeout is None else timeout
-        if not 0 < self.timeout < math.inf:
-            raise ModelError(f"The timeout is {timeout}; it must be a number of seconds above 0.")
-        if key_variable is not None:
-            self._key()
         self.base_url = base_url or os.environ.get("OPENAI_BASE_URL") or None
         self.address = _without_secrets(self.base_url) if self.base_url else "OpenAI"
+        self.key_variable = key_variable
+        self.timeout = REPLY_SECONDS if timeout is None else timeout
+        if not (isinstance(self.timeout, int | float) and 0 < self.timeout < math.inf):
+            raise ModelError(f"The timeout is {timeout!r}; it must be a number of seconds above 0.")
+        if key_variable is not None:
+            if not key_variable.isidentifier():  # it may be the key itself, so it is not quoted
+                raise ModelError("The key variable must be the name of an environment variable, like MY_KEY.")
+            self._key()
         self._idle: dict[int, list[openai.OpenAI]] = {}
         self._lock = threading.Lock()
+        self._one_at_a_time = threading.Lock()
         self._has_answered = False
+        self._longest_wait = 0.0
 
     def post(self, body: dict[str, Any]) -> dict[str, Any]:
         """The server's answer as plain data, since few servers keep to the whole schema."""
-        retry = 0
-        while True:
-            try:
-                with self._client() as client:
-                    return self._read(client.post("/chat/completions", body=body, cast_to=str))
-            except (openai.APIConnectionError, openai.APIStatusError) as error:
-                time.sleep(self._seconds_to_wait(error, retry, body["model"]))
-                retry += 1
+        backoff = tenacity.wait_exponential(0.75 * FIRST_WAIT_SECONDS)
+        jitter = tenacity.wait_random_exponential(0.5 * FIRST_WAIT_SECONDS)
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(PassingError),
+            wait=lambda state: max(backoff(state) + jitter(state), _error(state).retry_after or 0),
+            stop=lambda state: state.attempt_number > self._retries(_error(state)),
+            before_sleep=_announce_retry,
+            sleep=time.sleep,
+            retry_error_callback=self._give_up,
+        )
+        was_crowded = False
+        for attempt in retrying:
+            # Requests that filled a cache together would fill it again together.
+            with attempt, self._one_at_a_time if was_crowded else nullcontext():
+                answer = self._post_once(body)
+            was_crowded |= isinstance(_error(attempt.retry_state), FullCacheError)
+        return answer
 
     def __reduce__(self) -> tuple[type["Endpoint"], tuple[object, ...]]:
         return type(self), (self.base_url, self.key_variable, self.timeout)
 
-    def _key(self) -> str:
-        key = os.environ.get(self.key_variable or "OPENAI_API_KEY", "").strip()
-        if self.key_variable is not None and not (self.key_variable and key):
-            raise ModelError(f"The key variable {self.key_variable} is not set. Set it to the server's key.")
-        return key
+    def _post_once(self, body: dict[str, Any]) -> dict[str, Any]:
+        try:
+            with self._client() as client, self._announcing_waits():
+                text = client.post("/chat/completions", body=body, cast_to=str)
+        except openai.APIStatusError as error:
+            fault = Fault.read(error.status_code, error.body, error.response.headers.get("retry-after", ""))
+            raise self._explained(fault, body["model"]) from None
+        except openai.APIConnectionError as error:
+            raise self._unreached(error) from None
+        answer = self._parsed(text)
+        self._has_answered = True
+        if inner := error_in(answer):
+            raise self._explained(Fault.read(200, inner), body["model"])
+        return answer
+
+    def _parsed(self, text: str) -> dict[str, Any]:
+        try:
+            match json.loads(text):
+                case dict(answer) | [{"error": _} as answer]:
+                    return dict(answer)
+        except (ValueError, RecursionError):
+            pass
+        if self._has_answered or text.lstrip().startswith("{"):
+            raise PassingError(f"{self.address} gave a broken answer ({self._excerpt(text)}).", LATER)
+        raise ModelError(
+            f"{self.address} did not answer as a chat server ({self._excerpt(text)}). "
+            "Check the base URL, which usually ends in /v1."
+        )
+
+    def _explained(self, fault: Fault, model: str) -> ModelError:
+        kind, advice = fault.meaning
+        answered = "with an error" if fault.status == 200 else fault.status
+        said = f"{self.address} answered {answered} ({self._excerpt(fault.message)})."
+        if issubclass(kind, PassingError):
+            if (fault.retry_after or 0) <= LONGEST_WAIT_SECONDS:
+                return kind(said, advice, fault.retry_after)
+            return ModelError(
+                f"{said} It asks to wait {fault.retry_after:.0f} s. Run the same command then to resume."
+            )
+        advice = advice.format(model=model, key=self.key_variable or DEFAULT_KEY_VARIABLE)
+        if kind is RefusedError:
+            return RefusedError(said, advice, fault)
+        return kind(f"{said} {advice}")
+
+    def _unreached(self, error: openai.APIConnectionError) -> PassingError:
+        # By name, since the openai package has changed its HTTP library between versions.
+        if type(error.__cause__).__name__ == "ReadTimeout":
+            return TimedOutError(
+                f"{self.address} sent nothing for {self.timeout:g} s.",
+                f"Raise --timeout or lower --concurrency, {RESUME}",
+            )
+        cause = self._excerpt(str(error.__cause__ or error))
+        return PassingError(f"Cannot reach {self.address} ({cause}).", LATER)
+
+    def _is_there(self, error: PassingError) -> bool:
+        return (
+            self._has_answered
+            or isinstance(error, BusyError | TimedOutError)
+            or error.retry_after is not None
+        )
+
+    def _retries(self, error: PassingError) -> int:
+        if isinstance(error, TimedOutError):
+            return TIMEOUT_RETRIES
+        return RETRIES if self._is_there(error) else FIRST_CONTACT_RETRIES
+
+    def _give_up(self, state: tenacity.RetryCallState) -> None:
+        error = _error(state)
+        advice = error.advice if self._is_there(error) else "Check the server and its base URL."
+        raise ModelError(f"{error.said} {advice}") from None
+
+    @contextmanager
+    def _announcing_waits(self) -> Iterator[None]:
+        """Speaks only of a wait twice as long as the last that it spoke of, so a slow server is no flood."""
+        answered = threading.Event()
+
+        def watch() -> None:
+            waited = 0.0
+            while not answered.wait(pause := waited or SLOW_SECONDS):
+                waited += pause
+                with self._lock:
+                    is_news, self._longest_wait = waited > self._longest_wait, max(waited, self._longest_wait)
+                if is_news:
+                    message = "A request has waited %g s for %s. It is given up at --timeout %g."
+                    log.warning(message, waited, self.address, self.timeout)
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            answered.set()
 
     @contextmanager
     def _client(self) -> Iterator[openai.OpenAI]:
         key = self._key()
-        if not key and not self.base_url:
-            raise ModelError("OPENAI_API_KEY is not set. Set it, or give the base URL of your own server.")
-        if not re.fullmatch(r"[!-~]*", key):
-            raise ModelError("OPENAI_API_KEY holds a space or a character that no key has. Set it again.")
         idle = self._idle.setdefault(os.getpid(), [])  # a forked worker must not share its parent's sockets
         with self._lock:
             if not idle:
@@ -105,92 +193,31 @@ class Endpoint:
         finally:
             idle.append(client)
 
-    def _read(self, text: str) -> dict[str, Any]:
-        try:
-            answer = json.loads(text)
-        except ValueError:
-            answer = None
-        if not isinstance(answer, dict):
-            raise ModelError(
-                f"{self.address} did not answer as a chat server ({_excerpt(text)}). "
-                "Check the base URL, which usually ends in /v1."
-            )
-        if answer.get("error") and not answer.get("choices"):
-            raise ModelError(
-                f"{self.address} answered with an error ({_excerpt(str(answer['error']))}). "
-                "Mend that, then run the same command to resume."
-            )
-        self._has_answered = True
-        return answer
+    def _key(self) -> str:
+        variable = self.key_variable or DEFAULT_KEY_VARIABLE
+        key = os.environ.get(variable, "").strip()
+        if not key and self.key_variable:
+            raise ModelError(f"{variable} is not set. Set it to the key of {self.address}.")
+        if not key and not self.base_url:
+            raise ModelError(f"{variable} is not set. Set it, or give the base URL of your own server.")
+        if not re.fullmatch(r"[!-~]*", key):
+            raise ModelError(f"{variable} holds a space or a character that no key has. Set it again.")
+        return key
 
-    def _seconds_to_wait(self, error: openai.APIError, retry: int, model: str) -> float:
-        """Raises where waiting cannot help."""
-        asked = None
-        if isinstance(error, openai.APIStatusError):
-            self._raise_if_lasting(error, model)
-            asked = _retry_after(error)
-            fault = f"{self.address} answered {error.status_code} ({_excerpt(_complaint(error))})"
-        else:
-            fault = f"Cannot reach {self.address} ({_excerpt(str(error.__cause__ or error))})"
-        is_there = self._has_answered or asked is not None or isinstance(error, openai.RateLimitError)
-        if asked is not None and asked > LONGEST_WAIT_SECONDS:
-            raise ModelError(f"{fault} and asks to wait {asked:.0f} s. Run the same command then to resume.")
-        if retry >= (RETRIES if is_there else FIRST_CONTACT_RETRIES):
-            fix = "Run the same command later to resume" if is_there else "Check the server and its base URL"
-            raise ModelError(f"{fault}. {fix}.") from None
-        seconds = FIRST_WAIT_SECONDS * 2**retry * random.uniform(0.75, 1.25) if asked is None else asked
-        if seconds >= 5:
-            log.warning("%s. Trying again in %.0f s.", fault, seconds)
-        return seconds
-
-    def _raise_if_lasting(self, error: openai.APIStatusError, model: str) -> None:
-        status, complaint = error.status_code, _complaint(error)
-        said = f"{self.address} answered {status} ({_excerpt(complaint)})."
-        if status == 402 or OUT_OF_QUOTA.search(error.response.text):
-            raise ModelError(
-                f"{said} The quota is spent. Raise it, then run the same command to resume."
-            ) from None
-        if status in (401, 403):
-            raise ModelError(f"{said} Set OPENAI_API_KEY to a key that may use {model!r} there.") from None
-        if status == 413 or (status != 429 and TOO_LONG.search(complaint)):
-            raise PromptTooLongError(
-                f"{said} Lower max_tokens, or give the model a longer context."
-            ) from None
-        if status in (404, 405) or status < 400:
-            raise ModelError(
-                f"{said} Check the model name {model!r}, and the base URL, which usually ends in /v1."
-            ) from None
-        if status < 500 and status not in (408, 409, 429):
-            raise RefusedError(
-                f"{said} Check the model name {model!r} and the settings.", complaint
-            ) from None
+    def _excerpt(self, text: str) -> str:
+        """Servers quote the key that they turn down."""
+        text = text.replace(key, "<key>") if len(key := self._key()) >= 6 else text
+        return " ".join(text.split())[:300].rstrip(".")
 
 
-def _key() -> str:
-    return os.environ.get("OPENAI_API_KEY", "").strip()
+def _error(state: tenacity.RetryCallState) -> PassingError:
+    return cast(PassingError, state.outcome and state.outcome.exception())
 
 
-def _complaint(error: openai.APIStatusError) -> str:
-    match error.body:
-        case {"message": str(message)} | {"detail": str(message)} | str(message):
-            return message
-    return error.response.text
-
-
-def _excerpt(text: str) -> str:
-    """Servers quote the key that they turn down."""
-    text = text.replace(_key(), "<key>") if len(_key()) >= 6 else text
-    return " ".join(text.split())[:300].rstrip(".")
-
-
-def _retry_after(error: openai.APIStatusError) -> float | None:
-    value = error.response.headers.get("retry-after", "")
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
-        return float(value)
-    try:
-        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
-    except ValueError:
-        return None
+def _announce_retry(state: tenacity.RetryCallState) -> None:
+    error = _error(state)
+    if state.upcoming_sleep >= 5 or isinstance(error, TimedOutError):
+        log.warning("%s Trying again in %.0f s.", error.said, state.upcoming_sleep)
 
 
 def _without_secrets(url: str) -> str:

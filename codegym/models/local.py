@@ -66,7 +66,7 @@ class LocalModel:
 def _load(source: str, threads: int | None) -> "Decoder":
     from codegym.models.decoding import Decoder  # takes seconds, and a replay never needs it
 
-    return Decoder(_converted(source), threads)
+    return Decoder(source, _converted(source), threads)
 
 
 def _converted(source: str) -> Path:

@@ -3,15 +3,18 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from codegym.models.completions import choices_in, usage_in
-from codegym.models.endpoint import RefusedError
+from codegym.models.completions import choices_in, counts_one_choice, replies_in, usage_in
+from codegym.models.faults import RefusedError
 from codegym.models.openai import CONTINUE, OpenAIModel
 from codegym.models.protocol import Message, Request
+from codegym.models.symptoms import MORE_ROOM, is_all_reasoning
 
 STORY = (Message("user", "Tell a long story about any animal."),)
 COUNT = (Message("user", "Count from 1 to 12, with commas."),)
 COUNTED_SO_FAR = "1, 2, 3, 4, 5,"
 CAP = 12
+EMPTY = "cannot tell, as the replies were empty"
+REASONS = "comes first and counts towards --max-tokens, so leave room for it"
 
 
 class Finding(NamedTuple):
@@ -21,7 +24,17 @@ class Finding(NamedTuple):
 
 def probe(model: OpenAIModel) -> Iterator[Finding]:
     """Makes about ten short requests. Raises if the server does not answer the first."""
-    _, first = model.exchange(Request(STORY, temperature=1, max_tokens=CAP))
+    request = Request(STORY, max_tokens=CAP, top_p=1)
+    body, first = model.exchange(request)
+    for name in request.sampling:
+        if name not in body | model.fields:
+            yield Finding(name, "refused, so the server's own applies")
+    if _only_reasons(first, request):
+        _, first = model.exchange(request := Request(COUNT))
+        still = _only_reasons(first, request)
+        yield Finding(
+            "reasoning", f"uses all of {request.max_tokens} tokens. {MORE_ROOM}" if still else REASONS
+        )
     yield Finding("usage", "reported" if all(usage_in(first)) else "missing, so tokens are estimated")
     checks: dict[str, Callable[[], str]] = {
         "max_tokens": lambda: _cap(model, "max_tokens"),
@@ -37,10 +50,14 @@ def probe(model: OpenAIModel) -> Iterator[Finding]:
             yield Finding(subject, "refused")
 
 
+def _only_reasons(answer: dict[str, Any], request: Request) -> bool:
+    return any(map(is_all_reasoning, replies_in(answer, request)))
+
+
 def _ask(model: OpenAIModel, messages: tuple[Message, ...] = STORY, **changes: Any) -> dict[str, Any]:
     """Sends the changes as they are, with no adapting to what the server says of them."""
     body = model.body(Request(messages, temperature=1, max_tokens=CAP), 1) | changes
-    return model.endpoint.post({name: value for name, value in body.items() if value is not None})
+    return model.post({name: value for name, value in body.items() if value is not None})
 
 
 def _text(answer: dict[str, Any]) -> str:
@@ -54,13 +71,18 @@ def _cap(model: OpenAIModel, parameter: str) -> str:
 
 
 def _choices(model: OpenAIModel) -> str:
-    return "honoured" if len(choices_in(_ask(model, n=2))) == 2 else "ignored, so each sample is a request"
+    answer = _ask(model, n=2)
+    if len(choices_in(answer)) == 1 and not _text(answer):
+        return EMPTY
+    if counts_one_choice(answer):
+        return "only one choice's tokens are counted, so each sample is a request"
+    return "honoured" if len(choices_in(answer)) == 2 else "ignored, so each sample is a request"
 
 
 def _seeds(model: OpenAIModel) -> str:
     first, again, *others = (_text(_ask(model, seed=seed)) for seed in (1, 1, 2, 3))
     if not first:
-        return "cannot tell, as the replies were empty"
+        return EMPTY
     if first != again:
         return "ignored: one seed gave two replies"
     return (
@@ -72,5 +94,6 @@ def _seeds(model: OpenAIModel) -> str:
 
 def _prefill(model: OpenAIModel) -> str:
     answer = _ask(model, (*COUNT, Message("assistant", COUNTED_SO_FAR)), **CONTINUE)
-    goes_on = _text(answer).removeprefix(COUNTED_SO_FAR).strip().startswith("6")
+    content = "".join(choice.content or "" for choice in choices_in(answer)[:1])
+    goes_on = content.removeprefix(COUNTED_SO_FAR).strip().startswith("6")
     return "continued, so --prefill can be used" if goes_on else "not continued, so leave --prefill off"

@@ -1,8 +1,8 @@
 """What codegym asks of a language model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol, runtime_checkable
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Protocol, Self, runtime_checkable
 
 from codegym.errors import CodegymError
 
@@ -12,7 +12,7 @@ class ModelError(CodegymError):
 
 
 class PromptTooLongError(ModelError):
-    """The prompt does not fit the model's context, so asking again cannot help."""
+    """The model cannot take this one prompt: it does not fit the context, or moderation turns it down."""
 
 
 class Message(NamedTuple):
@@ -36,6 +36,15 @@ class Request:
     def sampling(self) -> dict[str, float]:
         """The sampling fields that it asks for."""
         return {"temperature": self.temperature} | ({} if self.top_p is None else {"top_p": self.top_p})
+
+    def encodable(self) -> Self:
+        """Spells out each lone surrogate, which a prompt may quote from a reply and UTF-8 cannot carry."""
+
+        def spelled(text: str) -> str:
+            return text.encode(errors="backslashreplace").decode()
+
+        messages = tuple(Message(role, spelled(content)) for role, content in self.messages)
+        return replace(self, messages=messages, prefill=spelled(self.prefill))
 
 
 @dataclass(frozen=True)

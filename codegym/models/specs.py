@@ -54,6 +54,14 @@ def open_model(
     )
 
 
+def fields_from_json(text: str | None) -> dict[str, Any]:
+    """For the flag --fields."""
+    try:
+        return {} if text is None else _checked(json.loads(text))
+    except (ValueError, RecursionError) as error:
+        raise ModelError(f"""--fields is not JSON ({error}). Write it like '{{"top_k": 40}}'.""") from None
+
+
 def _checked(fields: Mapping[str, Any] | None) -> dict[str, Any]:
     """A copy, as it reads back from JSON."""
     if fields is None:
@@ -63,6 +71,6 @@ def _checked(fields: Mapping[str, Any] | None) -> dict[str, Any]:
     if reserved := [name for name in PROTOCOL_FIELDS if name in fields]:
         raise ModelError(f"codegym itself decides on `{reserved[0]}`. Take it out of the fields.")
     try:
-        return dict(json.loads(json.dumps(dict(fields), allow_nan=False)))
-    except (TypeError, ValueError) as error:
+        return dict(json.loads(json.dumps(dict(fields), allow_nan=False, ensure_ascii=False).encode()))
+    except (TypeError, ValueError, RecursionError) as error:
         raise ModelError(f"The fields must be plain JSON ({error}).") from None

@@ -1,34 +1,17 @@
 import pickle
-import time
-from contextlib import contextmanager
 from dataclasses import replace
-from email.utils import formatdate
-from types import SimpleNamespace
 
 import pytest
 
-from codegym.models import Message, ModelError, PromptTooLongError, Reply, Request, endpoint, open_model
+from codegym.models import Message, ModelError, PromptTooLongError, Reply, Request, open_model
 from codegym.models.probe import probe
+from codegym.models.specs import fields_from_json
 from codegym.tape import ModelCard, Replies, Tape
-from tests.server import HANG_UP, completion, failure, free_port, in_turn, serving
+from tests.server import KEY, completion, failure, in_turn, talking_to
 
 REQUEST = Request((Message("user", "Write f."),), max_tokens=50)
 PREFILLED = replace(REQUEST, prefill="```python\ndef f(", stop=("\n```",))
-KEY = "sk-made-up-for-this-test"
-
-
-@pytest.fixture(autouse=True)
-def waits(monkeypatch):
-    waits = []
-    monkeypatch.setattr(endpoint, "time", SimpleNamespace(sleep=waits.append, time=time.time))
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    return waits
-
-
-@contextmanager
-def talking_to(answer, prefill=False):
-    with serving(answer) as server:
-        yield open_model("openai:m", server.url, prefill), server
+CAP_SPENT = failure(400, "Could not finish the message because max_tokens or model output limit was reached.")
 
 
 def refusing(parameter, complaint, status=400):
@@ -139,84 +122,10 @@ def test_an_empty_answer_gets_a_bounded_retry(empty):
     assert len(server.bodies) == 2 + 3
 
 
-@pytest.mark.parametrize("usage", [None, (0, 0, 0), (None, None)])
+@pytest.mark.parametrize("usage", [None, (0, 0, 0), (None, None), (10**400, -1), (float("nan"), "7")])
 def test_missing_usage_is_estimated_and_never_free(usage):
     with talking_to(in_turn(completion("", usage=usage))) as (model, _):
         assert model.sample(REQUEST, 1) == [Reply("", 3, 1, estimated=True)]
-
-
-@pytest.mark.parametrize(
-    "answer",
-    [
-        failure(400, "This model's maximum context length is 2048 tokens."),
-        failure(500, "the request exceeds the available context size, try increasing it"),
-        failure(413, "Too large"),
-        completion("text", usage=(2048, 5)),
-    ],
-)
-def test_a_prompt_that_is_refused_or_cut_is_one_typed_error(answer):
-    with talking_to(in_turn(answer)) as (model, server), pytest.raises(PromptTooLongError):
-        model.sample(Request((Message("user", "word " * 3000),)), 2)
-    assert len(server.bodies) == 1
-
-
-def test_retry_after_is_honoured(waits):
-    later = formatdate(time.time() + 100, usegmt=True)
-    limited = [failure(429, "Slow down", {"Retry-After": value}) for value in ("7", later)]
-    with talking_to(in_turn(*limited, completion("text"))) as (model, _):
-        assert model.sample(REQUEST, 1)[0].text == "text"
-    assert waits[0] == 7
-    assert 60 < waits[1] <= 100
-
-
-def test_an_outage_is_waited_out_for_a_bounded_time(waits):
-    down = failure(503, "Loading")
-    with talking_to(in_turn(completion("a"), HANG_UP, down, HANG_UP, completion("b"), down)) as (model, _):
-        assert [model.sample(REQUEST, 1)[0].text for _ in "ab"] == ["a", "b"]
-        with pytest.raises(ModelError, match="same command later to resume"):
-            model.sample(REQUEST, 1)
-    assert len(waits) == 3 + endpoint.RETRIES
-
-
-@pytest.mark.parametrize(
-    ("answer", "advice"),
-    [
-        (failure(401, f"Incorrect API key provided: {KEY}"), "Set OPENAI_API_KEY"),
-        (failure(404, "The model does not exist"), "Check the model name 'm'"),
-        (failure(400, "Unknown model"), "Check the model name 'm'"),
-        (failure(429, "You ran out", code="insufficient_quota"), "quota is spent"),
-        (failure(429, "Slow down", {"Retry-After": "86400"}), "asks to wait 86400 s"),
-        (failure(200, "The provider is gone"), "The provider is gone"),
-        ((200, "<html>Welcome</html>"), "usually ends in /v1"),
-    ],
-)
-def test_a_lasting_fault_is_explained_at_once_and_without_the_key(answer, advice, waits):
-    with talking_to(in_turn(answer)) as (model, _), pytest.raises(ModelError, match=advice) as raised:
-        model.sample(REQUEST, 1)
-    assert KEY not in str(raised.value)
-    assert waits == []
-
-
-def test_a_dead_address_fails_quickly_and_keeps_its_password(waits):
-    model = open_model("openai:m", f"http://me:hunter2@127.0.0.1:{free_port()}/v1")
-    with pytest.raises(ModelError, match=r"Cannot reach http://127\.0\.0\.1") as raised:
-        model.sample(REQUEST, 1)
-    assert "hunter2" not in str(raised.value)
-    assert sum(waits) < 1
-
-
-@pytest.mark.parametrize("url", ["127.0.0.1:8000", "ftp://127.0.0.1", "http://", "http://127.0.0.1:port/v1"])
-def test_a_malformed_address_is_refused(url):
-    with pytest.raises(ModelError, match="not a web address"):
-        open_model("openai:m", url)
-
-
-def test_a_missing_key_is_named_before_any_connection(monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY")
-    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
-    monkeypatch.setattr(endpoint.openai, "OpenAI", lambda **_: pytest.fail("a client was made"))
-    with pytest.raises(ModelError, match="OPENAI_API_KEY is not set"):
-        open_model("openai:m").sample(REQUEST, 1)
 
 
 @pytest.mark.parametrize("content", ["x): pass", "```python\ndef f(x): pass\n```\nDone."])
@@ -276,3 +185,185 @@ def test_the_probe_tells_a_full_server_from_a_bare_one():
             "seed": "ignored",
             "prefill": "not con",
         }
+
+
+@pytest.mark.parametrize(
+    ("answer", "refused"),
+    [
+        (in_turn(completion("text")), ()),
+        (refusing("temperature", "Unsupported value: 'temperature'"), ("temperature",)),
+        (refusing("top_p", "`temperature` and `top_p` cannot both be specified"), ("top_p",)),
+        (
+            lambda body: failure(400, "Only 1", param="top_p") if "top_p" in body else completion("a"),
+            ("top_p",),
+        ),
+    ],
+)
+def test_every_reply_names_the_sampling_fields_that_were_not_in_force(answer, refused):
+    with talking_to(answer) as (model, server):
+        replies = [model.sample(replace(REQUEST, top_p=1), 1)[0] for _ in range(2)]
+    assert server.bodies[0]["top_p"] == 1
+    assert [reply.refused for reply in replies] == [refused, refused]
+    assert {"temperature", "top_p"} - server.bodies[-1].keys() == set(refused)
+
+
+def test_a_reply_reads_back_from_json_as_it_was():
+    assert Reply("a", 1, 2, refused=["top_p"]) == Reply("a", 1, 2, refused=("top_p",))
+
+
+def test_a_temperature_that_anthropic_would_cap_silently_is_refused():
+    with talking_to(in_turn(completion("text"))) as (model, _):
+        model.endpoint.address = "https://api.anthropic.com/v1"  # only its label
+        assert model.sample(replace(REQUEST, temperature=1), 1)
+        with pytest.raises(ModelError, match="above 1"):
+            model.sample(replace(REQUEST, temperature=1.5), 1)
+
+
+def test_fields_override_ours_and_null_leaves_one_out():
+    given = {"top_p": 0.9, "max_completion_tokens": 9, "chat_template_kwargs": {"enable_thinking": None}}
+    with talking_to(in_turn(completion("text")), fields=given | {"temperature": None}) as (model, server):
+        [reply] = pickle.loads(pickle.dumps(model)).sample(replace(REQUEST, top_p=1), 1)
+    assert server.bodies == [{"model": "m", "messages": [{"role": "user", "content": "Write f."}], **given}]
+    assert reply.refused == ()
+
+
+@pytest.mark.parametrize(
+    ("field", "complaint"),
+    [
+        ("top_k", "Unknown parameter: 'top_k'."),
+        ("top_k", "Bad request"),
+        ("temperature", "Unsupported value: 'temperature'"),
+        ("top_p", "`temperature` and `top_p` cannot both be specified"),
+        ("max_tokens", "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."),
+    ],
+)
+def test_a_given_field_is_never_dropped(field, complaint):
+    with (
+        talking_to(refusing(field, complaint), fields={field: 1}) as (model, server),
+        pytest.raises(ModelError, match=f"field.* `?{field}"),
+    ):
+        model.sample(REQUEST, 2)
+    assert all(field in body for body in server.bodies)
+
+
+def test_our_top_p_gives_way_to_a_given_temperature():
+    both = refusing("top_p", "`temperature` and `top_p` cannot both be specified")
+    with talking_to(both, fields={"temperature": 0.5}) as (model, _):
+        assert model.sample(replace(REQUEST, top_p=1), 1)[0].refused == ("top_p",)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"stream": true}', "`stream`"),
+        ('{"n": null}', "`n`"),
+        ("[1]", "as an object"),
+        ('{"top_p": NaN}', "plain JSON"),
+        ('{"user": "\\ud800"}', "plain JSON"),
+        ("{top_k: 1}", "not JSON"),
+    ],
+)
+def test_unusable_fields_are_refused(text, cause):
+    with pytest.raises(ModelError, match=cause):
+        fields_from_json(text)
+
+
+def test_a_named_key_is_the_only_one_sent(monkeypatch):
+    monkeypatch.setenv("OTHER_KEY", "other-key")
+    with talking_to(in_turn(failure(401, "Bad: other-key")), key_variable="OTHER_KEY") as (model, server):
+        with pytest.raises(ModelError, match=r"Bad: <key>.*Set OTHER_KEY"):
+            pickle.loads(pickle.dumps(model)).sample(REQUEST, 1)
+        monkeypatch.delenv("OTHER_KEY")
+        with pytest.raises(ModelError, match="OTHER_KEY is not set"):
+            model.sample(REQUEST, 1)
+        with pytest.raises(ModelError, match="OTHER_KEY is not set"):
+            open_model("openai:m", server.url, key_variable="OTHER_KEY")
+        with pytest.raises(ModelError, match="name of an environment variable") as raised:
+            open_model("openai:m", server.url, key_variable=KEY)
+    assert KEY not in str(raised.value)
+    assert server.keys == ["Bearer other-key"]
+
+
+def test_a_count_of_the_first_choice_alone_is_not_spread_over_several():
+    def like_llama_cpp(body):
+        status, answer = completion(*["text"] * body.get("n", 1), usage=(11, 4))
+        return status, answer | {"timings": {"predicted_n": 4}}
+
+    with talking_to(like_llama_cpp) as (model, server):
+        assert Recorder(Tape(), model, Judge()).replies(REQUEST, 0, range(3)) == [Reply("text", 11, 4)] * 3
+    assert [body.get("n") for body in server.bodies] == [3, None, None]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        CAP_SPENT,
+        completion("", usage=(3, 50), finish_reason="length"),
+        completion("Maybe x\n", usage=(3, 50), finish_reason="length", reasoning_content="Maybe x"),
+    ],
+)
+def test_reasoning_that_uses_the_cap_is_an_empty_reply_with_one_warning(answer, caplog):
+    with talking_to(in_turn(answer)) as (model, _):
+        replies = [model.sample(REQUEST, 1)[0] for _ in range(8)]
+    assert {(reply.text, reply.completion_tokens, reply.cut_off) for reply in replies} == {("", 50, True)}
+    [warning] = caplog.messages
+    assert "--max-tokens" in warning
+    assert """--fields '{"reasoning_effort": "low"}'""" in warning
+
+
+def test_a_cut_off_answer_that_quotes_its_reasoning_is_kept():
+    with talking_to(in_turn(completion("code", finish_reason="length", reasoning="Try code"))) as (model, _):
+        assert model.sample(REQUEST, 1)[0].text == "code"
+
+
+@pytest.mark.parametrize("content", [None, "", PREFILLED.prefill])
+@pytest.mark.parametrize("finish_reason", ["stop", "length"])
+def test_a_prefill_that_lands_in_the_reasoning_stops_the_run(content, finish_reason, caplog):
+    answer = completion(content, finish_reason=finish_reason, reasoning_content="x): pass")
+    with (
+        talking_to(in_turn(answer), True) as (model, _),
+        pytest.raises(ModelError, match="without --prefill"),
+    ):
+        model.sample(PREFILLED, 1)
+    assert caplog.messages == []
+
+
+def test_a_long_problem_that_was_dropped_before_a_prefill_is_noticed():
+    long = (Message("user", "word " * 6000),)
+    with talking_to(in_turn(completion("text", usage=(30, 5))), prefill=True) as (model, _):
+        assert model.sample(Request(long), 1)  # a server that counts only what it had not cached
+        with pytest.raises(PromptTooLongError, match="only 30 tokens"):
+            model.sample(replace(PREFILLED, messages=long), 1)
+
+
+def test_a_lone_surrogate_in_a_prompt_is_spelled_out():
+    request = Request((Message("user", "é '\ud800'"),), prefill="\udfff")
+    with talking_to(in_turn(completion("\\udfff + 1")), prefill=True) as (model, server):
+        assert model.sample(request, 1)[0].text == " + 1"
+    assert [message["content"] for message in server.bodies[0]["messages"]] == ["é '\\ud800'", "\\udfff"]
+
+
+def test_the_probe_does_not_take_reasoning_for_a_continued_prefill():
+    with talking_to(in_turn(completion(None, reasoning=" 6, 7"))) as (model, _):
+        assert dict(probe(model))["prefill"].startswith("not continued")
+
+
+def test_the_probe_gets_through_a_reasoning_model():
+    def answer(body):
+        if refused := body.keys() & {"max_tokens", "top_p", "temperature"}:
+            return failure(400, f"Unsupported parameter: '{min(refused)}'")
+        return CAP_SPENT if body["max_completion_tokens"] < 100 else completion("1, 2")
+
+    with talking_to(answer) as (model, _):
+        found = {subject: behaviour.split()[0].strip(",") for subject, behaviour in probe(model)}
+    assert found == {
+        "temperature": "refused",
+        "top_p": "refused",
+        "reasoning": "comes",
+        "usage": "reported",
+        "max_tokens": "refused",
+        "max_completion_tokens": "honoured",
+        "n": "cannot",
+        "seed": "cannot",
+        "prefill": "not",
+    }

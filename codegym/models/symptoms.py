@@ -1,0 +1,46 @@
+"""Warns, once each, of replies that are paid for and can find nothing."""
+
+import logging
+from dataclasses import dataclass, field
+
+from codegym.models.protocol import Reply, Request
+
+log = logging.getLogger(__name__)
+
+IDENTICAL_IN_A_ROW = 6
+REMEMBERED_REQUESTS = 1024
+MORE_ROOM = """Raise --max-tokens, or ask for less reasoning with --fields '{"reasoning_effort": "low"}'."""
+
+
+def is_all_reasoning(reply: Reply) -> bool:
+    text = reply.text.lstrip()
+    return reply.cut_off and (not text or (text.startswith("<think>") and "</think>" not in text))
+
+
+@dataclass
+class Symptoms:
+    _last_texts: dict[int, str] = field(default_factory=dict)
+    _identical: int = 0
+    _said: dict[str, object] = field(default_factory=dict)
+
+    def watch(self, model: str, request: Request, replies: list[Reply], temperature: float | None) -> None:
+        if any(map(is_all_reasoning, replies)):
+            self._say(f"A reply of {model} is empty, because its reasoning used all the tokens. {MORE_ROOM}")
+        if temperature == 0:
+            return
+        if len(self._last_texts) > REMEMBERED_REQUESTS:
+            self._last_texts = {}
+        for text in (reply.text for reply in replies if not is_all_reasoning(reply)):
+            if (last := self._last_texts.get(hash(request))) is not None:
+                self._identical = self._identical + 1 if last == text else 0
+            self._last_texts[hash(request)] = text
+        if self._identical >= IDENTICAL_IN_A_ROW:
+            self._say(
+                f"{model} gives identical samples, so more of them may find nothing new. "
+                "See that its server samples, and has no fixed seed."
+            )
+
+    def _say(self, message: str) -> None:
+        ours = object()
+        if self._said.setdefault(message, ours) is ours:  # the first of many threads
+            log.warning(message)
