@@ -61,7 +61,7 @@ def convert(source: str, home: Path) -> Path:
 def generation_config(source: str) -> dict[str, Any]:
     """It names the tokens that end a turn. Nothing is downloaded, and a model without one gives {}."""
     try:
-        path = transformers.utils.cached_file(source, GENERATION_CONFIG, local_files_only=True)
+        path = transformers.utils.hub.cached_file(source, GENERATION_CONFIG, local_files_only=True)
     except OSError:
         return {}
     return dict(json.loads(Path(path).read_bytes())) if path else {}
