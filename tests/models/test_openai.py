@@ -290,7 +290,10 @@ def test_a_count_of_the_first_choice_alone_is_not_spread_over_several():
         return status, answer | {"timings": {"predicted_n": 4}}
 
     with talking_to(like_llama_cpp) as (model, server):
-        assert Recorder(Tape(), model, Judge()).replies(REQUEST, 0, range(3)) == [Reply("text", 11, 4)] * 3
+        assert (
+            Replies(Tape(), ModelCard.of(model), model).draw(REQUEST, 0, range(3))
+            == [Reply("text", 11, 4)] * 3
+        )
     assert [body.get("n") for body in server.bodies] == [3, None, None]
 
 
