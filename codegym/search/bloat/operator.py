@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import zip_longest
@@ -13,10 +14,9 @@ from codegym.problems.syntax import find_function, try_parse
 from codegym.search.attempt import Attempt, Draft
 from codegym.search.bloat import tracer
 from codegym.search.bloat.program import BloatedProgram, Variable
-from codegym.search.bloat.renaming import renamed, variable
+from codegym.search.bloat.renaming import UNWRITABLE, expression_of, renamed, variable, written
 from codegym.search.bloat.splitting import single_assignments
-from codegym.search.extraction import extract_program
-from codegym.search.extraction.v1.blocks import code_blocks
+from codegym.search.extraction import EXTRACTORS, extract_program
 from codegym.search.operators import Draw, Operator, Prompt
 from codegym.search.prompts import CLOSING_FENCE, OPENING_FENCE, Prompter
 from codegym.search.settings import Settings
@@ -96,16 +96,20 @@ def _empty_program(prompter: Prompter) -> BloatedProgram | None:
 
 def _new_lines(prefill: str, reply: str, program: BloatedProgram, version: int) -> list[Variable]:
     if prefill:
-        return single_assignments(prefill.rpartition("\n")[2] + re.split(r"\n(?=\S)", reply)[0], program)
+        body = prefill.rpartition("\n")[2] + re.split(r"\n(?=\S)", reply)[0]
+        return single_assignments(body, program, version)
     code = extract_program(reply, program.function, version=version)
     if (module := try_parse(code)) and (function := find_function(module, program.function)):
         imports = [each for each in module.body if isinstance(each, ast.Import | ast.ImportFrom)]
         parameters = [parameter.arg for parameter in function.args.args if parameter.arg != "self"]
-        return single_assignments("\n".join(map(ast.unparse, imports + function.body)), program, parameters)
+        statements = []
+        for statement in imports + function.body:
+            with suppress(*UNWRITABLE):
+                statements.append(ast.unparse(statement))
+        return single_assignments("\n".join(statements), program, version, parameters)
     # The lines alone, or a function that was cut off.
-    blocks = code_blocks(reply)
-    body = re.split(r"def .*:.*\n", code)[-1] if code else blocks[-1].code if blocks else ""
-    return single_assignments(body, program)
+    body = re.split(r"def [^:\n]*+:.*\n", code)[-1] if code else EXTRACTORS[version].last_code(reply)
+    return single_assignments(body, program, version)
 
 
 def _executed(
@@ -125,7 +129,7 @@ def _executed(
     calls = [(repr(preamble), arguments(test), assignments) for test in _examples(prompter)]
     traces = [_read_trace(text) for text in draw.call(_tracer_source(), "trace", calls)]
     return [
-        replace(line, values=tuple(str(trace[line.name]) for trace in traces))
+        replace(line, values=tuple(trace[line.name] for trace in traces))
         for line in lines
         if all(line.name in trace for trace in traces)
     ]
@@ -136,13 +140,14 @@ def _tracer_source() -> str:
     return Path(tracer.__file__).read_text(encoding="utf-8")
 
 
-def _read_trace(text: str | None) -> dict[str, object]:
+def _read_trace(text: str | None) -> dict[str, str]:
     """The lines ran beside the tracer and may have garbled its answer. Only the judge gives scores."""
     try:
         trace = json.loads(text or "")
     except (ValueError, RecursionError):
         return {}
-    return trace if isinstance(trace, dict) else {}
+    values = trace.items() if isinstance(trace, dict) else ()
+    return {name: value for name, value in values if isinstance(value, str)}
 
 
 def _with_new_values(program: BloatedProgram, lines: list[Variable]) -> BloatedProgram:
@@ -153,11 +158,12 @@ def _with_new_values(program: BloatedProgram, lines: list[Variable]) -> BloatedP
         if any(re.fullmatch(r"new\d+", name) and name not in final_names for name in line.uses):
             continue
         if line.values not in holders:
+            try:
+                expression = written(renamed(expression_of(line.expression), final_names))
+            except UNWRITABLE:
+                continue
             holders[line.values] = name = program.next_name
-            expression = renamed(ast.parse(line.expression, mode="eval").body, final_names)
-            program = replace(
-                program, lines=(*program.lines, Variable(name, ast.unparse(expression), line.values))
-            )
+            program = replace(program, lines=(*program.lines, Variable(name, expression, line.values)))
         final_names[line.name] = variable(holders[line.values])
     return program
 
@@ -172,5 +178,5 @@ def _same(value: str, expected: str) -> bool:
         return bool(
             value == tracer.abbreviated(expected) or ast.literal_eval(value) == ast.literal_eval(expected)
         )
-    except (ValueError, SyntaxError, TypeError, RecursionError):
+    except (*UNWRITABLE, MemoryError, OverflowError, TypeError):
         return False

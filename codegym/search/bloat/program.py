@@ -1,11 +1,10 @@
 """The bloated program: straight-line code that keeps every line which gave a new value."""
 
-import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from codegym.problems.syntax import loaded_names
+from codegym.problems.syntax import loaded_names, parse
 from codegym.text import shortened
 
 # Lines may use these without importing them.
@@ -26,7 +25,7 @@ class Variable:
 
     @cached_property
     def uses(self) -> set[str]:
-        return loaded_names(ast.parse(self.expression))
+        return loaded_names(parse(self.expression))
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,29 @@ import ast
 import copy
 from collections.abc import Mapping
 
-from codegym.problems.syntax import loaded_names
+from codegym.problems.syntax import loaded_names, parse
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+UNWRITABLE = (RecursionError, SyntaxError, ValueError)
+"""What renaming or writing out raises for a tree too deep, an integer too long, or a bare `*a`."""
 
 
 def variable(name: str) -> ast.Name:
     return ast.Name(name, ast.Load())
+
+
+def expression_of(source: str) -> ast.expr:
+    match parse(f"({source})").body:
+        case [ast.Expr(expression)]:
+            return expression
+    raise SyntaxError(f"{source} is no expression")
+
+
+def written(expression: ast.expr) -> str:
+    """Its source, which is sure to parse again."""
+    source = ast.unparse(expression)
+    expression_of(source)
+    return source
 
 
 def renamed(expression: ast.expr, replacements: Mapping[str, ast.expr]) -> ast.expr:
@@ -66,4 +82,4 @@ def _with_aliases(scope: ast.expr, aliases: dict[str, str]) -> ast.expr:
     if not aliases:
         return scope
     source = f"(lambda {', '.join(aliases.values())}: {ast.unparse(scope)})({', '.join(aliases)})"
-    return ast.parse(source, mode="eval").body
+    return expression_of(source)

@@ -1,45 +1,58 @@
 """Splits code that a model wrote into single assignments, each to a variable of its own."""
 
 import ast
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import takewhile
 
 from codegym.problems.syntax import loaded_names, try_parse
 from codegym.search.bloat.program import BloatedProgram, Variable
-from codegym.search.bloat.renaming import renamed, variable
+from codegym.search.bloat.renaming import UNWRITABLE, expression_of, renamed, variable, written
+from codegym.search.extraction.v2.dependencies import Statement
 
 LAZY_BUILTINS = {"enumerate", "filter", "map", "reversed", "zip"}
 CLOCKS = {"now", "today", "utcnow"}
 MAX_STATEMENT_LINES = 12
 MAX_EXPRESSION_NODES = 200
+# Lambdas are written out where they are used, so a chain of them can double a line again and again.
+MAX_WRITTEN_OUT_NODES = 1000
+# No line has this name, so one that uses it fails.
+UNKNOWN = variable("new0")
 
 
-def single_assignments(code: str, program: BloatedProgram, parameters: Sequence[str] = ()) -> list[Variable]:
-    """The lines with which `code` continues `program`, named new1, new2... Loops and ifs are skipped.
+def single_assignments(
+    code: str, program: BloatedProgram, version: int, parameters: Sequence[str] = ()
+) -> list[Variable]:
+    """The lines with which `code` continues `program`, named new1, new2... Loops are skipped.
 
-    `parameters` are the names that `code` has for the program's own, if they differ.
+    `version` is that of extraction. `parameters` are the names that `code` has for the program's own.
     """
-    splitter = _Splitter(program, parameters)
-    for statement in _statements(code):
-        splitter.add(statement)
+    splitter = (_Splitter if version == 1 else _BranchingSplitter)(program, parameters)
+    for statement in _statements(code, whole_branches=version > 1):
+        with suppress(*UNWRITABLE):
+            splitter.add(statement)
     return splitter.lines
 
 
-def _statements(code: str) -> Iterator[ast.stmt]:
+def _statements(code: str, whole_branches: bool) -> Iterator[ast.stmt]:
     """The statements that parse: a broken or cut-off one costs only itself."""
     lines = textwrap.dedent(code).split("\n")
     start = 0
     while start < len(lines):
-        length = 1
-        for tried in range(1, MAX_STATEMENT_LINES + 1):
-            if module := try_parse("\n".join(lines[start : start + tried])):
-                yield from module.body
-                length = tried
-                break
-        start += length
+        ends = range(start + 1, min(start + MAX_STATEMENT_LINES, len(lines)) + 1)
+        if whole_branches and re.match(r"(if|for|while|try|with)\b", lines[start]):
+            inside = takewhile(lambda end: re.match(r"\s|el|except|$", lines[end]), ends[:-1])
+            ends = ends[: len(list(inside)) + 1][::-1]
+        attempts = ((end, try_parse("\n".join(lines[start:end]))) for end in ends)
+        start, module = next((each for each in attempts if each[1]), (start + 1, None))
+        yield from module.body if module else ()
 
 
 class _Splitter:
+    """Follows assignments, returns and imports, and passes over the rest."""
+
     def __init__(self, program: BloatedProgram, parameters: Sequence[str]) -> None:
         self.lines: list[Variable] = []
         self._meanings: dict[str, ast.expr] = {each.name: variable(each.name) for each in program.variables}
@@ -48,12 +61,25 @@ class _Splitter:
         self._closures: dict[str, set[str]] = {}
 
     def add(self, statement: ast.stmt) -> None:
+        if self._is_usable(statement):
+            self._follow(statement)
+        else:
+            self._skip(statement)
+
+    def _is_usable(self, statement: ast.stmt) -> bool:
         nodes = list(ast.walk(statement))
         binds_or_suspends = (ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Await)
         if len(nodes) > MAX_EXPRESSION_NODES or any(isinstance(node, binds_or_suspends) for node in nodes):
-            return
+            return False
         if any(isinstance(node, ast.Attribute) and node.attr in CLOCKS for node in nodes):
-            return  # its value would go into a prompt, and differ on a replay
+            return False  # its value would go into a prompt, and differ on a replay
+        meanings = (self._meanings.get(node.id, node) for node in nodes if isinstance(node, ast.Name))
+        return sum(1 for meaning in meanings for _ in ast.walk(meaning)) <= MAX_WRITTEN_OUT_NODES
+
+    def _skip(self, statement: ast.stmt) -> None:
+        pass
+
+    def _follow(self, statement: ast.stmt) -> None:
         match statement:
             case ast.Assign(targets=[ast.Name(id=name)], value=ast.Lambda() as function):
                 # A function has no value to show, so it is written out wherever it is used.
@@ -77,6 +103,8 @@ class _Splitter:
                     self._bind(
                         alias.asname or alias.name, ast.Attribute(variable(module), alias.name, ast.Load())
                     )
+            case _:
+                self._skip(statement)
 
     def _evaluate(self, value: ast.expr) -> ast.expr:
         match value:
@@ -98,7 +126,7 @@ class _Splitter:
                     index = (
                         i if i < star else i - len(parts) if i > star else f"{i}:{i + 1 - len(parts) or ''}"
                     )
-                    item = self._emit(ast.parse(f"[*{whole}][{index}]", mode="eval").body)
+                    item = self._emit(expression_of(f"[*{whole}][{index}]"))
                     self._assign(part.value if isinstance(part, ast.Starred) else part, item)
 
     def _bind(self, name: str, meaning: ast.expr) -> None:
@@ -109,5 +137,39 @@ class _Splitter:
             self._bind(function, ast.Constant(None))
 
     def _emit(self, value: ast.expr) -> ast.expr:
-        self.lines.append(Variable(f"new{len(self.lines) + 1}", ast.unparse(value)))
+        self.lines.append(Variable(f"new{len(self.lines) + 1}", written(value)))
         return variable(self.lines[-1].name)
+
+
+class _BranchingSplitter(_Splitter):
+    """Also writes a simple `if` as a conditional expression, and forgets what a skipped statement changes."""
+
+    def __init__(self, program: BloatedProgram, parameters: Sequence[str]) -> None:
+        super().__init__(program, parameters)
+        self._early_returns: list[tuple[ast.expr, ast.expr]] = []
+
+    def _skip(self, statement: ast.stmt) -> None:
+        for name in sorted(Statement(statement, "").sets & self._meanings.keys()):
+            self._bind(name, UNKNOWN)
+
+    def _follow(self, statement: ast.stmt) -> None:
+        match statement:
+            case ast.If(test, [ast.Return(ast.expr() as value)], otherwise):
+                self._early_returns.append((renamed(test, self._meanings), renamed(value, self._meanings)))
+                for each in otherwise:
+                    self._follow(each)
+            case ast.If(test, [ast.Assign([ast.Name(name)], value)], []) if name in self._meanings:
+                self._bind(name, self._evaluate(ast.IfExp(test, value, variable(name))))
+            case ast.If(
+                test, [ast.Assign([ast.Name(name)], value)], [ast.Assign([ast.Name(same)], other)]
+            ) if same == name:
+                self._bind(name, self._evaluate(ast.IfExp(test, value, other)))
+            case ast.Return(ast.expr() as value) if self._early_returns:
+                self._evaluate(value)  # the model's special cases may be wrong
+                result = renamed(value, self._meanings)
+                for test, early in reversed(self._early_returns):
+                    result = ast.IfExp(test, early, result)
+                self._emit(result)
+                self._early_returns.clear()
+            case _:
+                super()._follow(statement)

@@ -12,14 +12,13 @@ from codegym.search.extraction.v2 import reasoning as reasoning_2
 class Extractor(NamedTuple):
     program: Callable[[str, str, str, str], str]
     without_reasoning: Callable[[str], str]
+    last_code: Callable[[str], str]
+    """The last stretch of code in a reply, whatever it defines."""
 
 
 EXTRACTORS = {
-    1: Extractor(
-        lambda reply, function, head, _: choice_1.extract_program(reply, function, head),
-        blocks_1.without_reasoning,
-    ),
-    2: Extractor(choice_2.extract_program, reasoning_2.without_reasoning),
+    1: Extractor(choice_1.extract_program, blocks_1.without_reasoning, blocks_1.last_code),
+    2: Extractor(choice_2.extract_program, reasoning_2.without_reasoning, choice_2.last_code),
 }
 
 

@@ -56,13 +56,29 @@ def test_the_posters_example_step_by_step():
         (" list(a)\n    return v1[0]", ["v1 = a[0]"]),
         (" sum(i for i in range(10**12))\n    v2 = len(a)", ["v1 = len(a)"]),
         (" exit(0)\n    v2 = len(a)", ["v1 = len(a)"]),
-        (" len(a)\n    for x in a:\n        v1 += x\n    v1 += 1", ["v1 = len(a)", "v2 = v1 + 1"]),
         (" (1 +\n    v2 = math.prod(a)", ["v1 = math.prod(a)"]),
     ],
-    ids=["mutates", "mutates input", "fails once", "twin", "hangs", "exits", "loop", "broken"],
+    ids=["mutates", "mutates input", "fails once", "twin", "hangs", "exits", "broken"],
 )
 def test_which_lines_are_kept(continuation, kept):
     assert iterate(bloating(LISTS, continuation, bloat_samples=1)) == kept
+
+
+@pytest.mark.parametrize(
+    ("rest", "first", "second"),
+    [
+        ("for x in a:\n        v1 += x\n    v1 += 1", ["v1 + 1"], []),
+        ("a.sort()\n    v2 = a[0]", ["a[0]"], []),
+        ("if v1 < 2:\n        return 0\n    return a[1]", [], ["0 if v1 < 2 else a[1]"]),
+        ("if v1 > 2:\n        return 7\n    else:\n        return v1", [], ["7 if v1 > 2 else v1"]),
+        ("if v1 > 2: v1 = 2\n    return -v1", ["-v1"], ["2 if v1 > 2 else v1", "-v2"]),
+        ("if v1 > 2:\n        x = 4\n    else:\n        x = 6\n    return x", [], ["4 if v1 > 2 else 6"]),
+    ],
+)
+def test_version_2_follows_a_simple_if_and_builds_nothing_on_what_it_skips(rest, first, second):
+    for version, kept in (1, first), (2, second):
+        with bloating(LISTS, f" len(a)\n    {rest}", bloat_samples=1, extraction_version=version) as env:
+            assert [line.partition(" = ")[2] for line in iterate(env)] == ["len(a)", *kept]
 
 
 def test_a_model_without_prefill_may_repeat_the_listing():

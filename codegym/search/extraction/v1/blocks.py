@@ -48,3 +48,7 @@ def code_blocks(reply: str) -> list[Block]:
             lines.append(line)
     end_block()
     return sorted(blocks, key=lambda block: block.fenced)
+
+
+def last_code(reply: str) -> str:
+    return next((block.code for block in reversed(code_blocks(reply))), "")

@@ -16,12 +16,7 @@ MAX_TRIMS = 30
 Offer = dict[str, tuple[ast.stmt, str]]
 
 
-def extract_program(reply: str, function: str = "", head: str = "") -> str:
-    """The program in `reply`, or "" if it has none.
-
-    `function` is the name that it must define, if any. `head` is code that a bare body continues.
-    A program that does not parse is still returned, so that it can be repaired.
-    """
+def extract_program(reply: str, function: str, head: str, preamble: str) -> str:
     blocks = code_blocks(reply)
     if function:
         found = _definition(blocks, function, head) or _continuation(blocks, function, head)

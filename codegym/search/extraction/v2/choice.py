@@ -48,6 +48,11 @@ def extract_program(reply: str, function: str, head: str, preamble: str) -> str:
     return found[0].program if found else ""
 
 
+def last_code(reply: str) -> str:
+    fenced_last = sorted(snippets(without_reasoning(reply)), key=lambda snippet: snippet.fenced)
+    return fenced_last[-1].source.text if fenced_last else ""
+
+
 def _rank(candidate: Candidate, found: Sequence[Candidate], function: str, given: set[str]) -> Rank:
     program, statements = candidate.program, candidate.statements
     module = ast.Module([each.node for each in statements], [])
