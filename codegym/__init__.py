@@ -9,13 +9,19 @@ from codegym.errors import CodegymError
 __all__ = ["CodegymError"]
 
 
-def _register(env_id: str, name: str) -> None:
+def _register(env_id: str, name: str, vector: str | None = None) -> None:
     # The env enforces its own order of calls. With no wrapper around it, `env.action_masks()` just works.
-    gymnasium.register(env_id, f"codegym.env:{name}", order_enforce=False, disable_env_checker=True)
+    gymnasium.register(
+        env_id,
+        f"codegym.env:{name}",
+        order_enforce=False,
+        disable_env_checker=True,
+        vector_entry_point=vector,
+    )
 
 
 warnings.filterwarnings("ignore", ".*The environment CodeGym.* is out of date")  # every id is kept for good
 _register("CodeGym-v0", "CodeGymEnv")
-_register("CodeGym-v1", "CodeGymV1Env")
+_register("CodeGym-v1", "CodeGymV1Env", vector="codegym.env.vector:make_vector_env")
 _register("CodeGymFlat-v0", "CodeGymFlatEnv")
 _register("CodeGymFlat-v1", "CodeGymFlatV1Env")

@@ -35,3 +35,11 @@ def data_dir():
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("CODEGYM_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session")
+def mixed_tape(tmp_path_factory):
+    """Arguments for a complete tape of two prompted models and one imported, with probes and prices."""
+    from tests.toy import record_mixed_tape
+
+    return record_mixed_tape(tmp_path_factory.mktemp("mixed") / "mixed.tape")

@@ -1,9 +1,14 @@
 """A problem on which a test can ask for any score."""
 
 import random
+from dataclasses import replace
 
 from codegym.env import CodeGymEnv
 from codegym.problems import parse_problem
+from codegym.problems.samples import Sample
+from codegym.study import record
+from codegym.tape import Tape
+from codegym.tape.imports import import_samples
 from tests.fakes import FakeModel, fenced, scripted
 
 
@@ -59,3 +64,25 @@ def play_randomly(env, seed, **options):
         assert not truncated
         history.append((observation, reward, terminated, info, env.action_masks()))
     return history
+
+
+PRICES = {"small": 1, "large": {"prompt": 10, "completion": 30}, "theirs": 3}
+
+
+def named_model(name):
+    """Erratic in a way of its own."""
+    return FakeModel(lambda request, draw: erratic_reply(request, f"{name} {draw}"), name)
+
+
+def record_mixed_tape(path):
+    problems = [replace(identity(id), probes=(("3",), ("6",), ("8",), ("'a'",))) for id in ("one", "two")]
+    samples = [Sample({}, each, passing(tests)) for each in problems for tests in (7, 10, 7, 2)]
+    with Tape(path, create=True) as tape:
+        import_samples(tape, samples, "theirs")
+    shape = (
+        "expand=3,append@small=2,refine_thought@large=1/repair@large=1,modify~small=1/modify@small~large=1"
+    )
+    models = ["theirs", named_model("small"), named_model("large")]
+    done = record(problems=problems, tape=path, models=models, prices=PRICES, shape=shape, budget=8)
+    assert done.complete == 2
+    return {"problems": problems, "tape": path}

@@ -9,6 +9,8 @@ from codegym_agents.line_tree import LineTree
 from codegym_agents.mcts import MCTSAppend, MCTSModify, TreeOfThought
 from codegym_agents.names import agent_factory
 from codegym_agents.pinned import Pinned
+from codegym_agents.priced.policy import PricedPolicy
+from codegym_agents.priced.profiles import measure
 from codegym_agents.rex import REx
 from codegym_agents.uniform import RandomAgent
 from codegym_agents.wps import WithinPromptSearch
@@ -23,9 +25,11 @@ __all__ = [
     "MCTSAppend",
     "MCTSModify",
     "Pinned",
+    "PricedPolicy",
     "REx",
     "RandomAgent",
     "TreeOfThought",
     "WithinPromptSearch",
     "agent_factory",
+    "measure",
 ]

@@ -19,13 +19,15 @@ class Cascade:
     stages: Stages | None = None
     """By default every model, the cheapest first, with equal tries. The dearest gets those left over."""
 
+    needs_v1 = True
+
     def reset(self, rng: np.random.Generator) -> None:
         self._plan: Stages | None = None
 
     def act(self, state: State) -> Action:
         if self._plan is None:
-            given = [(state.pinned(model).models[0], tries) for model, tries in self.stages or ()]
-            self._plan = given or cheapest_first(state)
+            stages = cheapest_first(state) if self.stages is None else self.stages
+            self._plan = [(state.pinned(model).models[0], tries) for model, tries in stages]
         drawn = Counter(node.model for node in state.nodes)
         for model, tries in self._plan if state.value(ROOT) < 1 else ():
             action = Action(ROOT, f"expand@{model}" if len(state.models) > 1 else "expand")

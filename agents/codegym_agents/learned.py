@@ -1,6 +1,5 @@
-"""A trained selection policy as an agent. It needs NumPy alone."""
+"""A policy that was trained on v0, as an agent. It needs NumPy alone."""
 
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -11,21 +10,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from codegym import CodegymError
 from codegym.env.features import global_features, node_features, price_features
-from codegym.files import replacing
+from codegym.problems import Problem
 from codegym.search import ROOT, STOP, Action, State
 from codegym.search.settings import Settings
+from codegym.search.submitting import best_visible
 from codegym_agents.ending import submit
+from codegym_agents.policy_files import PolicyError, Stored, Weights, check_sound, packed, read_policy
+from codegym_agents.priced.policy import PricedPolicy
 
-FORMAT_VERSION = 1
 PACKAGED_POLICY = Path(__file__).with_name("learned.npz")
-
-Weights = dict[str, NDArray[np.float32]]
-
-
-class PolicyError(CodegymError):
-    """A policy cannot be loaded, or does not fit the env."""
 
 
 def weight_shapes(operators: Sequence[str], hidden: int) -> dict[str, tuple[int, ...]]:
@@ -72,7 +66,7 @@ def feature_names(operators: Sequence[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Learned:
+class Learned(Stored):
     """Scores every node with the same weights, and takes the legal action with the highest score."""
 
     weights: Weights
@@ -119,33 +113,42 @@ class Learned:
             layers = [[name for name in layer if layer[name]] for layer in shape.layers]
         return {*layers[0], *[STOP.operator] * self._settings.priced}, set().union(*layers[1:])
 
-    def save(self, path: Path) -> None:
-        header = {"format": "codegym-policy", "version": FORMAT_VERSION, "origin": asdict(self.origin)}
-        arrays: dict[str, Any] = {"header": np.array(json.dumps(header)), **self.weights}
-        with replacing(path) as file:
-            np.savez_compressed(file, **arrays)
+    def has_seen(self, problem: Problem) -> bool:
+        return problem.fingerprint in self.origin.problems.values()
+
+    def to_bytes(self) -> bytes:
+        return packed(1, {"origin": asdict(self.origin)}, self.weights)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str] = PACKAGED_POLICY) -> Self:
-        try:
-            with Path(path).open("rb") as file:
-                weights = dict(np.load(file, allow_pickle=False))
-            header = json.loads(str(weights.pop("header")))
-            if header["version"] > FORMAT_VERSION:
-                raise PolicyError(
-                    f"{path} has format {header['version']}, and this codegym reads up to {FORMAT_VERSION}. "
-                    "Upgrade codegym."
-                )
-            origin = Origin(**header["origin"])
-            weights = _for_todays_features(weights, origin)
-            _check_sound(weights, origin.operators)
-        except PolicyError:
-            raise
-        except Exception as error:  # damage reaches zipfile, zlib and NumPy's parser, each with many errors
-            raise PolicyError(
-                f"Cannot load {path} ({error}). Give a policy.npz from `codegym train`."
-            ) from error
+    def load(cls, path: str | os.PathLike[str] = PACKAGED_POLICY) -> Self | PricedPolicy:
+        """Any file of `codegym train`. One for v1 gives a `PricedPolicy`."""
+        return read_policy(
+            path,
+            lambda header, weights: (cls if header["version"] == 1 else PricedPolicy).of(header, weights),
+        )
+
+    @classmethod
+    def of(cls, header: dict[str, Any], weights: Weights) -> Self:
+        origin = Origin(**header["origin"])
+        weights = _for_todays_features(weights, origin)
+        check_sound(weights, weight_shapes(origin.operators, len(weights["node_bias"])))
         return cls(weights, replace(origin, features=feature_names(origin.operators)))
+
+
+class Shipped(Learned):
+    """`learned`: this policy on v0, and on v1 the one for priced models."""
+
+    submits, needs_v1 = True, False
+
+    @cached_property
+    def priced(self) -> PricedPolicy:
+        return PricedPolicy.load()
+
+    def act(self, state: State) -> Action:
+        return self.priced.act(state) if state.features["models"] else super().act(state)
+
+    def choose(self, state: State) -> int:
+        return self.priced.choose(state) if state.features["models"] else best_visible(state)
 
 
 @cache
@@ -170,11 +173,3 @@ def _for_todays_features(weights: Weights, origin: Origin) -> Weights:
         "node_context": widened("node_context", *whole),
         "tree_context": widened("tree_context", *whole),
     }
-
-
-def _check_sound(weights: Weights, operators: Sequence[str]) -> None:
-    shapes = {name: array.shape for name, array in weights.items()}
-    if shapes != weight_shapes(operators, len(weights["node_bias"])):
-        raise ValueError("its arrays do not fit together")
-    if not all(np.isfinite(array).all() for array in weights.values()):
-        raise ValueError("some weights are not finite")

@@ -13,7 +13,7 @@ from codegym_agents.ab_mcts import ABMCTS
 from codegym_agents.best_of_n import BestOfN
 from codegym_agents.cascade import Cascade
 from codegym_agents.give_up import GiveUp
-from codegym_agents.learned import PACKAGED_POLICY, Learned
+from codegym_agents.learned import Learned, Shipped
 from codegym_agents.line_tree import LineTree
 from codegym_agents.mcts import MCTSAppend, MCTSModify, TreeOfThought
 from codegym_agents.pinned import Pinned
@@ -54,7 +54,7 @@ def agent_factory(name: str) -> Callable[[], Agent]:
         make = agent_factory(pinned[1])
         return lambda: Pinned(make(), pinned[2])
     if name == "learned" or name.endswith(".npz"):
-        policy = Learned.load(PACKAGED_POLICY if name == "learned" else Path(name).expanduser())
+        policy = Shipped.load() if name == "learned" else Learned.load(Path(name).expanduser())
         return lambda: policy
     module, _, attribute = name.partition(":")
     if not module or not attribute:

@@ -1,5 +1,6 @@
 """`NAME@MODEL`: any agent, on one model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,9 +15,10 @@ class Pinned:
     agent: Agent
     model: str
 
+    needs_v1 = True
+
     def __post_init__(self) -> None:
         self.submits = getattr(self.agent, "submits", False)
-        self.choose = getattr(self.agent, "choose", None)
 
     def reset(self, rng: np.random.Generator) -> None:
         self.agent.reset(rng)
@@ -24,3 +26,8 @@ class Pinned:
     def act(self, state: State) -> Action:
         view = state.pinned(self.model)
         return view.meaning(self.agent.act(view)) if view.has_move or self.submits else STOP
+
+    @property
+    def choose(self) -> Callable[[State], int] | None:
+        own = getattr(self.agent, "choose", None)
+        return own and (lambda state: own(state.pinned(self.model)))

@@ -13,6 +13,7 @@ COMMANDS = {
     "stability": ("stability:StabilityCommand", "Measure how much answers to one prompt differ"),
     "record": ("record:RecordCommand", "Fill a tape completely for a shape"),
     "train": ("train:TrainCommand", "Learn a selection policy"),
+    "measure": ("train:MeasureCommand", "Tell a policy about new models"),
     "report": ("report:ReportCommand", "Draw a benchmark's results as a page, and export them"),
     "tape info": ("tape:TapeInfo", "Show a tape's models, settings and size"),
     "tape export": ("tape:ExportTape", "Write a tape as compressed JSON Lines"),

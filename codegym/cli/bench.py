@@ -13,7 +13,8 @@ from codegym.study import bench
 from codegym.study.comparison import Comparison
 from codegym.study.tables import markdown_table
 from codegym.study.within_prompt import paths
-from codegym_agents import Learned, agent_factory
+from codegym_agents import Learned, PricedPolicy, agent_factory
+from codegym_agents.learned import Shipped
 
 SEARCHES = "best-of-n,mcts-append,mcts-modify,tot,wps,rex,ab-mcts,random"
 
@@ -105,5 +106,10 @@ def _conditions(env: TreeEnv, comparison: Comparison) -> Iterator[str]:
 
 def _overlap(agent: object, env: TreeEnv) -> int:
     policy = getattr(agent, "agent", agent)  # it may be pinned
-    seen = set(policy.origin.problems.values()) if isinstance(policy, Learned) else set()
-    return sum(problem.fingerprint in seen for problem in env.setup.problems.values())
+    if isinstance(policy, Shipped) and env.setup.rules.agent_submits:
+        policy = policy.priced
+    return (
+        sum(map(policy.has_seen, env.setup.problems.values()))
+        if isinstance(policy, Learned | PricedPolicy)
+        else 0
+    )

@@ -25,7 +25,6 @@ from codegym.study.sampling import seeded_sample
 from codegym.tape.cards import cards_on
 from codegym.tape.named import named_tape, open_tape
 from codegym.text import shortened
-from codegym_agents import Cascade, Pinned
 
 log = logging.getLogger(__name__)
 
@@ -123,7 +122,7 @@ class EnvOptions(ModelOptions):
             return True
         if "dollar_price" in self.settings or self.settings.get("visible") == "public":
             return True
-        if any(isinstance(each, Cascade | Pinned) or getattr(each, "submits", False) for each in agents):
+        if any(getattr(each, "needs_v1", getattr(each, "submits", False)) for each in agents):
             return True
         if not self.tape or not (named_tape(self.tape) or self.tape.expanduser().is_file()):
             return False

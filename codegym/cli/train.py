@@ -1,62 +1,94 @@
-"""`codegym train`."""
+"""`codegym train` and `codegym measure`."""
 
-from dataclasses import dataclass, field
-from importlib.util import find_spec
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import tyro
 
 from codegym.cli.options import EnvOptions, ProblemOptions
-from codegym.cli.terminal import progress, show
+from codegym.cli.terminal import show
 from codegym.errors import CodegymError
-from codegym.problems import Problem, load_problems
-from codegym.study.sampling import seeded_sample
+from codegym.study.envs import V0, V1
+from codegym.study.tables import markdown_table
+from codegym_agents import PricedPolicy, measure
+from codegym_agents.priced.profiles import SAMPLES, Profile
+from codegym_agents.training import cross_validate, train
+from codegym_agents.training.folds import trade_off_table
 from codegym_agents.training.hyperparameters import Hyperparameters
-
-VALIDATION_SHARE = 0.25
 
 
 @dataclass(kw_only=True)
 class TrainCommand(EnvOptions, ProblemOptions):
-    """Trains a selection policy with MaskablePPO, and keeps the one that does best on validation problems.
+    """Trains a selection policy, on the set's train split if it has one.
 
-    It trains on the set's train split if it has one, and validates on its validation split or else on a
-    quarter of the training problems. Example: codegym train --token-price 0.0001 --out runs/thrifty
+    On v1 one policy learns every price of a dollar, from a complete tape. On v0, MaskablePPO learns the env's
+    prices, and the policy that does best on validation problems is kept.
+    Example: codegym train --tape adaptivellm-leetcode --all-or-nothing --folds 4 --out runs/leetcode
     """
 
     out: Path = Path("runs/train")
-    """A folder for policy.npz, the checkpoint and TensorBoard's logs. The same command again resumes it."""
+    """A folder for policy.npz and the checkpoint. The same command again resumes it."""
+    folds: int | None = None
+    """Train so many policies, and play each problem with one that never saw it, beside a tuned cascade."""
+    dollar_prices: tuple[float, ...] = ()
+    """At which the folds are played. By default five that span the trade-off."""
+    repeats: int = 5
+    """Episodes of the folds, per agent and problem."""
     training: tyro.conf.OmitArgPrefixes[Hyperparameters] = field(default_factory=Hyperparameters)
 
     def run(self) -> None:
-        if not all(map(find_spec, ["sb3_contrib", "tensorboard"])):
-            raise CodegymError('Training needs the "train" extra. In the checkout: pip install ".[train]"')
-        training, validation = self._split_problems()
-        with (
-            self.make_env(training, dense=self.settings.get("dense", True)) as env,
-            self.make_env(validation) as held_back,
-        ):
-            from codegym_agents.training.trainer import train  # PyTorch takes seconds to import
-
+        if self.folds is not None:
+            self.env = self.env or "v1"
+        arguments = self.problem_arguments(self.sandbox) | self.env_arguments() | asdict(self.training)
+        self._is_v0 = arguments["env"] == V0
+        if self.folds is None:
+            policy = train(self.out, on_round=self._show, caps=self.caps, **arguments)
             show(
-                f"Training on {len(training)} problems and validating on {len(validation)}, "
-                f"with replies of {env.setup.models[0].name}."
+                f"The {'best ' * self._is_v0}policy is {self.out / 'policy.npz'}. It has seen "
+                f"{len(policy.origin.problems)} problems. Give that path to `codegym bench --agents`."
             )
-            with progress("Rounds", -(-self.training.steps // self.training.round_steps)) as advance:
-                for steps, earned, is_best in train(env, held_back, self.out, self.training, self.seed):
-                    show(f"{steps:>9,} steps: validation return {earned:.3f}{'  (best)' * is_best}")
-                    advance()
-        show(f"The best policy is {self.out / 'policy.npz'}. Give that path to `codegym bench --agents`.")
+            return
+        run = cross_validate(
+            self.out,
+            self.folds,
+            dollar_prices=self.dollar_prices,
+            repeats=self.repeats,
+            on_round=self._show,
+            **arguments,
+        )
+        show(
+            f"\nOn {len(run.comparison.problems)} unseen problems: the share solved, and dollars per 1,000.",
+            "",
+            markdown_table(*trade_off_table(run)),
+            f"\nThe episodes are in {self.out}. `codegym report {self.out}` draws them.",
+        )
 
-    def _split_problems(self) -> tuple[list[Problem], list[Problem]]:
-        everything = load_problems(self.problem_set)
-        if self.split is None and any(problem.split == "train" for problem in everything):
-            self.split = "train"
-        training = self.load_problems(self.sandbox)
-        validation = [problem for problem in everything if problem.split == "validation"]
-        if validation and self.split not in (None, "validation"):
-            return training, validation
-        if len(training) < 2:
-            raise CodegymError("Training needs at least 2 problems, as some are kept for validation.")
-        shuffled, kept = seeded_sample(training, None), max(round(len(training) * VALIDATION_SHARE), 1)
-        return shuffled[kept:], shuffled[:kept]
+    def _show(self, done: Any) -> None:
+        kind, mark = ("validation", "  (best)" * done.is_best) if self._is_v0 else ("training", "")
+        show(f"{done.steps:>9,} steps: {kind} return {done.mean_return:.3f}{mark}")
+
+
+@dataclass(kw_only=True)
+class MeasureCommand(EnvOptions, ProblemOptions):
+    """Tells a policy about models that it was not trained with, from their programs for a few problems.
+
+    Example: codegym measure learned --models openai:a,openai:b --prices p.json --limit 20 --out mine.npz
+    """
+
+    policy: tyro.conf.Positional[str]
+    """A policy's .npz, or `learned`."""
+    out: Path
+    """The .npz for the same weights with the new figures."""
+    samples: int = SAMPLES
+    """The most programs from each model for each problem."""
+
+    def run(self) -> None:
+        if self.out.suffix != ".npz" or not self.out.parent.is_dir():
+            raise CodegymError(f"--out is {self.out}; it must end in .npz, in a folder that exists.")
+        policy = PricedPolicy.load() if self.policy == "learned" else PricedPolicy.load(self.policy)
+        with self.make_env(**self.problem_arguments(self.sandbox), env=V1) as env:
+            profiles = measure(env, self.samples, self.concurrency)
+        policy.knowing(profiles, env.setup.problems.values()).save(self.out)
+        lines = [[model, *(f"{value:.3g}" for value in profile)] for model, profile in profiles.items()]
+        show(markdown_table(["model", *Profile._fields], lines), "", f"Wrote {self.out}.")

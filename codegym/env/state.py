@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import compress, product
+from typing import Any
 
 from codegym.env.features import Observation
 from codegym.env.observation import Observer
 from codegym.models.prices import Price
 from codegym.problems import Problem
 from codegym.search import STOP, Action, Node
+from codegym.search.cost import Cost
 from codegym.search.episode import Episode
 from codegym.search.rules import ENDINGS
 from codegym.search.settings import SettingsError
@@ -89,6 +91,9 @@ class EpisodeState:
         every = product(range(len(self._tree.contents)), self._names)
         actions = [Action(*each) for each in compress(every, self._episode.legal) if each[1]]
         return [*actions, STOP] if self._episode.legal[-1] else actions
+
+    def price_of(self, cost: Cost) -> Any:
+        return self._episode.rules.price_of(cost)
 
     def allows(self, node: int, operator: str) -> bool:
         number = self._moves.find(node, operator)

@@ -44,10 +44,11 @@ class Rules:
 
     def earned(self, is_over: Any, score: Any, best_visible: Any, spent: Cost) -> Any:
         """The return so far. A step is paid its rise. `score` counts once the episode is over."""
-        settings = self.settings
-        worth = (score == 1) * 1.0 if settings.all_or_nothing else score
-        advance = best_visible if settings.dense else 0.0
-        return is_over * worth + (1 - is_over) * advance - self.price_of(spent)
+        advance = best_visible if self.settings.dense else 0.0
+        return is_over * self.worth(score) + (1 - is_over) * advance - self.price_of(spent)
+
+    def worth(self, score: Any) -> Any:
+        return (score == 1) * 1.0 if self.settings.all_or_nothing else score
 
     def price_of(self, cost: Cost) -> Any:
         settings = self.settings

@@ -11,6 +11,7 @@ from codegym.judge import Outcome
 from codegym.models.prices import Price
 from codegym.problems import Problem
 from codegym.search.attempt import Attempt
+from codegym.search.cost import Cost
 
 ROOT = 0
 
@@ -104,6 +105,9 @@ class State(Protocol):
     @property
     def legal_actions(self) -> list[Action]:
         """Empty once the episode is over, and never before."""
+
+    def price_of(self, cost: Cost) -> float:
+        """What so many samples, tokens and dollars take from the reward."""
 
     def allows(self, node: int, operator: str) -> bool: ...
 

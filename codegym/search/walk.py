@@ -19,7 +19,7 @@ class Edge(NamedTuple):
 def walk(source: TapedSource, map_all: Map = map, distinct: bool = True) -> Iterator[tuple[Edge, Child]]:
     """Layer by layer. `map_all` may work on a whole layer at once.
 
-    With `distinct`, it goes on from only one of the children that have the same draft.
+    With `distinct`, it goes on from only one of the children with the same draft and model.
     """
     layer = [source.root]
     while layer:
@@ -32,4 +32,4 @@ def walk(source: TapedSource, map_all: Map = map, distinct: bool = True) -> Iter
         layer = list(map_all(lambda edge: source.child(edge.parent, edge.move, 0, edge.reply), edges))
         yield from zip(edges, layer, strict=True)
         if distinct:
-            layer = list({child.attempt.draft: child for child in layer}.values())
+            layer = list({(child.attempt.draft, child.model): child for child in layer}.values())

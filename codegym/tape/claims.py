@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import IO
 from weakref import WeakValueDictionary
 
 POLL_SECONDS = 0.01
@@ -19,16 +20,23 @@ class _Process:
     def __init__(self) -> None:
         self.guard = threading.Lock()
         self.locks: WeakValueDictionary[tuple[object, str], threading.RLock] = WeakValueDictionary()
-        self.files: WeakValueDictionary[Path, _LockFile] = WeakValueDictionary()
+        self._files: dict[Path, tuple[IO[bytes], int]] = {}
 
-
-class _LockFile:
-    def __init__(self, path: Path) -> None:
-        self.file = path.open("ab")
-
-    def __del__(self) -> None:
-        if hasattr(self, "file"):
-            self.file.close()
+    @contextmanager
+    def opened(self, path: Path) -> Iterator[IO[bytes]]:
+        """Closing any copy of a file would free all its locks, so the last user closes the only one."""
+        with self.guard:
+            file, users = self._files.get(path) or (path.open("ab"), 0)
+            self._files[path] = file, users + 1
+        try:
+            yield file
+        finally:
+            with self.guard:
+                _, users = self._files.pop(path)
+                if users > 1:
+                    self._files[path] = file, users - 1
+                else:
+                    file.close()
 
 
 _processes: dict[int, _Process] = {}
@@ -50,22 +58,19 @@ def among_processes(path: Path, keys: Iterable[str]) -> Iterator[None]:
     """Locks a byte of one file for each key. The kernel frees the locks of a process that is killed."""
     import fcntl  # a replay needs no Unix
 
-    process = _this_process()
-    with process.guard:
-        shared = process.files[path] = process.files.get(path) or _LockFile(path)
-    with ExitStack() as held:
+    with _this_process().opened(path) as file, ExitStack() as held:
         for key in sorted(keys):
             byte = int.from_bytes(hashlib.sha256(key.encode()).digest()[:7])
             while True:
                 try:
                     # Waiting in the kernel would have it take unrelated threads for a deadlock.
-                    fcntl.lockf(shared.file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
+                    fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
                     break
                 except OSError as error:
                     if error.errno not in (errno.EACCES, errno.EAGAIN):
                         raise
                     time.sleep(POLL_SECONDS)
-            held.callback(fcntl.lockf, shared.file, fcntl.LOCK_UN, 1, byte)
+            held.callback(fcntl.lockf, file, fcntl.LOCK_UN, 1, byte)
         yield
 
 

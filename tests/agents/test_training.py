@@ -11,7 +11,7 @@ from codegym.env import CodeGymEnv
 from codegym.search import Action
 from codegym.study.episodes import play
 from codegym_agents import BestOfN, Learned, agent_factory
-from codegym_agents.learned import PolicyError
+from codegym_agents.policy_files import PolicyError
 from codegym_agents.training.hyperparameters import Hyperparameters
 from codegym_agents.training.trainer import train
 from tests.fakes import FakeModel, fenced
@@ -100,7 +100,7 @@ def test_training_resumes_and_refuses_a_changed_setting(folder):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda header, arrays: header.update(version=2), "Upgrade codegym"),
+        (lambda header, arrays: header.update(version=99), "Upgrade codegym"),
         (lambda header, arrays: header["origin"]["features"].reverse(), "other features"),
         (lambda header, arrays: arrays.update(mix=np.array([print], dtype=object)), "Cannot load"),
         (lambda header, arrays: arrays.update(tree_context=arrays["tree_context"][:1]), "Cannot load"),

@@ -65,7 +65,7 @@ def model(monkeypatch):
         return fenced(RIGHT if plans or request.temperature == 0 or draw % 2 == 0 else WRONG)
 
     fake = FakeModel(reply)
-    monkeypatch.setattr("codegym.cli.options.open_model", lambda name, *_: name and fake)
+    monkeypatch.setattr("codegym.env.roster.open_model", lambda name, **_: name and fake)
     return fake
 
 
@@ -106,12 +106,12 @@ def test_lcs_can_be_the_longest_run(capsys):
         ("samples.jsonl --out problems.jsonl", "is one of the input files"),
         ("samples.jsonl --temperatures 0", "--temperatures is for drawing"),
         ("lonely.jsonl --out samples.jsonl", "Problem p1 has one sample"),
-        ("--model fake --tape new.tape --out new.tape", "is one of the input files"),
-        ("--model fake --out samples.jsonl/out.jsonl", "Cannot write"),
-        ("--model fake --answers 1", "answers is 1; it must be from 2"),
-        ("--model fake --temperatures 1 3", "temperature is 3.0; it must be from 0 to 2"),
-        ("--model fake --styles", "styles is empty"),
-        ("--model fake --minutes 0", "it must be more than 0"),
+        ("--model openai:fake --tape new.tape --out new.tape", "is one of the input files"),
+        ("--model openai:fake --out samples.jsonl/out.jsonl", "Cannot write"),
+        ("--model openai:fake --answers 1", "answers is 1; it must be from 2"),
+        ("--model openai:fake --temperatures 1 3", "temperature is 3.0; it must be from 0 to 2"),
+        ("--model openai:fake --styles", "styles is empty"),
+        ("--model openai:fake --minutes 0", "it must be more than 0"),
         ("--tape absent.tape", "There is no tape"),
     ],
 )
@@ -126,7 +126,10 @@ def test_bad_input_costs_nothing_and_changes_no_file(model, capsys, words, compl
 
 
 def test_one_request_and_five_share_no_reply(model, capsys):
-    assert stability("--model fake --limit 1 --styles direct --requests separate one --out out.jsonl") == 0
+    assert (
+        stability("--model openai:fake --limit 1 --styles direct --requests separate one --out out.jsonl")
+        == 0
+    )
     assert Counter(n for _, n in model.calls) == {1: 5, 5: 1}
     assert len({request for request, _ in model.calls}) == 1
     assert [row["requests"] for row in read("out.jsonl")] == ["separate", "one"]
@@ -135,7 +138,7 @@ def test_one_request_and_five_share_no_reply(model, capsys):
 
 def test_a_model_that_ignores_n_is_reported(model, monkeypatch, capsys):
     monkeypatch.setattr(model, "sample", lambda request, n: FakeModel.sample(model, request, 1))
-    assert stability("--model fake --limit 1 --styles plan --requests one --out out.jsonl") == 0
+    assert stability("--model openai:fake --limit 1 --styles plan --requests one --out out.jsonl") == 0
     assert capsys.readouterr().err.count("fake gave 1 of 5 answers to one request") == 1
     assert read("out.jsonl")[0]["answers"] == 5
 
@@ -149,9 +152,9 @@ def test_a_failed_run_resumes_and_then_replays_without_a_model(model, monkeypatc
     words = "--tape run.tape --styles direct --concurrency 1"
     with monkeypatch.context() as outage:
         outage.setattr(model, "sample", fails_after_three)
-        assert stability(f"--model fake {words} --out live.jsonl") == 1
+        assert stability(f"--model openai:fake {words} --out live.jsonl") == 1
     assert not Path("live.jsonl").exists()
-    assert stability(f"--model fake {words} --out live.jsonl") == 0
+    assert stability(f"--model openai:fake {words} --out live.jsonl") == 0
     assert model.samples == 10
     assert stability(f"{words} --out replayed.jsonl") == 0
     assert read("replayed.jsonl") == read("live.jsonl")
@@ -160,7 +163,7 @@ def test_a_failed_run_resumes_and_then_replays_without_a_model(model, monkeypatc
 
 
 def paper(words):
-    return run_command(PaperStability, f"--model fake --problems problems.jsonl {words}".split())
+    return run_command(PaperStability, f"--model openai:fake --problems problems.jsonl {words}".split())
 
 
 def test_the_script_crosses_both_prompts_with_three_temperatures(model, capsys):

@@ -1,1 +1,5 @@
-"""Trains a selection policy with MaskablePPO. It needs the `train` extra."""
+"""Trains selection policies. It needs the `train` extra."""
+
+from codegym_agents.training.api import cross_validate, train
+
+__all__ = ["cross_validate", "train"]

@@ -2,31 +2,53 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from codegym.search.settings import SettingsError
+
+FOR_V0 = {
+    "steps": 200_000,
+    "round_steps": 10_240,
+    "learning_rate": 0.003,
+    "weight_decay": 0.3,
+    "entropy": 0.05,
+}
+FOR_V1 = {
+    "steps": 800_000,
+    "round_steps": 200_000,
+    "learning_rate": 0.02,
+    "weight_decay": 0.05,
+    "entropy": 0.002,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hyperparameters:
-    steps: int = 200_000
+    """Those that are not given take the default for the env."""
+
+    steps: int | None = None
     """Env steps in all. Raising it goes on with a finished run."""
-    round_steps: int = 10_240
-    """Steps between validations and checkpoints."""
-    learning_rate: float = 0.003
+    round_steps: int | None = None
+    """Steps between checkpoints."""
+    learning_rate: float | None = None
     """AdamW's."""
-    weight_decay: float = 0.3
+    weight_decay: float | None = None
     """AdamW's. Without it, a policy goes on to learn its training problems by heart."""
-    entropy: float = 0.05
+    entropy: float | None = None
     """The weight of the entropy bonus. With too little, a policy unlearns `stop` before it finds a use."""
     hidden: int = 32
     """Units in each layer."""
     validation_repeats: int = 8
-    """Episodes on each validation problem."""
+    """On v0, the episodes on each validation problem."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             may_be_zero = name in ("entropy", "weight_decay")
-            if not (0 < value < math.inf or (may_be_zero and value == 0)):
+            if value is not None and not (0 < value < math.inf or (may_be_zero and value == 0)):
                 raise SettingsError(
                     f"{name} is {value}; it must be {'at least' if may_be_zero else 'above'} 0."
                 )
+
+    def filled(self, is_v1: bool) -> dict[str, Any]:
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        return (FOR_V1 if is_v1 else FOR_V0) | given

@@ -1,110 +1,144 @@
-"""Rounds of PPO, each followed by validation and a checkpoint."""
+"""Rounds of learning, each followed by a checkpoint."""
 
-import copy
+import io
 import math
-import pickle
-from collections.abc import Iterator
-from dataclasses import asdict, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.logger import configure
-from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
+from filelock import FileLock, Timeout
 
 from codegym.env.env import TreeEnv
 from codegym.files import replacing
+from codegym.progress import progress
 from codegym.search.settings import FORMAT_1, Settings
-from codegym.study.episodes import mean_return
-from codegym_agents.learned import Learned, Origin, PolicyError, feature_names
+from codegym_agents.learned import Learned
+from codegym_agents.policy_files import PolicyError
+from codegym_agents.priced.policy import PricedPolicy
+from codegym_agents.training.groups import GroupLearner
 from codegym_agents.training.hyperparameters import Hyperparameters
-from codegym_agents.training.network import NodePolicy
 
 CHECKPOINT_VERSION = 1
-ENVS = 32
-STEPS_PER_ENV = 32
 
 
 class Round(NamedTuple):
     steps: int
-    validation_return: float
+    mean_return: float
     is_best: bool
+
+
+class Learner(Protocol):
+    @property
+    def steps(self) -> int: ...
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What it learns from."""
+
+    def learn(self, steps: int) -> float:
+        """Returns how well the policy then does."""
+
+    def policy(self) -> Learned | PricedPolicy: ...
+
+    def state(self) -> dict[str, Any]: ...
+
+    def restore(self, state: Mapping[str, Any]) -> None: ...
+
+    def close(self) -> None: ...
 
 
 def train(
     env: TreeEnv, validation: TreeEnv, folder: Path, hyper: Hyperparameters, seed: int = 0
 ) -> Iterator[Round]:
-    """Keeps the policy with the best validation return in folder/policy.npz. The same call again resumes."""
-    torch.set_num_threads(1)  # the network is too small to gain from more
-    origin = _origin(env, validation)
-    identity = (
-        asdict(origin) | origin.settings | asdict(hyper) | {"seed": seed, "steps": None, "settings": None}
-    )
-    checkpoint = _read_checkpoint(folder / "checkpoint.pt", identity)
-    ppo = _make_ppo(env, hyper, seed + checkpoint.get("steps", 0))
-    assert isinstance(ppo.policy, NodePolicy)
-    best = checkpoint.get("best", -math.inf)
-    if checkpoint:
-        ppo.policy.load_state_dict(checkpoint["policy"])
-        ppo.policy.optimizer.load_state_dict(checkpoint["optimizer"])
-        ppo.num_timesteps = checkpoint["steps"]
-    ppo.set_logger(configure(str(folder / "tensorboard"), ["tensorboard"]))
+    """For v0. Keeps the policy with the best validation return in folder/policy.npz."""
+    if not all(map(find_spec, ["sb3_contrib", "tensorboard"])):
+        raise PolicyError('Training needs the "train" extra. In the checkout: pip install ".[train]"')
+    from codegym_agents.training.ppo import PPOLearner  # Stable-Baselines3 is slow to import
 
-    try:
-        while ppo.num_timesteps < hyper.steps:
-            ppo.learn(min(hyper.round_steps, hyper.steps - ppo.num_timesteps), reset_num_timesteps=False)
-            agent = Learned(ppo.policy.arrays(), replace(origin, steps=ppo.num_timesteps))
-            earned = mean_return(validation, agent, hyper.validation_repeats)
-            ppo.logger.record("validation/return", earned)
-            ppo.logger.dump(ppo.num_timesteps)
-            if is_best := earned > best:
-                best = earned
-                agent.save(folder / "policy.npz")
-            state = {"policy": ppo.policy.state_dict(), "optimizer": ppo.policy.optimizer.state_dict()}
+    values = hyper.filled(is_v1=False)
+    return rounds(
+        PPOLearner(env, validation, folder, values, seed), folder, values | {"seed": seed}, keeps_best=True
+    )
+
+
+def train_priced(
+    envs: Sequence[TreeEnv], folder: Path, hyper: Hyperparameters, seed: int = 0
+) -> Iterator[Round]:
+    """For v1. Keeps the last policy, as a few validation problems would pick among them by luck."""
+    values = hyper.filled(is_v1=True)
+    return rounds(
+        GroupLearner(list(map(complete, envs)), values, seed),
+        folder,
+        values | {"seed": seed},
+        keeps_best=False,
+    )
+
+
+def complete(env: TreeEnv) -> TreeEnv:
+    sources = env.setup.sources
+    if not env.setup.rules.agent_submits or not all(map(sources.is_complete, env.setup.problems.values())):
+        raise PolicyError(
+            "Training on v1 replays a complete tape. Import samples, or run `codegym record` with a --shape, "
+            "and give that --tape with no live model."
+        )
+    return env
+
+
+def rounds(learner: Learner, folder: Path, values: Mapping[str, Any], keeps_best: bool) -> Iterator[Round]:
+    """The same call again resumes."""
+    torch.set_num_threads(1)  # the network is too small to gain from more
+    path, policy = folder / "checkpoint.pt", folder / "policy.npz"
+    identity = learner.identity | dict(values) | {"steps": None}
+    with (
+        held(folder),
+        closing(learner),
+        progress("Rounds", -(-values["steps"] // values["round_steps"])) as advance,
+    ):
+        best = -math.inf
+        if checkpoint := _read_checkpoint(path, identity):
+            learner.restore(checkpoint)
+            best, kept = checkpoint["best"], checkpoint.get("kept")
+            if kept is not None:
+                _write(policy, kept.numpy().tobytes())
+            elif not policy.exists():
+                learner.policy().save(policy)
+        content = policy.read_bytes() if checkpoint else b""
+        while learner.steps < values["steps"]:
+            earned = learner.learn(min(values["round_steps"], values["steps"] - learner.steps))
+            if is_best := earned > best or not keeps_best:
+                best, content = earned, learner.policy().to_bytes()
+            # The checkpoint goes first and holds the policy too, so any state of the folder resumes.
             header = {
                 "version": CHECKPOINT_VERSION,
                 "identity": identity,
-                "steps": ppo.num_timesteps,
+                "steps": learner.steps,
                 "best": best,
             }
-            with replacing(folder / "checkpoint.pt") as file:
-                torch.save(header | state, file)
-            yield Round(ppo.num_timesteps, earned, is_best)
-    finally:
-        ppo.logger.close()
+            with replacing(path) as file:
+                kept = torch.frombuffer(bytearray(content), dtype=torch.uint8)
+                torch.save(header | learner.state() | {"kept": kept}, buffer := io.BytesIO())
+                file.write(buffer.getvalue())  # PyTorch would hide a full disk behind an error of its own
+            _write(policy, content)
+            advance()
+            yield Round(learner.steps, earned, is_best)
 
 
-def _make_ppo(env: TreeEnv, hyper: Hyperparameters, seed: int) -> MaskablePPO:
-    return MaskablePPO(
-        NodePolicy,
-        VecMonitor(DummyVecEnv([lambda: copy.copy(env)] * ENVS)),
-        policy_kwargs={
-            "operators": env.operators,
-            "hidden": hyper.hidden,
-            "weight_decay": hyper.weight_decay,
-        },
-        learning_rate=hyper.learning_rate,
-        ent_coef=hyper.entropy,
-        n_steps=STEPS_PER_ENV,
-        batch_size=256,
-        n_epochs=4,
-        gamma=1,
-        gae_lambda=0.5,  # the luck of later draws would drown the small gain from stopping
-        seed=seed % 2**31,
-        device="cpu",
-    )
+def held(folder: Path) -> Any:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        return FileLock(folder / ".training", blocking=False).acquire()
+    except Timeout:
+        raise PolicyError(
+            f"Another run is training in {folder}. Wait for it, or use another folder."
+        ) from None
 
 
-def _origin(env: TreeEnv, validation: TreeEnv) -> Origin:
-    problems = {**env.setup.problems, **validation.setup.problems}
-    return Origin(
-        operators=list(env.operators),
-        features=feature_names(env.operators),
-        model=env.setup.models[0].name,
-        settings=asdict(env.setup.settings),
-        problems={problem.id: problem.fingerprint for problem in problems.values()},
-    )
+def _write(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
 
 
 def _read_checkpoint(path: Path, identity: dict[str, Any]) -> dict[str, Any]:
@@ -114,15 +148,16 @@ def _read_checkpoint(path: Path, identity: dict[str, Any]) -> dict[str, Any]:
                 f"{path.parent} holds a policy and no checkpoint to go on from. Use another folder."
             )
         return {}
+    content = path.read_bytes()
     try:
-        checkpoint: dict[str, Any] = torch.load(path, weights_only=True)
+        checkpoint: dict[str, Any] = torch.load(io.BytesIO(content), weights_only=True)
         version, before = checkpoint["version"], checkpoint["identity"]
-    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, TypeError) as error:
+    except Exception as error:  # damage reaches zip, pickle and PyTorch's reader, each with many errors
         raise PolicyError(f"{path} is damaged or is not a checkpoint. Use another folder.") from error
     if version > CHECKPOINT_VERSION:
         raise PolicyError(f"{path} has format {version}, which is newer than this codegym. Upgrade codegym.")
-    before = asdict(Settings.of(FORMAT_1)) | before  # a setting that is newer than the checkpoint
-    if changed := [name for name in before | identity if before.get(name) != identity.get(name)]:
+    unsaid = vars(Settings.of(FORMAT_1))  # a setting may be newer than the checkpoint
+    if changed := [name for name in identity if before.get(name, unsaid.get(name)) != identity[name]]:
         raise PolicyError(
             f"{path.parent} holds a training run that differs in {', '.join(changed)}. "
             "Repeat its settings to resume it, or use another folder."

@@ -9,6 +9,7 @@ import ray
 
 from codegym.judge import Judge, Outcome, Returned
 from codegym.problems import Problem
+from codegym.problems.problem import Probe
 from codegym.study.cluster.nodes import ClusterError, check_code_version, code_version, explained
 
 PATIENCE_SECONDS = 120
@@ -24,6 +25,9 @@ class ClusterJudge(Judge):
         self, program: str, function: str, calls: Sequence[tuple[str, ...]], time_limit: float | None = None
     ) -> list[Returned | Outcome]:
         return list(self._on_a_node(methodcaller("call", program, function, calls, time_limit)))
+
+    def outputs(self, problem: Problem, program: str, inputs: Sequence[Probe]) -> list[str | None]:
+        return list(self._on_a_node(methodcaller("outputs", problem, program, inputs)))
 
     def _on_a_node(self, job: Callable[[Judge], Any]) -> Any:
         with explained():

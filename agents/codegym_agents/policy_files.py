@@ -1,0 +1,65 @@
+"""A policy on disk: NumPy arrays and a JSON header, with no pickle."""
+
+import io
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from codegym import CodegymError
+from codegym.files import replacing
+
+FORMAT_VERSION = 2
+"""A policy for v0 is written as format 1, and one for v1 as format 2."""
+
+Weights = dict[str, NDArray[np.float32]]
+Policy = TypeVar("Policy")
+
+
+class PolicyError(CodegymError):
+    """A policy cannot be loaded, or does not fit the env."""
+
+
+class Stored(ABC):
+    @abstractmethod
+    def to_bytes(self) -> bytes: ...
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with replacing(Path(path)) as file:
+            file.write(self.to_bytes())
+
+
+def packed(version: int, header: Mapping[str, Any], weights: Weights) -> bytes:
+    text = json.dumps({"format": "codegym-policy", "version": version, **header})
+    arrays: dict[str, Any] = {"header": np.array(text), **weights}
+    np.savez_compressed(buffer := io.BytesIO(), **arrays)
+    return buffer.getvalue()
+
+
+def read_policy(path: str | os.PathLike[str], make: Callable[[dict[str, Any], Weights], Policy]) -> Policy:
+    try:
+        with Path(path).open("rb") as file:
+            weights = dict(np.load(file, allow_pickle=False))
+        header = json.loads(str(weights.pop("header")))
+        if header["version"] > FORMAT_VERSION:
+            raise PolicyError(
+                f"{path} has format {header['version']}, and this codegym reads up to {FORMAT_VERSION}. "
+                "Upgrade codegym."
+            )
+        return make(header, weights)
+    except PolicyError:
+        raise
+    except Exception as error:  # damage reaches zipfile, zlib and NumPy's parser, each with many errors
+        raise PolicyError(f"Cannot load {path} ({error}). Give a policy.npz from `codegym train`.") from error
+
+
+def check_sound(weights: Weights, shapes: Mapping[str, tuple[int, ...]]) -> None:
+    if {name: array.shape for name, array in weights.items()} != shapes:
+        raise ValueError("its arrays do not fit together")
+    if not all(np.isfinite(array).all() for array in weights.values()):
+        raise ValueError("some weights are not finite")

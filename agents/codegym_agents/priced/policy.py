@@ -1,0 +1,136 @@
+"""A trained policy as an agent. It needs NumPy alone."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from itertools import product
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from codegym.problems import Problem
+from codegym.search import Action, State
+from codegym.search.cost import Cost
+from codegym.search.state import SUBMIT
+from codegym_agents.policy_files import PolicyError, Stored, Weights, check_sound, packed, read_policy
+from codegym_agents.priced.inputs import FEATURES, LEAST_TOLL, Market, Scene, inputs
+from codegym_agents.priced.network import Outputs, forward, weight_shapes
+from codegym_agents.priced.profiles import Profile
+
+PACKAGED_POLICY = Path(__file__).with_name("learned.npz")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a policy was trained on."""
+
+    operators: list[str]
+    practised: list[list[str]]
+    """The operators that training allowed on the root, and below it."""
+    settings: list[dict[str, Any]]
+    """Of each env."""
+    problems: list[str]
+    """The fingerprint of each."""
+    steps: int = 0
+    features: dict[str, list[str]] = field(default_factory=lambda: {k: list(v) for k, v in FEATURES.items()})
+
+
+@dataclass(frozen=True)
+class PricedPolicy(Stored):
+    """Picks the node, the move and the submission, at the env's price of a dollar or at its own."""
+
+    weights: Weights
+    profiles: dict[str, Profile]
+    origin: Origin
+    dollar_price: float | None = None
+
+    submits: ClassVar[bool] = True
+
+    def at(self, dollar_price: float) -> Self:
+        return replace(self, dollar_price=dollar_price)
+
+    def knowing(self, profiles: Mapping[str, Profile], measured_on: Iterable[Problem] = ()) -> Self:
+        """With these profiles as well, which `measure` gives. It needs no more training."""
+        seen = sorted({*self.origin.problems, *(problem.fingerprint for problem in measured_on)})
+        return replace(
+            self, profiles=self.profiles | dict(profiles), origin=replace(self.origin, problems=seen)
+        )
+
+    def has_seen(self, problem: Problem) -> bool:
+        return problem.fingerprint in self.origin.problems
+
+    def reset(self, rng: np.random.Generator) -> None:
+        pass
+
+    def act(self, state: State) -> Action:
+        moves, operators = self._legal_moves(state), self.origin.operators
+        outputs = self._outputs(state, moves)
+        logits = np.array(
+            [outputs.on_nodes[0, node, op] + outputs.on_models[0, model, op] for node, model, op in moves]
+        )
+        # It submits if that is likelier than all moves together, among which its chances may be spread.
+        if not moves or outputs.stop[0] > np.logaddexp.reduce(logits):
+            return Action(_best(state, outputs), SUBMIT)
+        node, model, operator = moves[int(logits.argmax())]
+        return Action(node, f"{operators[operator]}@{state.models[model]}")
+
+    def choose(self, state: State) -> int:
+        """The node that it would submit now."""
+        return _best(state, self._outputs(state, []))
+
+    def to_bytes(self) -> bytes:
+        return packed(2, {"origin": asdict(self.origin), "profiles": self.profiles}, self.weights)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str] = PACKAGED_POLICY) -> Self:
+        return read_policy(path, cls.of)
+
+    @classmethod
+    def of(cls, header: dict[str, Any], weights: Weights) -> Self:
+        if header["version"] == 1:
+            raise ValueError("it is a policy for CodeGym-v0")
+        origin = Origin(**header["origin"])
+        if origin.features != Origin([], [], [], []).features:
+            raise ValueError("it was trained on other features than this codegym gives")
+        check_sound(weights, weight_shapes(len(origin.operators), len(weights["model_bias"])))
+        profiles = {model: Profile(*map(float, each)) for model, each in header["profiles"].items()}
+        if not all(min(each) >= 0 and max(each[2:]) < 1 and sum(each) < np.inf for each in profiles.values()):
+            raise ValueError("a model's profile is out of range")
+        return cls(weights, profiles, origin)
+
+    def _legal_moves(self, state: State) -> list[tuple[int, int, int]]:
+        """The places of each one's node, model and operator. Its scores for others would mean nothing."""
+        operators, (on_root, below) = self.origin.operators, self.origin.practised
+        if not set(on_root) & set(state.operators):
+            raise PolicyError(f"The policy begins with {on_root}, and the env has {list(state.operators)}.")
+        places = [*product([0], on_root), *product(range(1, len(state.nodes)), below)]
+        return [
+            (node, place, operators.index(operator))
+            for place, model in enumerate(state.models)
+            for node, operator in places
+            if state.allows(node, f"{operator}@{model}")
+        ]
+
+    def _outputs(self, state: State, moves: list[tuple[int, int, int]]) -> Outputs:
+        observation, nodes, models = state.observation, state.nodes, state.models
+        if "models" not in observation:
+            raise PolicyError("This policy is for CodeGym-v1. Use that env, or --env v1.")
+        market = Market(state.prices, self.profiles)
+        dollar_price = state.price_of(Cost(dollars=1)) if self.dollar_price is None else self.dollar_price
+        observation["nodes"] = observation["nodes"][: len(nodes)]
+        scene = Scene(
+            {part: array[None] for part, array in observation.items()},
+            np.array([[models.index(node.model) for node in nodes[1:]]], np.int64),
+            np.bincount([model for _, model, _ in moves], minlength=len(models))[None] > 0,
+            market.known[None],
+            np.array([state.tokens]),
+            # It was never trained on free samples, and should still prefer the cheaper of two equals.
+            np.array([max(dollar_price, market.dearest and LEAST_TOLL / market.dearest)]),
+        )
+        return forward(self.weights, inputs(scene, state.features, market, state.price_of), np)
+
+
+def _best(state: State, outputs: Outputs) -> int:
+    programs = [node.index for node in state.nodes if node.program]
+    return max(programs, key=lambda node: outputs.worth[0, node], default=0)

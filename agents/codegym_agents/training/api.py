@@ -1,0 +1,140 @@
+"""Training from Python. `codegym train` is a thin layer over it."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import fields
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from codegym import CodegymError
+from codegym.env.env import TreeEnv
+from codegym.search.settings import SettingsError
+from codegym.study import Caps, Run
+from codegym.study.envs import V1, make_env
+from codegym.study.sampling import seeded_sample
+from codegym_agents.learned import Learned
+from codegym_agents.priced.inputs import Market
+from codegym_agents.priced.policy import PricedPolicy
+from codegym_agents.priced.profiles import measure
+from codegym_agents.training.folds import folds_of, play_unseen, round_prices, without_fold
+from codegym_agents.training.hyperparameters import Hyperparameters
+
+if TYPE_CHECKING:
+    from codegym_agents.training.trainer import Round
+
+VALIDATION_SHARE = 0.25
+
+
+def train(
+    out: str | os.PathLike[str],
+    *,
+    env: str | TreeEnv | Sequence[TreeEnv] = V1,
+    seed: int = 0,
+    limit: int | None = None,
+    caps: Caps | None = None,
+    on_round: Callable[["Round"], None] = lambda done: None,
+    **arguments: Any,
+) -> Learned | PricedPolicy:
+    """Trains a policy into out/policy.npz, and resumes there. `arguments` are the env's, or hyperparameters.
+
+    An env given by its id is trained on its train split, if it has one and no `split` is named. One policy
+    can be trained on several v1 envs.
+    """
+    trainer, hyper, folder = _trainer(), _hyperparameters(arguments), Path(out)
+    with ExitStack() as stack:
+
+        def opened(each: str | TreeEnv, **changes: Any) -> TreeEnv:
+            made = stack.enter_context(make_env(each, **arguments | changes))
+            (caps or Caps()).enforce(made.setup.sources.replies.values())
+            return made
+
+        if isinstance(env, str):
+            whole = opened(env, split=None)
+            chosen = opened(env) if arguments.get("split") else _split(whole, "train") or whole
+            envs = [make_env(chosen, limit, seed)]
+        else:
+            envs = [
+                make_env(opened(each), limit, seed) for each in (env if isinstance(env, Sequence) else [env])
+            ]
+            whole = envs[0]
+        if envs[0].setup.rules.agent_submits:
+            rounds = trainer.train_priced(envs, folder, hyper, seed)
+        else:
+            training, validation = _with_validation(envs[0], whole)
+            if isinstance(env, str):  # it learns sooner if it is paid for each rise
+                training = opened(env, split=None, dense=arguments.get("dense", True)).on(
+                    training.problem_ids
+                )
+            rounds = trainer.train(training, validation, folder, hyper, seed)
+        for done in rounds:
+            on_round(done)
+    return Learned.load(folder / "policy.npz")
+
+
+def cross_validate(
+    out: str | os.PathLike[str],
+    folds: int = 4,
+    *,
+    env: str | TreeEnv = V1,
+    seed: int = 0,
+    limit: int | None = None,
+    dollar_prices: Sequence[float] = (),
+    repeats: int = 5,
+    on_round: Callable[["Round"], None] = lambda done: None,
+    **arguments: Any,
+) -> Run:
+    """For each fold, trains a policy, tunes a cascade and picks the best model on the other problems.
+
+    `out` becomes a run folder of their episodes on the fold, at each of `dollar_prices`, with the policies in
+    fold-0 and so on. By default the prices are five that span the trade-off.
+    """
+    trainer, hyper, folder = _trainer(), _hyperparameters(arguments), Path(out)
+    with make_env(env, limit, **arguments) as whole, trainer.held(folder):
+        if not whole.setup.rules.agent_submits:
+            raise SettingsError("Folds are for CodeGym-v1. Use that env.")
+        if not all(0 <= price < float("inf") for price in dollar_prices):
+            raise SettingsError(f"The dollar prices are {list(dollar_prices)}; each must be at least 0.")
+        fold_of = folds_of(whole, folds)
+        market = Market(
+            {card.label: card.price for card in whole.setup.models}, measure(trainer.complete(whole))
+        )
+        prices, policies = dollar_prices or round_prices(market.dearest), []
+        for fold in range(folds):
+            own = folder / f"fold-{fold}"
+            for done in trainer.train_priced([without_fold(whole, fold_of, fold)], own, hyper, seed):
+                on_round(done)
+            policies.append(PricedPolicy.load(own / "policy.npz"))
+        return play_unseen(whole, policies, prices, folder, repeats)
+
+
+def _trainer() -> Any:
+    if not find_spec("torch"):
+        raise CodegymError('Training needs the "train" extra. In the checkout: pip install ".[train]"')
+    from codegym_agents.training import trainer  # PyTorch takes seconds to import
+
+    return trainer
+
+
+def _hyperparameters(arguments: dict[str, Any]) -> Hyperparameters:
+    """Takes them out of the arguments."""
+    names = [field.name for field in fields(Hyperparameters) if field.name in arguments]
+    return Hyperparameters(**{name: arguments.pop(name) for name in names})
+
+
+def _split(env: TreeEnv, name: str) -> TreeEnv | None:
+    chosen = [problem.id for problem in env.setup.problems.values() if problem.split == name]
+    return env.on(chosen) if chosen else None
+
+
+def _with_validation(env: TreeEnv, whole: TreeEnv) -> tuple[TreeEnv, TreeEnv]:
+    """The set's validation split, or else some of the training problems."""
+    validation = _split(whole, "validation")
+    if not validation or set(validation.problem_ids) & set(env.problem_ids):
+        if len(env.problem_ids) < 2:
+            raise CodegymError("Training needs at least 2 problems, as some are kept for validation.")
+        shuffled = [problem.id for problem in seeded_sample(list(env.setup.problems.values()), None)]
+        kept = max(round(len(shuffled) * VALIDATION_SHARE), 1)
+        env, validation = env.on(shuffled[kept:]), env.on(shuffled[:kept])
+    return env, validation

@@ -1,0 +1,125 @@
+"""Plays every problem with a policy and with rivals that never saw it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from codegym.env.env import TreeEnv
+from codegym.search import Action, Agent, State
+from codegym.search.settings import SettingsError
+from codegym.study import Run, bench
+from codegym.study.comparison import solved
+from codegym.study.intervals import paired_difference
+from codegym.study.sampling import seeded_sample
+from codegym.study.tables import Table
+from codegym_agents.best_of_n import BestOfN
+from codegym_agents.pinned import Pinned
+from codegym_agents.priced.policy import PricedPolicy
+from codegym_agents.training.baselines import FreshDraws
+
+LEARNED, CASCADE, SINGLE = "learned", "cascade", "best single"
+PRICES = 5
+LEAST_TOLL = 0.005
+"""What a sample of the dearest model takes from the reward, at the lowest price."""
+
+
+@dataclass
+class ByFold:
+    """Hands each problem to the agent that was made without it."""
+
+    agents: Sequence[Agent]
+    _fold_of: Mapping[str, int]
+
+    def __post_init__(self) -> None:
+        self.submits = getattr(self.agents[0], "submits", False)
+        if hasattr(self.agents[0], "choose"):
+            self.choose = lambda state: self._agent(state).choose(state)  # type: ignore[attr-defined]
+
+    def reset(self, rng: np.random.Generator) -> None:
+        for agent in self.agents:
+            agent.reset(rng)
+
+    def act(self, state: State) -> Action:
+        return self._agent(state).act(state)
+
+    def _agent(self, state: State) -> Agent:
+        return self.agents[self._fold_of[state.problem.id]]
+
+
+def folds_of(env: TreeEnv, count: int) -> dict[str, int]:
+    """By problem. They are the same for every seed, so that runs can be compared."""
+    if not 2 <= count <= len(env.problem_ids):
+        raise SettingsError(f"folds is {count}; it must be from 2 to {len(env.problem_ids)}, the problems.")
+    shuffled = seeded_sample(list(env.setup.problems.values()), None)
+    return {problem.id: place % count for place, problem in enumerate(shuffled)}
+
+
+def without_fold(env: TreeEnv, fold_of: Mapping[str, int], fold: int) -> TreeEnv:
+    return env.on(problem for problem in env.problem_ids if fold_of[problem] != fold)
+
+
+def round_prices(dearest_sample: float) -> list[float]:
+    """Of a dollar: from where the dearest model is nearly free to where it seldom pays."""
+    if not dearest_sample:
+        raise SettingsError("The models have no prices, so there is no trade-off to draw. Give --prices.")
+    series = (float(f"{digit}e{power}") for power, digit in product(range(-6, 12), (1, 3)))
+    return [price for price in series if price * dearest_sample >= LEAST_TOLL][:PRICES]
+
+
+def play_unseen(
+    env: TreeEnv, policies: Sequence[PricedPolicy], prices: Sequence[float], out: Path | None, repeats: int
+) -> Run:
+    """`policies` are by fold. Each method is an agent for each price, named as in `learned $10`."""
+    fold_of = folds_of(env, len(policies))
+    draws = [FreshDraws(without_fold(env, fold_of, fold)) for fold in range(len(policies))]
+    agents: dict[str, Callable[[], Agent]] = {
+        f"best-of-n@{model}": partial(Pinned, BestOfN(), model) for model in reversed(env.models)
+    }
+    for price in prices:
+        by_method: dict[str, Sequence[Agent]] = {
+            SINGLE: [each.best_single(price) for each in draws],
+            CASCADE: [each.best_cascade(price) for each in draws],
+            LEARNED: [policy.at(price) for policy in policies],
+        }
+        agents |= {label(method, price): partial(ByFold, each, fold_of) for method, each in by_method.items()}
+    return bench(agents, out, env=env, repeats=repeats, concurrency=1)
+
+
+def label(method: str, price: float) -> str:
+    return f"{method} ${price:g}"
+
+
+def returns(run: Run, method: str, price: float) -> list[float]:
+    """By problem, at the agent's own price of a dollar."""
+    settings = run.settings
+    return run.comparison.values(
+        label(method, price),
+        lambda row: (
+            (solved(row) if settings["all_or_nothing"] else row.score)
+            - settings["sample_price"] * row.samples
+            - settings["token_price"] * row.tokens
+            - price * row.spent("dollars")
+        ),
+    )
+
+
+def trade_off_table(run: Run) -> Table:
+    def line(price: float) -> list[str]:
+        cells = [f"{price:g}"]
+        for method in SINGLE, CASCADE, LEARNED:
+            rows = run.comparison.rows(label(method, price))
+            cells.append(
+                f"{fmean(map(solved, rows)):.3f}, {1000 * fmean(row.spent('dollars') for row in rows):.3g}"
+            )
+        lead = paired_difference(returns(run, LEARNED, price), returns(run, CASCADE, price), bounds=None)
+        return [*cells, f"{lead:+.3f}"]
+
+    prices = [
+        float(agent.partition("$")[2]) for agent in run.comparison.agents if agent.startswith(f"{LEARNED} $")
+    ]
+    return Table(["dollar price", SINGLE, CASCADE, LEARNED, "return vs cascade"], list(map(line, prices)))
