@@ -23,10 +23,10 @@ import tyro
 from benchmark_judge import human_eval_command, read_lines, write_lines
 
 from codegym.judge import Judge, Outcome, Verdict, check_problems
-from codegym.judge.parallel import in_parallel
 from codegym.problems import Problem, load_problems, parse_problem
 from codegym.problems.catalog import locate
 from codegym.problems.samples import Sample, read_samples
+from codegym.threads import in_parallel
 
 Check = Literal["leaks", "references", "agreement", "load"]
 """Leaks come first, before the others have left free memory that would hide one."""

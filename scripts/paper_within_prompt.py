@@ -14,13 +14,14 @@ from codegym.problems import CallTest, Problem, load_problems
 from codegym.search.settings import FORMAT_1, Settings
 from codegym.study.benchmark import Benchmark
 from codegym.study.comparison import Comparison
-from codegym.study.concurrency import concurrency_for, threads
+from codegym.study.concurrency import concurrency_for
 from codegym.study.envs import V0, make_env
 from codegym.study.rows import EpisodeRow
 from codegym.study.run_folder import RunFolder
 from codegym.study.sampling import seeded_sample
 from codegym.study.tables import markdown_table
 from codegym.study.within_prompt import paths
+from codegym.threads import threads
 from codegym_agents import agent_factory
 
 SHOWN_EXAMPLES = 3

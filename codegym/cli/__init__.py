@@ -24,10 +24,17 @@ COMMANDS = {
     "doctor": ("doctor:DoctorCommand", "Check the sandbox, and a server"),
 }
 BAD_USAGE = 2
+INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except KeyboardInterrupt:  # while the command was being imported
+        return INTERRUPTED
+
+
+def _dispatch(words: list[str]) -> int:
     for name, (target, _) in COMMANDS.items():
         if words[: len(name.split())] == name.split():
             from codegym.cli.running import run_command

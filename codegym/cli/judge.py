@@ -13,13 +13,13 @@ from codegym.cli.output import output_file
 from codegym.cli.terminal import console, errors, progress
 from codegym.errors import CodegymError
 from codegym.judge import Judge, Outcome, Verdict, check_problems
-from codegym.judge.parallel import in_parallel
 from codegym.judge.plan import make_plan, weak_tests
 from codegym.problems import Problem, load_problems
 from codegym.problems.catalog import locate
 from codegym.problems.rows import fold
 from codegym.problems.samples import Sample, pass_at_k, read_samples
 from codegym.text import plain
+from codegym.threads import in_parallel
 
 Result = dict[str, Any]
 

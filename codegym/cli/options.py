@@ -1,6 +1,5 @@
 """Flags that several commands share."""
 
-import json
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
@@ -15,6 +14,7 @@ from codegym.env.roster import roster, wanted_models
 from codegym.env.setup import problems_of
 from codegym.errors import CodegymError
 from codegym.judge import Judge, check_problems
+from codegym.models.specs import fields_from_json
 from codegym.problems import Problem, load_problems
 from codegym.progress import progress
 from codegym.search import Agent
@@ -55,14 +55,10 @@ class ModelOptions:
 
     @property
     def server(self) -> dict[str, Any]:
-        try:
-            extra = json.loads(self.fields or "null")
-        except ValueError as error:
-            raise CodegymError(
-                f"""--fields is not JSON ({error}). Write it like '{{"top_k": 40}}'."""
-            ) from None
         names = "base_url", "prefill", "key_variable", "timeout"
-        return {name: getattr(self, name) for name in names} | {"fields": extra}
+        return {name: getattr(self, name) for name in names} | {
+            "fields": fields_from_json(self.fields) or None
+        }
 
 
 def _flag(kind: Any, help: str, default: object) -> Any:
@@ -143,7 +139,7 @@ class ProblemOptions:
     """A file, or a name such as humaneval, humaneval+, mbpp, leetcode or apps. By default the tape's, or
     starter."""
     split: str | None = None
-    """Only this split, such as train or test."""
+    """Only this split, such as train or test, or for livecodebench, dates: 2024-08..2025-01."""
     limit: int | None = None
     """Only a seeded sample of this many problems."""
     seed: int = 0

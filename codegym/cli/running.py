@@ -9,12 +9,12 @@ from typing import Protocol
 
 import tyro
 
+from codegym.cli import INTERRUPTED
 from codegym.cli.terminal import errors
 from codegym.errors import CodegymError
 from codegym.text import plain
 
 FAILED = 1
-INTERRUPTED = 130
 
 
 class Command(Protocol):

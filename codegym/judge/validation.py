@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from codegym.judge.errors import BrokenProblemError
 from codegym.judge.judge import Judge
 from codegym.judge.outcome import Verdict
-from codegym.judge.parallel import in_parallel
 from codegym.problems import Problem
+from codegym.threads import in_parallel
 
 
 @dataclass(frozen=True)

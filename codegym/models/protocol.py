@@ -14,6 +14,8 @@ class ModelError(CodegymError):
 class PromptTooLongError(ModelError):
     """The model cannot take this one prompt: it does not fit the context, or moderation turns it down."""
 
+    fails_alone = True
+
 
 class Message(NamedTuple):
     role: Literal["system", "user", "assistant"]

@@ -14,8 +14,9 @@ from codegym.problems import Problem
 from codegym.search import Prompter
 from codegym.search.settings import Settings, SettingsError
 from codegym.stability.measures import Measures, measure
-from codegym.study.concurrency import concurrency_for, threads
+from codegym.study.concurrency import concurrency_for
 from codegym.tape import Executions, Replies, TapeMissError
+from codegym.threads import threads
 
 log = logging.getLogger(__name__)
 

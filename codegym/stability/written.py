@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from codegym.judge import Judge
-from codegym.judge.parallel import in_parallel
 from codegym.problems import Problem, ProblemError
 from codegym.problems.samples import Sample
 from codegym.stability.measures import Measures, measure
+from codegym.threads import in_parallel
 
 
 class Answers(NamedTuple):

@@ -15,13 +15,14 @@ from codegym.models import PromptTooLongError
 from codegym.search import Agent
 from codegym.search.settings import SettingsError
 from codegym.search.submitting import SUBMIT_RULES
-from codegym.study.concurrency import concurrency_for, threads
+from codegym.study.concurrency import concurrency_for
 from codegym.study.envs import V0, V1
 from codegym.study.episodes import Match, Played, Wrapper
 from codegym.study.fingerprints import fingerprint
 from codegym.study.rows import EpisodeRow
 from codegym.study.run_folder import RunFolder
 from codegym.tape import digest
+from codegym.threads import threads
 
 log = logging.getLogger(__name__)
 

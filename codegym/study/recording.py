@@ -10,7 +10,8 @@ from codegym.problems import Problem
 from codegym.search.settings import SettingsError
 from codegym.search.sources import Sources
 from codegym.search.walk import walk
-from codegym.study.concurrency import concurrency_for, threads
+from codegym.study.concurrency import concurrency_for
+from codegym.threads import threads
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,8 @@ from codegym.env.env import TreeEnv
 from codegym.problems import Problem
 from codegym.progress import progress
 from codegym.search.source import Child
-from codegym.study.concurrency import concurrency_for, threads
+from codegym.study.concurrency import concurrency_for
+from codegym.threads import threads
 
 SAMPLES = 5
 

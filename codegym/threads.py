@@ -1,0 +1,90 @@
+"""Threads for work that mostly waits, on a model or on the sandbox."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import ParamSpec, TypeVar
+
+from codegym.errors import CodegymError
+
+log = logging.getLogger(__name__)
+
+PATIENCE_SECONDS = 2
+_AHEAD = 4096
+"""Enough jobs to go on with while the oldest one hangs, and few enough to keep memory flat."""
+
+P = ParamSpec("P")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Workers(ThreadPoolExecutor):
+    """Once a job has failed, no other begins, unless its error `fails_alone`."""
+
+    failure: Exception | None = None
+    stopping = False
+
+    def submit(self, job: Callable[P, Result], /, *args: P.args, **kwargs: P.kwargs) -> Future[Result]:
+        def guarded() -> Result:
+            self.raise_if_stopping()
+            try:
+                return job(*args, **kwargs)
+            except Exception as error:
+                if not isinstance(error, CancelledError) and not getattr(error, "fails_alone", False):
+                    self.failure = self.failure or error
+                raise
+
+        return super().submit(guarded)
+
+    def raise_if_stopping(self) -> None:
+        """For a job to call between its requests."""
+        if self.failure or self.stopping:
+            raise CancelledError
+
+
+@contextmanager
+def threads(count: int) -> Iterator[Workers]:
+    """After an error, waits for the jobs that have begun, to record them. After Ctrl-C, does not."""
+    pool = Workers(count)
+    try:
+        yield pool
+    except Exception as error:
+        cause = (isinstance(error, CancelledError) and pool.failure) or error
+        _wait(pool, cause)
+        if cause is error:
+            raise
+        raise cause from cause.__cause__
+    finally:
+        pool.stopping = True
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def in_parallel(job: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+    """Like `map`."""
+    pending: deque[Future[Result]] = deque()
+    with threads(workers) as pool:
+        for item in items:
+            pending.append(pool.submit(job, item))
+            if len(pending) > _AHEAD:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _wait(pool: Workers, cause: Exception) -> None:
+    """A request may hang for minutes, and must not hide the error for so long."""
+    message = cause if isinstance(cause, CodegymError) else repr(cause)
+    notice = threading.Timer(
+        PATIENCE_SECONDS,
+        log.warning,
+        ["%s\nWaiting for work that has begun, to keep it. Ctrl-C ends now.", message],
+    )
+    pool.stopping = notice.daemon = True
+    notice.start()
+    try:
+        pool.shutdown(cancel_futures=True)
+    finally:
+        notice.cancel()
