@@ -36,7 +36,7 @@ class Batch:
         self.every = np.arange(count)
         self.problem, self._order, self.size, self.reason, self.submitted = np.zeros((5, count), np.int64)
         self.is_over, self.has_move = np.ones((2, count), bool)
-        self.spent = Cost(*np.zeros((3, count), np.int64), np.zeros(count))
+        self.spent = Cost(*(np.zeros(count, type(zero)) for zero in Cost()))
         self.left = Budget(np.zeros(count, np.int64), np.zeros(count))
         # The trees. Rows of nodes that are not made yet hold the root's contents.
         self.contents, self.parents, self.visits, self._replies = np.zeros((4, count, rows), np.int64)

@@ -51,7 +51,7 @@ class Catalogue:
 
     def agreement(self, ours: Ints, theirs: Ints) -> NDArray[np.float64]:
         """Between children of one problem."""
-        return self._agreements[self._row_start[ours] + self._behaviour[theirs]]
+        return self._agreements.take(self._row_start[ours] + self._behaviour[theirs])
 
     def _tabulate_openings(self, firsts: dict[tuple[Child, int], int], moves: int) -> None:
         table = np.zeros((5, len(self.children), moves), np.int64)

@@ -106,7 +106,8 @@ def cross_validate(
             for done in trainer.train_priced([without_fold(whole, fold_of, fold)], own, hyper, seed):
                 on_round(done)
             policies.append(PricedPolicy.load(own / "policy.npz"))
-        return play_unseen(whole, policies, prices, folder, repeats)
+        run = play_unseen(whole, policies, prices, folder, repeats)
+    return run
 
 
 def _trainer() -> Any:

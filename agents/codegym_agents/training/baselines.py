@@ -82,7 +82,7 @@ class FreshDraws:
         turns = [(model, turn) for model, tries in plan for turn in range(tries)][: self._budget]
         if not turns:
             return 0.0
-        at = (slice(None), *map(list, zip(*turns, strict=True)))
+        at: Any = (slice(None), *map(list, zip(*turns, strict=True)))
         passes = self._visible[at] == 1
         is_drawn = passes.cumsum(1) - passes == 0
         submitted = np.where(is_drawn, self._visible[at] + self._has_code[at], -1).argmax(1)

@@ -180,7 +180,7 @@ class GroupLearner:
             self._optimizer.zero_grad()
             for arena in self.arenas:
                 rollout = arena.play(self._weights, self._rng)
-                self._loss(rollout).backward()  # type: ignore[no-untyped-call]
+                self._loss(rollout).backward()
                 self.steps += rollout.steps
                 returns.append(rollout.returns.mean())
             torch.nn.utils.clip_grad_norm_(self._weights.values(), 1)
@@ -211,7 +211,7 @@ class GroupLearner:
         self._average, self.steps = state["average"], state["steps"]
         self._rng = np.random.default_rng(int(state["rng"]))
 
-    def _loss(self, rollout: Rollout) -> torch.Tensor:
+    def _loss(self, rollout: Rollout) -> Any:
         returns = rollout.returns.reshape(GROUPS, GROUP_SIZE)
         advantages = (returns - returns.mean(1, keepdims=True)) * GROUP_SIZE / (GROUP_SIZE - 1)
         gain = (torch.tensor(advantages.ravel(), dtype=torch.float32) * rollout.log_chances).sum()
