@@ -5,13 +5,24 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
 
 from codegym.problems.limits import check_test_count
-from codegym.problems.literals import to_source
-from codegym.problems.problem import CallTest, CodeTest, ProblemError
+from codegym.problems.literals import parse_literal, to_source
+from codegym.problems.problem import CallTest, CodeTest, ProblemError, Test
 from codegym.problems.suites import pieces_of
 from codegym.problems.suites.mending import LIBRARIES, imported_calls
-from codegym.problems.syntax import bound_names, compared_call, free_names, is_literal, parse, used_names
+from codegym.problems.syntax import (
+    bound_names,
+    compared_call,
+    free_names,
+    is_literal,
+    literal_calls,
+    parse,
+    try_parse,
+    used_names,
+)
 
 _NUMBERS = r"[-\d\s,.\[\]]*"
 _NUMERIC_ASSERT = re.compile(rf"assert (\w+)\(({_NUMBERS})\) *== *({_NUMBERS})")
@@ -61,6 +72,16 @@ def tests_from(
 
 def call_test(args: Iterable[object], expected: object) -> CallTest:
     return CallTest(tuple(map(to_source, args)), to_source(expected))
+
+
+def example_calls(tests: Iterable[Test], function: str) -> Iterator[list[Any]]:
+    """The arguments of the tests' calls, where they are literals."""
+    for test in tests:
+        if isinstance(test, CallTest):
+            with suppress(ValueError):
+                yield list(map(parse_literal, test.args))
+        elif isinstance(test, CodeTest) and (tree := try_parse(test.source)):
+            yield from literal_calls(tree, function)
 
 
 def infer_entry_point(trees: Iterable[ast.Module], solution: str | None, setup: str = "") -> str:

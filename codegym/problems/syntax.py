@@ -3,6 +3,8 @@
 import ast
 import builtins
 import warnings
+from collections.abc import Iterator
+from typing import Any
 
 from codegym.problems.literals import parse_literal
 
@@ -72,6 +74,14 @@ def is_literal(node: ast.expr) -> bool:
     except ValueError:
         return False
     return True
+
+
+def literal_calls(tree: ast.AST, function: str) -> Iterator[list[Any]]:
+    """The arguments of each call of the function that gives literals alone, by position."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(ast.Name(name), args, []) if name == function and all(map(is_literal, args)):
+                yield list(map(parse_literal, args))
 
 
 def compared_call(tree: ast.Module, function: str) -> tuple[ast.Call, ast.expr] | None:

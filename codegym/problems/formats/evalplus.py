@@ -3,16 +3,15 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from codegym.problems.asserts import parse_code, tests_from
+from codegym.problems.asserts import example_calls, parse_code, tests_from
 from codegym.problems.formats import humaneval, mbpp
-from codegym.problems.literals import parse_literal, to_source
+from codegym.problems.literals import to_source
 from codegym.problems.problem import CallTest, CodeTest, Problem, ProblemError
 from codegym.problems.rows import Row
-from codegym.problems.syntax import is_literal
 
 _DEFAULT_TOLERANCE = 1e-6
 _SECONDS = 4.0
@@ -109,7 +108,7 @@ class _ArgumentTypes:
     def __init__(self, problem: Problem) -> None:
         self._depth = _TUPLE_DEPTHS.get(problem.id)
         self._seen: dict[tuple[int, int], set[type]] = defaultdict(set)
-        for arguments in _literal_calls(problem):
+        for arguments in example_calls(problem.tests, problem.entry_point or ""):
             for position, value in enumerate(arguments):
                 self._note(value, position, 0)
         self._kinds = set[type]().union(*self._seen.values())
@@ -142,17 +141,6 @@ class _ArgumentTypes:
         if levels[-1]:
             return levels[-1] == {tuple}
         return depth > 1 and levels[0] == levels[1] == {tuple}
-
-
-def _literal_calls(problem: Problem) -> Iterator[Iterable[Any]]:
-    for test in problem.tests:
-        if isinstance(test, CallTest):
-            yield map(parse_literal, test.args)
-        elif isinstance(test, CodeTest):
-            for node in ast.walk(parse_code(test.source, "a test")):
-                match node:
-                    case ast.Call(ast.Name(problem.entry_point), args) if all(map(is_literal, args)):
-                        yield map(parse_literal, args)
 
 
 def _number(text: str) -> float | complex | str:

@@ -1,0 +1,81 @@
+"""Stock values for a signature, where the visible tests give nothing to change."""
+
+import ast
+import re
+from typing import Any
+
+from codegym.problems.problem import Problem
+from codegym.problems.syntax import find_function, try_parse
+
+Arguments = list[Any]
+
+_STOCK: dict[str, list[Any]] = {
+    "int": [4, 12, 7, 30, 9, 2],
+    "float": [0.5, 2.0, 3.25, 1.0, 4.5, 2.2],
+    "bool": [True, False],
+    "str": ["abcab", "ab", "Hello world", "a", "1011", "110"],
+    "Any": [3, "a", 2.5, 0, None, "7"],
+}
+_USUAL_NAMES = {
+    "str": r"s\d?|string\d?|text|txt|word|sentence|.*name",
+    "list[str]": r"words|strings|names",
+    "list[int]": r"l\d?|lst\d?|arr\d?|array|.*list\d?|.{2,}s\d?",
+    "int": r".*",
+}
+"""What a parameter with no annotation is taken for."""
+_STOCK_CALLS = 6
+
+
+def parameters_of(problem: Problem) -> list[ast.arg]:
+    """Empty if the starter code has no signature."""
+    tree = try_parse(problem.starter) or try_parse(f"{problem.starter.rstrip()} pass")
+    function = tree and find_function(tree, problem.entry_point or "")
+    parameters = [*function.args.posonlyargs, *function.args.args] if function else []
+    return [parameter for parameter in parameters if parameter.arg != "self"]
+
+
+def stock_calls(parameters: list[ast.arg], examples: list[Arguments]) -> list[Arguments]:
+    """Stand-ins, where there is no example or an argument is empty in all of them."""
+    columns = [list(column) for column in zip(*examples, strict=True)] or [[] for _ in parameters]
+    blank = [place for place, column in enumerate(columns) if all(each in ("", []) for each in column)]
+    if not blank or len(parameters) < len(columns):
+        return []
+    for place in blank:
+        stock, seen = _stock(_annotation(parameters[place])), columns[place]
+        if seen and not (stock and type(stock[0]) is type(seen[0])):
+            stock = _stock(ast.Name(type(seen[0]).__name__))
+        columns[place] = stock[place:] + stock[:place]
+    if not all(columns):
+        return []
+    return [[column[turn % len(column)] for column in columns] for turn in range(_STOCK_CALLS)]
+
+
+def _annotation(parameter: ast.arg) -> ast.expr:
+    usual = next(kind for kind, names in _USUAL_NAMES.items() if re.fullmatch(names, parameter.arg.lower()))
+    return parameter.annotation or ast.parse(usual, mode="eval").body
+
+
+def _stock(annotation: ast.expr) -> list[Any]:
+    """Empty for a type that has no literals."""
+    match annotation:
+        case ast.Name("list" | "List"):
+            return _lists(_STOCK["int"])
+        case ast.Name(name):
+            return _STOCK.get(name, [])
+        case ast.BinOp(inner) | ast.Subscript(ast.Name("Optional"), inner):
+            return _stock(inner)
+        case ast.Subscript(ast.Name("list" | "List" | "Sequence" | "Iterable"), inner):
+            return _lists(_stock(inner))
+        case ast.Subscript(ast.Name("set" | "Set"), ast.Name() as inner):
+            return [set(items) for items in _lists(_stock(inner)) if not isinstance(items[0], list)]
+        case ast.Subscript(ast.Name("tuple" | "Tuple"), ast.Tuple([inner, ast.Constant()])):
+            return list(map(tuple, _lists(_stock(inner))))
+        case ast.Subscript(ast.Name("tuple" | "Tuple"), ast.Tuple(parts)):
+            return list(zip(*map(_stock, parts), strict=False))
+        case ast.Subscript(ast.Name("dict" | "Dict"), ast.Tuple([ast.Name("int" | "str" as key), inner])):
+            return [dict(zip(_STOCK[key], values, strict=False)) for values in _lists(_stock(inner))]
+    return []
+
+
+def _lists(items: list[Any]) -> list[list[Any]]:
+    return [items[:4], items[::-1], items[1:] + items[1:3]] if items else []
