@@ -24,6 +24,8 @@ class Experiment:
     easy_only: bool = False
     visible: float = 1.0
     most_rollouts: int = 100
+    votes: bool = False
+    """Adds a row that the paper lacks: fresh programs until some agree on the probes."""
 
 
 def _searches(*figures: tuple[float, ...]) -> dict[str, tuple[float, ...]]:
@@ -49,6 +51,7 @@ EXPERIMENTS = (
         "Table 4: half the tests held out (the paper's validation set)",
         _searches((0.635, 48.7, 0.603), (0.655, 50.4, 0.547), (0.604, 53.5, 0.550), (0.649, 49.6, 0.586)),
         visible=0.5,
+        votes=True,
     ),
 )
 

@@ -13,6 +13,7 @@ from codegym_agents.priced.policy import PricedPolicy
 from codegym_agents.priced.profiles import measure
 from codegym_agents.rex import REx
 from codegym_agents.uniform import RandomAgent
+from codegym_agents.vote import Vote
 from codegym_agents.wps import WithinPromptSearch
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "REx",
     "RandomAgent",
     "TreeOfThought",
+    "Vote",
     "WithinPromptSearch",
     "agent_factory",
     "measure",

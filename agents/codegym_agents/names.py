@@ -19,6 +19,7 @@ from codegym_agents.mcts import MCTSAppend, MCTSModify, TreeOfThought
 from codegym_agents.pinned import Pinned
 from codegym_agents.rex import REx
 from codegym_agents.uniform import RandomAgent
+from codegym_agents.vote import Vote
 from codegym_agents.wps import WithinPromptSearch
 
 AGENTS: dict[str, Callable[[], Agent]] = {
@@ -33,6 +34,7 @@ AGENTS: dict[str, Callable[[], Agent]] = {
     "rex": REx,
     "ab-mcts": ABMCTS,
     "cascade": Cascade,
+    "vote": Vote,
     "random": RandomAgent,
 }
 
@@ -45,11 +47,14 @@ def agent_factory(name: str) -> Callable[[], Agent]:
     """What makes a new agent, for a name, a policy's path or `module:Class` in the current folder too.
 
     `NAME@MODEL` pins it to a model, and `cascade:small=2+large=3` gives a cascade its models and tries.
+    `vote:2` stops once two programs agree.
     """
     if name in AGENTS:
         return AGENTS[name]
     if name.startswith("cascade:") and "=" in name:
         return partial(Cascade, [_stage(each) for each in name.removeprefix("cascade:").split("+")])
+    if agreeing := re.fullmatch(r"vote:([1-9][0-9]{0,3})", name):
+        return partial(Vote, int(agreeing[1]))
     if pinned := re.fullmatch(r"(.+\.npz|[^@]+)@(.+)(?<!\.npz)", name):
         make = agent_factory(pinned[1])
         return lambda: Pinned(make(), pinned[2])

@@ -12,6 +12,7 @@ COMMANDS = {
     "judge": ("judge:JudgeCommand", "Judge a file of samples, and print pass@k"),
     "stability": ("stability:StabilityCommand", "Measure how much answers to one prompt differ"),
     "record": ("record:RecordCommand", "Fill a tape completely for a shape"),
+    "probes": ("probes:ProbesCommand", "Ask a model for inputs on which to compare programs"),
     "train": ("train:TrainCommand", "Learn a selection policy"),
     "measure": ("train:MeasureCommand", "Tell a policy about new models"),
     "report": ("report:ReportCommand", "Draw a benchmark's results as a page, and export them"),

@@ -84,6 +84,8 @@ class EnvOptions(ModelOptions):
     """JSON of dollars per million tokens: {"NAME": {"prompt": 2.5, "completion": 10}}."""
     submit: Literal["best", "vote"] | None = None
     """The env's rule: the earliest of the best on the visible tests (the default), or their largest group."""
+    probes: Path | None = None
+    """Inputs on which to compare programs: rows of task_id with args or stdin, or CodeT's asserts."""
     env: Literal["v0", "v1"] | None = None
     """By default v0, unless a flag, an agent or the tape needs v1."""
     settings: SettingFlags = field(default_factory=dict)
@@ -94,7 +96,10 @@ class EnvOptions(ModelOptions):
         is_v1 = self.env == "v1" or (self.env is None and self._needs_v1([make() for make in agents]))
         if self.models and not is_v1:
             raise CodegymError("--env v0 has one model. Give it as --model, or leave out --env.")
-        given = {name: getattr(self, name) for name in ("model", "models", "tape", "prices", "submit")}
+        if self.probes and not is_v1:
+            raise CodegymError("--env v0 runs no probes. Leave out --probes or --env.")
+        names = "model", "models", "tape", "prices", "submit", "probes"
+        given = {name: getattr(self, name) for name in names}
         arguments = {name: value for name, value in (given | self.server).items() if value is not None}
         return {"env": V1 if is_v1 else V0, "sandbox": self.sandbox} | arguments | self.settings
 
@@ -114,7 +119,7 @@ class EnvOptions(ModelOptions):
             return [card.label for card, _ in roster(wanted, tape, {})]
 
     def _needs_v1(self, agents: list[Agent]) -> bool:
-        if self.models or self.prices or self.submit:
+        if self.models or self.prices or self.submit or self.probes:
             return True
         if "dollar_price" in self.settings or self.settings.get("visible") == "public":
             return True

@@ -13,6 +13,7 @@ from codegym.env.roster import Member, Wanted, check_prices, roster
 from codegym.judge import Judge
 from codegym.models.prices import PriceSource, read_prices
 from codegym.problems import Problem, ProblemError, load_problems
+from codegym.problems.probes.files import with_probes
 from codegym.search import OPERATORS, Operator
 from codegym.search.builtin import check_names_moves, operators_from
 from codegym.search.moves import Moves
@@ -76,6 +77,7 @@ def set_up(
     given: Mapping[str, Any],
     *,
     agent_submits: bool,
+    probes: str | os.PathLike[str] | None = None,
 ) -> Setup:
     """With `agent_submits` it is v1's: any number of models, and moves that name theirs."""
     is_live = any(not isinstance(each.model, str) for each in wanted)
@@ -83,6 +85,7 @@ def set_up(
         tape = "starter-sizes" if agent_submits else "starter"
     named, opened = named_tape(tape), open_tape(tape, to_grow=is_live)
     by_id = _problems(problems if problems is not None else problems_of(opened), split)
+    by_id = by_id if probes is None else with_probes(by_id, probes)
     members = roster(wanted, opened, read_prices(prices))[: None if agent_submits else 1]
     cards = [card for card, _ in members]
     if is_packaged and not by_id.keys() <= {problem.id for problem in load_problems("starter")}:

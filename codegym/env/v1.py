@@ -1,5 +1,6 @@
 """`CodeGym-v1`."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -57,6 +58,7 @@ class CodeGymV1Env(TreeEnv):
         timeout: float | None = None,
         operators: Sequence[str | Operator] | None = None,
         submit: str | SubmitRule = "best",
+        probes: str | os.PathLike[str] | None = None,
         sandbox: bool = True,
         render_mode: str | None = None,
         **settings: Any,
@@ -66,7 +68,16 @@ class CodeGymV1Env(TreeEnv):
         server = {"base_url": base_url, "prefill": prefill, "key_variable": key_variable, "fields": fields}
         wanted = wanted_models(models if model is None else [model], **server, timeout=timeout)
         setup = set_up(
-            problems, split, wanted, tape, prices, operators, sandbox, settings, agent_submits=True
+            problems,
+            split,
+            wanted,
+            tape,
+            prices,
+            operators,
+            sandbox,
+            settings,
+            agent_submits=True,
+            probes=probes,
         )
         super().__init__(setup, submit, render_mode)
         self.moves, self.model_features = setup.rules.moves.names, setup.features.model

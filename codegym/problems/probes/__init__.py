@@ -7,7 +7,7 @@ from codegym.problems.asserts import example_calls
 from codegym.problems.literals import to_source
 from codegym.problems.probes.layout import layout_of
 from codegym.problems.probes.making import Maker
-from codegym.problems.probes.signature import parameters_of, stock_calls
+from codegym.problems.probes.signature import function_of, stock_calls
 from codegym.problems.probes.statement import Statement
 from codegym.problems.problem import Probe, Problem, StdinTest
 
@@ -29,7 +29,7 @@ def probes_for(shown: Problem) -> tuple[Probe, ...]:
         maker = Maker(layout.examples, [], Statement(text, [], is_strict=True))
         return tuple(dict.fromkeys(map(layout.text, maker.inputs())))
 
-    parameters = parameters_of(shown)
+    parameters = function.args.args if (function := function_of(shown)) else []
     calls = [c for c in example_calls(tests, shown.entry_point) if len(to_source(c)) <= MAX_EXAMPLE_LENGTH]
     examples = [call for call in calls if len(call) == len(calls[0])]
     statement = Statement(text, [parameter.arg for parameter in parameters])

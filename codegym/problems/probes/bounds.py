@@ -111,6 +111,7 @@ def usual_bounds(examples: list[Arguments]) -> list[Bound]:
     candidates = [
         *sign_bounds(examples),
         *(Bound(each, None, -1) for each in numbers if each.path),
+        *(Bound(None, each, 2) for each in lone),
         *(Bound(one, other) for one, other in permutations(lone, 2)),
         *(Bound(one, length) for one in lone for length in lengths),
         *(Bound(first, second) for first, second, _ in columns),

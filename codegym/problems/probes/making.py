@@ -11,8 +11,9 @@ from codegym.problems.probes.signature import Arguments
 from codegym.problems.probes.statement import Statement
 from codegym.problems.probes.values import Mutator
 
-USUAL, UNUSUAL, EDGE_CASES = 24, 8, 8
-"""How many inputs keep all that the examples have in common, how many need not, and the edge cases."""
+USUAL = 24
+"""How many inputs keep all that the examples have in common. A third as many again need not."""
+EDGE_CASES = 8
 _TRIES_EACH = 4
 _MENDING_ROUNDS = 5
 _MAX_GROWTH = 100
@@ -48,8 +49,7 @@ class Maker:
         usual = list(dict.fromkeys(self._required + self._usual))
         edge_cases = self._first(EDGE_CASES, self._edge_cases(), self._required)
         made = self._first(USUAL, self._changed(USUAL), usual)
-        wanted = USUAL + UNUSUAL + EDGE_CASES - len(made) - len(edge_cases)
-        return made + edge_cases + self._first(wanted, self._changed(wanted), self._required)
+        return made + edge_cases + self._first(len(made) // 3, self._changed(len(made) // 3), self._required)
 
     def _first(self, count: int, candidates: Iterator[Arguments], bounds: list[Bound]) -> list[Arguments]:
         made: list[Arguments] = []

@@ -1,4 +1,4 @@
-"""Stock values for a signature, where the visible tests give nothing to change."""
+"""A problem's signature, and stock values for it where the visible tests give nothing to change."""
 
 import ast
 import re
@@ -26,12 +26,16 @@ _USUAL_NAMES = {
 _STOCK_CALLS = 6
 
 
-def parameters_of(problem: Problem) -> list[ast.arg]:
-    """Empty if the starter code has no signature."""
+def function_of(problem: Problem) -> ast.FunctionDef | None:
+    """The entry point in the starter code, with all that a caller gives by position in `args.args`."""
     tree = try_parse(problem.starter) or try_parse(f"{problem.starter.rstrip()} pass")
-    function = tree and find_function(tree, problem.entry_point or "")
-    parameters = [*function.args.posonlyargs, *function.args.args] if function else []
-    return [parameter for parameter in parameters if parameter.arg != "self"]
+    if function := tree and find_function(tree, problem.entry_point or ""):
+        positional = function.args.posonlyargs + function.args.args
+        function.args.posonlyargs, function.args.args = (
+            [],
+            [each for each in positional if each.arg != "self"],
+        )
+    return function
 
 
 def stock_calls(parameters: list[ast.arg], examples: list[Arguments]) -> list[Arguments]:
