@@ -10,10 +10,15 @@ from codegym.cli.running import run_command
 from codegym.cli.terminal import progress, show
 from codegym.errors import CodegymError
 from codegym.problems import Problem
+from codegym.study import bench
 from codegym.study.benchmark import Benchmark
 from codegym.study.comparison import Comparison
+from codegym.study.envs import V1
 from codegym.study.tables import markdown_table
-from codegym_agents import agent_factory
+from codegym_agents import Vote, agent_factory
+
+VOTE = Vote(k=3, patience=8)
+"""Past eight programs it asks for no more than Best-of-N does, so the recording replays it."""
 
 
 @dataclass(frozen=True)
@@ -87,18 +92,22 @@ class TreeSearchStudy(EnvOptions, ProblemOptions):
         with self.make_env(problems, **settings) as env:
             benchmark = Benchmark(env, agents, seed=self.seed)
             with progress(experiment.title, len(benchmark.episodes)) as advance:
-                comparison = Comparison(benchmark.run(None, self.concurrency, advance))
+                rows = benchmark.run(None, self.concurrency, advance)
+        if experiment.votes:
+            voting = self.make_env(problems, env=V1, **settings)
+            rows += bench({"vote": VOTE}, env=voting, seed=self.seed, concurrency=self.concurrency).rows
+        comparison = Comparison(rows)
 
         def line(agent: str) -> list[str]:
-            rate, rollouts, *visible = experiment.published[agent]
+            rate, rollouts, *visible = experiment.published.get(agent, (None,) * 3)
             used = fmean(comparison.values(agent, lambda row: row.rollouts))
             seen = fmean(comparison.values(agent, lambda row: row.visible_score))
             return [
                 *comparison.cells(agent, lambda row: row.score),
-                f"{rate:.2f}",
-                f"{used:.1f} ({rollouts})",
+                f"{rate:.2f}" if rate else "",
+                f"{used:.1f}" + (f" ({rollouts})" if rollouts else ""),
                 f"{fmean(comparison.values(agent, lambda row: row.tokens)):.0f}",
-                *(f"{seen:.2f} ({theirs:.2f})" for theirs in visible),
+                *(f"{seen:.2f}" + (f" ({theirs:.2f})" if theirs else "") for theirs in visible),
             ]
 
         header = ["agent", "pass fraction", "vs best-of-n", "paper's", "rollouts (paper's)", "tokens"]

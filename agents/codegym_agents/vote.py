@@ -1,5 +1,6 @@
 """Voting: programs that are right give the same outputs, and wrong ones seldom do."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,8 @@ class Vote:
     """Draws fresh programs, from each model in turn, until `k` that pass the visible tests agree in full."""
 
     k: int = 3
+    patience: float = math.inf
+    """After this many programs, one that passes will do."""
 
     submits = True
 
@@ -36,7 +39,7 @@ class Vote:
 
     def _is_settled(self, state: State) -> bool:
         passing = [node for node in state.nodes if node.program and (node.score == 1 or not node.outcomes)]
-        if passing and not passing[0].attempt.probed:  # nothing could tell more programs apart
+        if passing and (len(state.nodes) > self.patience or not passing[0].attempt.probed):
             return True
         indices = {node.index for node in passing}
         return any(1 + len(indices.intersection(state.agreeing(index))) >= self.k for index in indices)
