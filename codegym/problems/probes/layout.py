@@ -63,7 +63,9 @@ def _layout(texts: list[Lines]) -> Layout | None:
             return None
         lines = [rest[0] for rest in rests]
         lengths = list(map(len, lines))
-        if lengths in columns and max(lengths) > 1:
+        counts_itself = all(line[0] == str(len(line) - 1) for line in lines)
+        is_free = not columns and len(set(lengths)) > 1 and not counts_itself
+        if is_free or (lengths in columns and max(lengths) > 1):
             columns.append(_typed(lines, columns))
             widths.append(None)
         elif len(set(lengths)) == 1:

@@ -76,6 +76,9 @@ class Maker:
             for position in dice.shuffled(range(len(arguments)))[: dice.between(1, len(arguments) + 1)]:
                 for _ in range(dice.pick((1, 1, 2))):
                     arguments[position] = self._mutator.changed(arguments[position], (position, 0))
+            if len(arguments) > 1 and dice.chance(0.25):
+                target, source = dice.shuffled(range(len(arguments)))[:2]
+                arguments[target] = self._mutator.borrowed(arguments[target], arguments[source])
             yield arguments
 
     def _mend(self, arguments: Arguments, bounds: list[Bound]) -> bool:

@@ -1,7 +1,6 @@
 """A problem's signature, and stock values for it where the visible tests give nothing to change."""
 
 import ast
-import re
 from typing import Any
 
 from codegym.problems.problem import Problem
@@ -16,14 +15,9 @@ _STOCK: dict[str, list[Any]] = {
     "str": ["abcab", "ab", "Hello world", "a", "1011", "110"],
     "Any": [3, "a", 2.5, 0, None, "7"],
 }
-_USUAL_NAMES = {
-    "str": r"s\d?|string\d?|text|txt|word|sentence|.*name",
-    "list[str]": r"words|strings|names",
-    "list[int]": r"l\d?|lst\d?|arr\d?|array|.*list\d?|.{2,}s\d?",
-    "int": r".*",
-}
-"""What a parameter with no annotation is taken for."""
-_STOCK_CALLS = 6
+_UNTYPED = [4, "abcab", [4, 12, 7, 30], 12, "Hello world", [2, 9, 2, 1, 2], 30, "ab", [7, 3]]
+"""For a parameter with no annotation. What is of the wrong type, most programs reject, so it counts little."""
+_STOCK_CALLS = 9
 
 
 def function_of(problem: Problem) -> ast.FunctionDef | None:
@@ -45,23 +39,21 @@ def stock_calls(parameters: list[ast.arg], examples: list[Arguments]) -> list[Ar
     if not blank or len(parameters) < len(columns):
         return []
     for place in blank:
-        stock, seen = _stock(_annotation(parameters[place])), columns[place]
-        if seen and not (stock and type(stock[0]) is type(seen[0])):
+        stock, seen = _stock(parameters[place].annotation), columns[place]
+        if seen and set(map(type, stock)) != {type(seen[0])}:
             stock = _stock(ast.Name(type(seen[0]).__name__))
-        columns[place] = stock[place:] + stock[:place]
+        shift = place * (3 if stock is _UNTYPED else 1) % max(len(stock), 1)
+        columns[place] = stock[shift:] + stock[:shift]
     if not all(columns):
         return []
     return [[column[turn % len(column)] for column in columns] for turn in range(_STOCK_CALLS)]
 
 
-def _annotation(parameter: ast.arg) -> ast.expr:
-    usual = next(kind for kind, names in _USUAL_NAMES.items() if re.fullmatch(names, parameter.arg.lower()))
-    return parameter.annotation or ast.parse(usual, mode="eval").body
-
-
-def _stock(annotation: ast.expr) -> list[Any]:
+def _stock(annotation: ast.expr | None) -> list[Any]:
     """Empty for a type that has no literals."""
     match annotation:
+        case None:
+            return _UNTYPED
         case ast.Name("list" | "List"):
             return _lists(_STOCK["int"])
         case ast.Name(name):

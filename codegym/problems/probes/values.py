@@ -5,6 +5,7 @@ import re
 import string
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from codegym.problems.literals import to_source
@@ -15,6 +16,7 @@ from codegym.problems.probes.statement import Statement
 Place = tuple[int, int]
 """An argument's position, and a depth within it."""
 
+_LARGEST_FLOAT = 1e15
 _PIECE = re.compile(r"[0-9]+|[A-Za-z]+|.", re.DOTALL)
 _CLASSES = string.ascii_lowercase, string.ascii_uppercase, string.digits
 _UNUSUAL = "AEZaeyz019  .,!?-_"
@@ -46,8 +48,9 @@ class Mutator:
                 return self._dice.chance(0.5)
             case int():
                 return self._integer(value, place)
-            case float() if math.isfinite(value):
+            case float() if _is_number(value):
                 whole = self._integer(int(value), place)
+                whole = whole if abs(whole) < _LARGEST_FLOAT else 0
                 return whole + self._dice.pick((0.0, 0.0, 0.5, 0.5, 0.25, 0.1, 0.7, 0.99))
             case str():
                 return self._text(value, place)
@@ -56,10 +59,25 @@ class Mutator:
             case list() | tuple():
                 return type(value)(self._items(list(value), _inside(place)))
             case set() | frozenset():
-                return type(value)(self._items(_in_order(value), _inside(place)))
+                with suppress(TypeError):  # another example has a list in this place, with lists in it
+                    return type(value)(self._items(_in_order(value), _inside(place)))
             case dict():
                 return self._mapping(value, place)
         return value
+
+    def borrowed(self, value: Any, other: Any) -> Any:
+        """Another argument or a part of it, as programs often go wrong where two are equal or overlap."""
+        dice = self._dice
+        if type(other) is list and other and type(value) is not list:
+            other = dice.pick((other[-1], dice.pick(other), max(filter(_is_number, other), default=other[0])))
+        is_unlike = isinstance(value, list) and not (value and _are_alike(value, other))
+        if type(other) is not type(value) or is_unlike or not isinstance(value, int | float | str | list):
+            return value
+        if not isinstance(other, str | list) or dice.chance(0.3):
+            return other
+        start = dice.between(0, len(other) // 2)
+        part = other[start : start + dice.between(1, 4)]
+        return part if dice.chance(0.6) else part[::-1]
 
     def resized(self, value: Any, place: Place, length: int) -> Any:
         missing = range(length - len(value))
@@ -210,5 +228,9 @@ def _in_order(items: Iterable[Any]) -> list[Any]:
     return sorted(items, key=to_source)
 
 
+def _are_alike(items: list[Any], other: Any) -> bool:
+    return isinstance(other, list) and set(map(type, items + other)) in ({int}, {float}, {str})
+
+
 def _is_number(value: Any) -> bool:
-    return type(value) is int or (type(value) is float and math.isfinite(value))
+    return type(value) is int or (type(value) is float and abs(value) < _LARGEST_FLOAT)
