@@ -160,6 +160,13 @@ class AgentView(EpisodeState):
         return self._whole.may_submit if self._model else not self._episode.is_over
 
     @property
+    def legal_actions(self) -> list[Action]:
+        actions = super().legal_actions
+        if self._submits or self._episode.rules.settings.priced:
+            return actions
+        return [action for action in actions if action != STOP] or actions  # as in v0, stopping needs a price
+
+    @property
     def has_move(self) -> bool:
         return any(action.operator not in (SUBMIT, STOP.operator) for action in self.legal_actions)
 

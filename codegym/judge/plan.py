@@ -19,7 +19,8 @@ from codegym.judge.outcome import Outcome
 from codegym.judge.version import JUDGE_VERSION
 from codegym.problems import CallTest, CodeTest, Problem, StdinTest
 from codegym.problems.literals import parse_literal
-from codegym.problems.syntax import bound_names, compared_call, free_names, is_literal, parse, used_names
+from codegym.problems.parsing import parse
+from codegym.problems.syntax import bound_names, compared_call, free_names, is_literal, used_names
 
 _PLAIN_ATTRIBUTES = {name for kind in (str, bytes, int, float, list, dict, set) for name in dir(kind)}
 _DATA_ATTRIBUTES = {

@@ -10,6 +10,7 @@ from typing import Any
 
 from codegym.problems.limits import check_test_count
 from codegym.problems.literals import parse_literal, to_source
+from codegym.problems.parsing import parse, try_parse
 from codegym.problems.problem import CallTest, CodeTest, ProblemError, Test
 from codegym.problems.suites import pieces_of
 from codegym.problems.suites.mending import LIBRARIES, imported_calls
@@ -19,8 +20,6 @@ from codegym.problems.syntax import (
     free_names,
     is_literal,
     literal_calls,
-    parse,
-    try_parse,
     used_names,
 )
 

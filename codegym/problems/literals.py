@@ -8,6 +8,8 @@ import re
 import sys
 from typing import Any
 
+from codegym.problems.parsing import parse_expression
+
 MAX_DIGITS = 100_000
 
 # Python refuses to read or print integers of more than 4,300 digits, and tests hold longer ones.
@@ -57,7 +59,7 @@ def parse_literal(source: str | ast.expr) -> Any:
         if not _NOT_LIKE_JSON.search(source):
             with contextlib.suppress(ValueError):  # Far quicker, for the lists of numbers that fill tests.
                 return json.loads(source)
-        return _evaluate(ast.parse(source.strip(), mode="eval").body)
+        return _evaluate(parse_expression(source))
     except (SyntaxError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"not a literal: {error}") from error
 

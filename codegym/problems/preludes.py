@@ -4,7 +4,8 @@ import ast
 import re
 import typing
 
-from codegym.problems.syntax import free_names, try_parse
+from codegym.problems.parsing import try_parse
+from codegym.problems.syntax import free_names
 
 _MODULES = (
     "string, re, datetime, collections, heapq, bisect, copy, math, random, statistics, itertools, functools, "

@@ -2,40 +2,12 @@
 
 import ast
 import builtins
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 from codegym.problems.literals import parse_literal
 
 _BUILTINS = frozenset(vars(builtins))
-# A model's `"\d"` is not the user's to fix. Filtered once, as `catch_warnings` is not thread-safe.
-FILENAME = "<model reply>"
-warnings.filterwarnings("ignore", module=FILENAME)
-
-
-def parse(source: str) -> ast.Module:
-    """Raises SyntaxError for all that is not Python."""
-    try:
-        return ast.parse(source, FILENAME)
-    except (ValueError, RecursionError, MemoryError) as error:
-        raise SyntaxError(str(error) or "too deeply nested") from error
-
-
-def try_parse(source: str) -> ast.Module | None:
-    try:
-        return parse(source)
-    except SyntaxError:
-        return None
-
-
-def compiles(source: str) -> bool:
-    """More than parsing: a `return` outside a function parses."""
-    try:
-        compile(source, FILENAME, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return True
 
 
 def bound_names(tree: ast.AST, top_level: bool = False) -> set[str]:

@@ -2,8 +2,8 @@
 
 import ast
 
+from codegym.problems.parsing import compiles, parse, try_parse
 from codegym.problems.problem import Problem
-from codegym.problems.syntax import compiles, try_parse
 
 
 def as_run(problem: Problem, program: str) -> str:
@@ -15,7 +15,7 @@ def wrapped(script: str) -> str | None:
     if not (tree := try_parse(script)):
         return None
     outer: list[ast.stmt] = [each for each in tree.body if _must_stay_outside(each)]
-    function, call = ast.parse("def whole_program(): pass\nwhole_program()").body
+    function, call = parse("def whole_program(): pass\nwhole_program()").body
     assert isinstance(function, ast.FunctionDef)
     function.body += [each for each in tree.body if not _must_stay_outside(each)]
     try:

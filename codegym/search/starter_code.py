@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from codegym.problems import Problem
-from codegym.problems.syntax import try_parse
+from codegym.problems.parsing import try_parse
 
 
 class StarterCode(NamedTuple):

@@ -6,7 +6,7 @@ from statistics import fmean, pvariance
 
 from codegym.judge import Outcome
 from codegym.problems import Problem
-from codegym.problems.syntax import try_parse
+from codegym.problems.parsing import try_parse
 from codegym.search.attempt import pass_fraction
 from codegym.stability.outputs import NO_CODE, output_equivalence
 from codegym.stability.skeleton import skeletons

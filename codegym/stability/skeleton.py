@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from codegym.problems.syntax import try_parse
+from codegym.problems.parsing import try_parse
 
 
 class Bone(NamedTuple):

@@ -12,7 +12,7 @@ from tests.toy import erratic_model, identity, passing
 
 
 @pytest.mark.parametrize("check", [check_env, check_for_stable_baselines])
-@pytest.mark.parametrize("env_id", ["CodeGymFlat-v0"])
+@pytest.mark.parametrize("env_id", ["CodeGymFlat-v0", "CodeGymFlat-v1"])
 def test_the_checkers_have_no_warning(check, env_id):
     env = gym.make(env_id)
     with warnings.catch_warnings(action="error"):

@@ -1,15 +1,20 @@
+import sqlite3
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
 from codegym.models import Message, ModelError, Request
+from codegym.study import bench, record
 from codegym.tape import ModelCard, Replies, Tape, TapeError, TapeMissError
 from codegym.tape.cards import cards_on
-from tests.fakes import FakeModel
+from codegym_agents import BestOfN
+from tests.fakes import FakeModel, fenced
+from tests.toy import identity, passing
 
 REQUEST = Request((Message("user", "A secret prompt."),))
 
@@ -146,3 +151,25 @@ def test_a_damaged_reply_is_called_so(damage):
     replies.tape.replace("replies", key, replies.tape.get("replies", key) | damage)
     with pytest.raises(TapeError, match="damaged"):
         texts(replies, [0])
+
+
+@pytest.fixture
+def read_only(monkeypatch):
+    """As a read-only disk does, even for root."""
+    connect = sqlite3.connect
+    return lambda: monkeypatch.setattr(
+        sqlite3, "connect", lambda path, **options: connect(f"file:{path}?mode=ro", uri=True, **options)
+    )
+
+
+def test_a_read_only_tape_is_refused_before_any_call_and_replays_without_its_verdicts(tmp_path, read_only):
+    model, path = FakeModel(lambda request, draw: fenced(passing(7))), tmp_path / "a.tape"
+    record(problems=[identity()], model=model, tape=path, shape="expand=1")
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("DELETE FROM executions")
+    read_only()
+    arguments = {"agents": {"best-of-n": BestOfN}, "problems": [identity()], "tape": path}
+    assert bench(**arguments).episodes[0]["score"] == 0.7
+    with pytest.raises(TapeError, match="readonly"):
+        bench(**arguments, model=model, budget=2)
+    assert model.samples == 1

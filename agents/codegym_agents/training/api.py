@@ -106,8 +106,7 @@ def cross_validate(
             for done in trainer.train_priced([without_fold(whole, fold_of, fold)], own, hyper, seed):
                 on_round(done)
             policies.append(PricedPolicy.load(own / "policy.npz"))
-        run = play_unseen(whole, policies, prices, folder, repeats)
-    return run
+        return play_unseen(whole, policies, prices, folder, repeats)
 
 
 def _trainer() -> Any:

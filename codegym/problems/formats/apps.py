@@ -8,9 +8,9 @@ from codegym.problems import preludes
 from codegym.problems.asserts import call_test
 from codegym.problems.formats.contests import stated_tolerance, terminated
 from codegym.problems.formats.native import stdin_tests
+from codegym.problems.parsing import compiles
 from codegym.problems.problem import Problem, Test
 from codegym.problems.rows import Row, decode_text, parse_json
-from codegym.problems.syntax import compiles
 from codegym.problems.wrapping import wrapped
 
 FILES = ("question.txt", "input_output.json", "solutions.json", "metadata.json", "starter_code.py")

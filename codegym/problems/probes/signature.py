@@ -3,8 +3,9 @@
 import ast
 from typing import Any
 
+from codegym.problems.parsing import try_parse
 from codegym.problems.problem import Problem
-from codegym.problems.syntax import find_function, try_parse
+from codegym.problems.syntax import find_function
 
 Arguments = list[Any]
 

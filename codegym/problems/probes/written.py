@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from codegym.problems.literals import parse_literal, to_source
+from codegym.problems.parsing import try_parse
 from codegym.problems.probes.signature import function_of
 from codegym.problems.problem import Probe, Problem
-from codegym.problems.syntax import try_parse
 
 MOST_WRITTEN = 100
 _MAX_LENGTH = 2000

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from codegym.problems.syntax import bound_names, free_names, parse, used_names
+from codegym.problems.parsing import parse
+from codegym.problems.syntax import bound_names, free_names, used_names
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef

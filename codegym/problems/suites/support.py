@@ -5,9 +5,10 @@ import copy
 from collections import defaultdict
 from collections.abc import Iterator
 
+from codegym.problems.parsing import parse, parse_expression
 from codegym.problems.suites.calling import Case, Module, calls_of, undecorated
 from codegym.problems.suites.checks import Definition, Function
-from codegym.problems.syntax import bound_names, parse, used_names
+from codegym.problems.syntax import bound_names, used_names
 
 
 class Support:
@@ -79,4 +80,4 @@ class _Substitution(ast.NodeTransformer):
         self._sources = sources
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
-        return ast.parse(self._sources[node.id], mode="eval").body if node.id in self._sources else node
+        return parse_expression(self._sources[node.id]) if node.id in self._sources else node

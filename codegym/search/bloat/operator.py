@@ -10,7 +10,8 @@ from itertools import zip_longest
 from pathlib import Path
 
 from codegym.problems import CallTest
-from codegym.problems.syntax import find_function, try_parse
+from codegym.problems.parsing import parse_expression, try_parse
+from codegym.problems.syntax import find_function
 from codegym.search.attempt import Attempt, Draft
 from codegym.search.bloat import tracer
 from codegym.search.bloat.program import BloatedProgram, Variable
@@ -175,8 +176,8 @@ def _matches(candidate: Variable, examples: list[CallTest]) -> int:
 
 def _same(value: str, expected: str) -> bool:
     try:
-        return bool(
-            value == tracer.abbreviated(expected) or ast.literal_eval(value) == ast.literal_eval(expected)
-        )
+        if value == tracer.abbreviated(expected):
+            return True
+        return bool(ast.literal_eval(parse_expression(value)) == ast.literal_eval(parse_expression(expected)))
     except (*UNWRITABLE, MemoryError, OverflowError, TypeError):
         return False

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from codegym.problems.syntax import loaded_names, parse
+from codegym.problems.parsing import parse
+from codegym.problems.syntax import loaded_names
 from codegym.text import shortened
 
 # Lines may use these without importing them.

@@ -4,7 +4,8 @@ import ast
 import copy
 from collections.abc import Mapping
 
-from codegym.problems.syntax import loaded_names, parse
+from codegym.problems.parsing import parse
+from codegym.problems.syntax import loaded_names
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 UNWRITABLE = (RecursionError, SyntaxError, ValueError)

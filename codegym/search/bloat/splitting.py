@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import takewhile
 
-from codegym.problems.syntax import loaded_names, try_parse
+from codegym.problems.parsing import try_parse
+from codegym.problems.syntax import loaded_names
 from codegym.search.bloat.program import BloatedProgram, Variable
 from codegym.search.bloat.renaming import UNWRITABLE, expression_of, renamed, variable, written
 from codegym.search.extraction.v2.dependencies import Statement

@@ -5,7 +5,8 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from codegym.problems.syntax import find_function, loaded_names, try_parse
+from codegym.problems.parsing import try_parse
+from codegym.problems.syntax import find_function, loaded_names
 from codegym.search.extraction.scopes import names_bound, names_needed
 from codegym.search.extraction.v1.blocks import Block, code_blocks
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from codegym.problems.syntax import FILENAME
+from codegym.problems.parsing import FILENAME
 from codegym.search.extraction.scopes import names_bound, names_needed
 from codegym.search.extraction.v2.source import DEFINITIONS, Source
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from codegym.problems.syntax import try_parse
+from codegym.problems.parsing import try_parse
 from codegym.search.extraction.v2.masking import masked
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)

@@ -1,0 +1,157 @@
+import json
+import subprocess
+import sys
+from statistics import fmean
+
+import numpy as np
+import pytest
+
+from codegym import CodegymError
+from codegym.env import CodeGymEnv, CodeGymV1Env
+from codegym.problems.samples import Sample
+from codegym.study import load_run
+from codegym.study.episodes import play
+from codegym.tape import Tape
+from codegym.tape.imports import import_samples
+from codegym_agents import Cascade, Learned, PricedPolicy, measure
+from codegym_agents.training import cross_validate, train
+from codegym_agents.training.baselines import FreshDraws
+from codegym_agents.training.trainer import held
+from tests.toy import erratic_model, identity, passing
+
+PROBLEMS = [identity(f"p{n}", probes=[{"args": [8]}]) for n in range(8)]
+CHEAP, DEAR = 1e-5, 1e-3
+"""The dollars of a sample."""
+SETTINGS = {"problems": PROBLEMS, "budget": 3, "all_or_nothing": True}
+BRIEF = {"steps": 1, "hidden": 4}
+
+
+def planted(path, cheap="cheap", useless="useless", dear="dear"):
+    """The cheap model solves every other problem, the dear one all, and the one between them none."""
+    samples = [
+        Sample({}, problem, passing(tests), model=model, prompt_tokens=5, completion_tokens=5)
+        for place, problem in enumerate(PROBLEMS)
+        for model, tests in ((dear, 10), (useless, 1), (cheap, 10 if place % 2 else 1))
+        for _ in range(2)
+    ]
+    with Tape(path, create=True) as tape:
+        import_samples(tape, samples, "", {cheap: (1, 1), useless: (20, 20), dear: (100, 100)})
+    return path
+
+
+@pytest.fixture(scope="module")
+def tape(tmp_path_factory):
+    return planted(tmp_path_factory.mktemp("planted") / "planted.tape")
+
+
+@pytest.fixture(scope="module")
+def policy(tape, tmp_path_factory):
+    return train(tmp_path_factory.mktemp("priced"), tape=tape, steps=200_000, **SETTINGS)
+
+
+def outcome(policy, tape, dollar_price):
+    """The share solved, and the models that were asked."""
+    env = CodeGymV1Env(tape=tape, dollar_price=dollar_price, **SETTINGS)
+    rows = [play(env, policy, "", problem) for problem in env.problem_ids]
+    assert not any(row.masked_actions for row in rows)
+    return fmean(row.score == 1 for row in rows), {step.model for row in rows for step in row.steps}
+
+
+def test_one_policy_finds_the_planted_optimum_at_each_price(policy, tape):
+    assert outcome(policy, tape, 0.3 / DEAR) == (1, {"cheap", "dear"})
+    assert outcome(policy, tape, 1.5 / DEAR) == (0.5, {"cheap"})
+    assert outcome(policy.at(1.5 / DEAR), tape, 0) == (0.5, {"cheap"})
+
+
+def test_it_plays_new_models_by_their_prices_and_then_by_their_measures(policy, tmp_path):
+    renamed = planted(tmp_path / "renamed.tape", "a", "b", "c")
+    assert outcome(policy, renamed, 0.1 / DEAR)[0] == 1
+    informed = policy.knowing(measure(CodeGymV1Env(PROBLEMS[:2], tape=renamed)))
+    assert outcome(informed, renamed, 0.3 / DEAR) == (1, {"a", "c"})
+
+
+def test_it_runs_without_pytorch_on_a_live_model_and_at_another_budget(policy, tmp_path):
+    policy.save(tmp_path / "policy.npz")
+    script = (
+        "import sys; from codegym.study import bench; from codegym_agents import agent_factory;"
+        "from tests.toy import identity, erratic_model;"
+        "run = bench({'p': agent_factory(sys.argv[1])}, problems=[identity()], model=erratic_model(), budget=20);"
+        "assert run.episodes[0]['samples'] and 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / "policy.npz"], check=True)
+
+
+def test_the_rivals_are_tuned_to_the_same_optimum(tape):
+    draws = FreshDraws(CodeGymV1Env(tape=tape, **SETTINGS))
+    assert draws.best_cascade(0.3 / DEAR) == Cascade([("cheap", 1), ("dear", 1)])
+    assert draws.best_cascade(1.5 / DEAR) == draws.best_single(0.9 / DEAR) == Cascade([("cheap", 1)])
+    assert draws.best_single(0.1 / DEAR) == Cascade([("dear", 1)])
+    assert draws.ceiling(0.3 / DEAR) == pytest.approx((1, (CHEAP + DEAR) / 2))
+
+
+def test_folds_play_each_problem_with_a_policy_that_never_saw_it(tape, tmp_path):
+    run = cross_validate(tmp_path, 2, tape=tape, dollar_prices=[300], repeats=1, **SETTINGS, **BRIEF)
+    assert {"learned $300", "cascade $300", "best single $300"} < {row["agent"] for row in run.episodes}
+    assert load_run(tmp_path).episodes == run.episodes
+    policies = [PricedPolicy.load(tmp_path / f"fold-{fold}" / "policy.npz") for fold in range(2)]
+    env = CodeGymV1Env(tape=tape, **SETTINGS)
+    for row in (row for row in run.episodes if row["agent"] == "learned $300"):
+        [unseen] = [each for each in policies if not each.has_seen(env.setup.problem(row["problem"]))]
+        assert play(env, unseen.at(300), "", row["problem"]).dollars == row["dollars"]
+
+
+def test_training_resumes_from_whatever_a_fault_left_of_its_folder(tape, tmp_path):
+    def trained(**changes):
+        return train(tmp_path, tape=tape, **SETTINGS | BRIEF | changes)
+
+    first = trained()
+    (tmp_path / "policy.npz").unlink()
+    np.testing.assert_equal(trained().weights, first.weights)
+    assert trained(steps=first.origin.steps + 1).origin.steps > first.origin.steps
+    with pytest.raises(CodegymError, match="differs in seed"):
+        trained(seed=1)
+    with held(tmp_path), pytest.raises(CodegymError, match="Another run is training"):
+        trained()
+    (tmp_path / "checkpoint.pt").write_bytes((tmp_path / "checkpoint.pt").read_bytes()[:3000])
+    with pytest.raises(CodegymError, match=r"checkpoint\.pt is damaged"):
+        trained()
+
+
+def test_a_full_disk_at_the_first_checkpoint_leaves_a_folder_that_resumes(tmp_path):
+    command = f"{sys.executable} -m codegym train --env v1 --limit 2 --steps 1 --out {tmp_path}"
+    full = subprocess.run(f"ulimit -f 20; {command}", shell=True, capture_output=True, text=True)
+    assert (full.returncode, "checkpoint.pt" in full.stderr) == (1, True)
+    assert train(tmp_path, limit=2, steps=1).origin.steps
+
+
+def test_it_learns_on_trees_with_repairs(mixed_tape, tmp_path):
+    policy = train(tmp_path, **mixed_tape, visible=0.5, **BRIEF)
+    assert policy.origin.practised == [["append", "expand", "refine_thought"], ["modify", "repair"]]
+    assert not play(CodeGymV1Env(**mixed_tape), policy, "", "one").masked_actions
+
+
+def test_misuse_is_explained(policy, tape, tmp_path):
+    with pytest.raises(CodegymError, match="complete tape"):
+        train(tmp_path, problems=PROBLEMS, model=erratic_model())
+    with pytest.raises(CodegymError, match="from 2 to 8"):
+        cross_validate(tmp_path, 9, tape=tape, **SETTINGS)
+    with pytest.raises(CodegymError, match="for CodeGym-v1"):
+        play(CodeGymEnv(PROBLEMS, model=erratic_model()), policy, "", "p0")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda header, arrays: header["origin"]["features"]["nodes"].reverse(), "other features"),
+        (lambda header, arrays: header["profiles"].update(dear=[1, 1, 2, 0, 0]), "out of range"),
+        (lambda header, arrays: arrays.update(model=arrays["model"][:1]), "do not fit"),
+    ],
+)
+def test_a_file_that_does_not_fit_is_refused(policy, tmp_path, spoil, message):
+    policy.save(path := tmp_path / "policy.npz")
+    with np.load(path) as file:
+        arrays = dict(file)
+    spoil(header := json.loads(str(arrays.pop("header"))), arrays)
+    np.savez(path, header=json.dumps(header), **arrays)
+    with pytest.raises(CodegymError, match=message):
+        Learned.load(path)

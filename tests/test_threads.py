@@ -1,0 +1,24 @@
+import threading
+
+import pytest
+
+from codegym import CodegymError, threads
+
+
+def test_an_error_is_shown_while_a_hung_job_is_waited_for(monkeypatch):
+    notices, shown = [], threading.Event()
+    monkeypatch.setattr(threads, "PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(
+        threads.log, "warning", lambda text, cause: (notices.append(text % cause), shown.set())
+    )
+
+    def fail():
+        raise CodegymError("The quota is spent.")
+
+    with pytest.raises(CodegymError, match="quota"), threads.threads(2) as pool:
+        begun = threading.Barrier(2)
+        hung = pool.submit(lambda: (begun.wait(), shown.wait(30))[1])
+        begun.wait()
+        pool.submit(fail).result()
+    assert hung.result()
+    assert notices[0].startswith("The quota is spent.\nWaiting")
