@@ -2,29 +2,34 @@
 
 import string
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from codegym.cli.running import run_command
 from codegym.cli.terminal import show
-from codegym.env import CodeGymV1Env
-from codegym.problems import Problem
-from codegym.problems.probes import probes_for
+from codegym.judge import Judge
+from codegym.problems import Problem, load_problems
+from codegym.problems.probes import EXAMPLES, probes_for
+from codegym.progress import progress
 from codegym.search.prompts import program_in
-from codegym.search.walk import walk
-from codegym.study import record
+from codegym.search.settings import Settings
 from codegym.study.tables import markdown_table
-from codegym.tape import Tape, adaptivellm
+from codegym.tape import Executions, Tape, adaptivellm
 from codegym.tape.executions import VERDICTS
-from codegym.tape.merging import merge
 from codegym.tape.named import Downloaded
+from codegym.threads import threads
 
 SETS: dict[adaptivellm.Benchmark, tuple[str, ...]] = {
     "humaneval": ("humaneval", "humaneval+"),
     "leetcode": ("leetcode",),
 }
 STAND_INS = string.digits + string.ascii_letters
+
+Replies = dict[str, list[tuple[str, bool]]]
+"""By problem, each reply's program and whether its publishers say that it passed."""
 
 
 @dataclass
@@ -34,68 +39,81 @@ class ShipVerdicts:
     benchmarks: tuple[adaptivellm.Benchmark, ...] = ("humaneval", "leetcode")
     out: Path = Path("runs/verdicts")
     """A folder for the tapes with the whole outputs. The same command again resumes."""
+    workers: int | None = None
+    """How many programs run at a time; by default one per core."""
 
     def run(self) -> None:
         for benchmark in self.benchmarks:
-            named, path, shipped = Downloaded(benchmark), self.out / f"{benchmark}.tape", Tape()
-            with named.open() as samples, Tape(path, create=True) as working:
-                merge(working, samples)
-            for problems in SETS[benchmark]:
-                with CodeGymV1Env(problems, tape=path, visible="public") as env:
-                    record(env=env)
-                    for problem in env.setup.problems.values():
-                        add_without_text(env, problem, shipped)
-                    if problems == benchmark:
-                        show(agreement(env, benchmark), "")
-            shipped.export(named.verdicts)
+            replies, shipped = published(benchmark), Tape()
+            path = self.out / f"{benchmark}.tape"
+            with Tape(path, create=True) as working, Judge(workers=self.workers) as judge:
+                executions = Executions(working, judge)
+                for name in SETS[benchmark]:
+                    problems = [problem for problem in load_problems(name) if problem.id in replies]
+                    for key, row in all_rows(executions, problems, replies):
+                        shipped.add("executions", key, row)
+                    if name == benchmark:
+                        show(comparison(executions, problems, replies), "")
+            shipped.export(Downloaded(benchmark).verdicts)
 
 
-def add_without_text(env: CodeGymV1Env, problem: Problem, shipped: Tape) -> None:
-    """On each test, equal outputs get the same character."""
-    source, executions = env.setup.sources.of(problem), env.setup.sources.executions
-    attempts = {child.attempt.draft.program: child.attempt for _, child in walk(source)}
-    probes = probes_for(source.problem)
+def published(benchmark: adaptivellm.Benchmark) -> Replies:
+    replies: Replies = defaultdict(list)
+    for sample in adaptivellm.samples(benchmark):
+        program = program_in(sample.problem, sample.reply or "", Settings().extraction_version)
+        replies[sample.problem.id].append((program, sample.row["passed"]))
+    return replies
+
+
+def all_rows(executions: Executions, problems: list[Problem], replies: Replies) -> Iterator[tuple[str, Any]]:
+    def job(problem: Problem) -> list[tuple[str, Any]]:
+        programs = list(dict.fromkeys(program for program, _ in replies[problem.id] if program))
+        return [*test_rows(executions, problem, programs), *probe_rows(executions, problem, programs)]
+
+    with progress("Judging", len(problems)) as advance, threads(executions.judge.workers) as pool:
+        for rows in pool.map(job, problems):
+            advance()
+            yield from rows
+
+
+def test_rows(executions: Executions, problem: Problem, programs: list[str]) -> Iterator[tuple[str, Any]]:
+    """On each test, equal outputs get the same character in place of their text."""
     seen: list[dict[str, str]] = [{} for _ in problem.tests]
-    for program in filter(None, attempts):
+    for program in programs:
         verdicts, outputs = executions.tests(problem, program)
         characters = (
             known.setdefault(output, STAND_INS[len(known)])
             for known, output in zip(seen, outputs, strict=False)
         )
-        row = {"verdicts": verdicts, "outputs": "".join(characters)}
-        shipped.add("executions", executions.tests_key(problem, program), row)
-        if probes:
-            shipped.add(
-                "executions", executions.probes_key(problem, program, probes), attempts[program].probed
-            )
+        yield executions.tests_key(problem, program), {"verdicts": verdicts, "outputs": "".join(characters)}
 
 
-def agreement(env: CodeGymV1Env, benchmark: adaptivellm.Benchmark) -> str:
-    kinds: Counter[str] = Counter()
-    examples: dict[str, Counter[str]] = {}
-    for sample in adaptivellm.samples(benchmark):
-        problem = env.setup.problem(sample.problem.id)
-        program = program_in(problem, sample.reply or "", env.setup.settings.extraction_version)
-        verdicts = env.setup.sources.executions.tests(problem, program).verdicts if program else None
-        failure = "no code" if verdicts is None else next((VERDICTS[v] for v in verdicts if v != "p"), "")
-        kind = "the same verdict"
-        if sample.row["passed"] != (not failure):
-            kind = f"theirs passed, ours: {failure}" if failure else "theirs failed, ours passed"
-            examples.setdefault(kind, Counter())[problem.id] += 1
-        kinds[kind] += 1
+def probe_rows(executions: Executions, problem: Problem, programs: list[str]) -> Iterator[tuple[str, Any]]:
+    """For "public" and any share above 0. The digests stay whole, to be compared with new programs'."""
+    counts = [problem.public] if problem.public else range(EXAMPLES + 1)
+    for probes in filter(None, (probes_for(problem.showing(count)) for count in counts)):
+        for program in programs:
+            yield executions.probes_key(problem, program, probes), executions.probes(problem, program, probes)
 
-    def line(kind: str, count: int) -> list[str]:
-        commonest = examples.get(kind, Counter()).most_common(3)
-        return [
-            kind,
-            str(count),
-            f"{count / kinds.total():.2%}",
-            ", ".join(f"{id} ({n})" for id, n in commonest),
-        ]
 
-    return markdown_table(
-        [benchmark, "replies", "share", "most on"], (line(*each) for each in kinds.most_common())
-    )
+def comparison(executions: Executions, problems: list[Problem], replies: Replies) -> str:
+    kinds: dict[str, Counter[str]] = defaultdict(Counter)
+    for problem in problems:
+        for program, passed in replies[problem.id]:
+            letters = executions.tests(problem, program).verdicts.replace("p", "") if program else None
+            failure = "no code" if letters is None else letters and VERDICTS[letters[0]]
+            theirs_only = f"theirs passed, ours: {failure}" if failure else ""
+            ours_only = "" if failure else "theirs failed, ours passed"
+            kinds[(theirs_only if passed else ours_only) or "the same verdict"][problem.id] += 1
+    total = sum(counts.total() for counts in kinds.values())
+
+    def line(kind: str, counts: Counter[str]) -> list[str]:
+        commonest = [] if kind == "the same verdict" else counts.most_common(3)
+        most_on = ", ".join(f"{id} ({count})" for id, count in commonest)
+        return [kind, str(counts.total()), f"{counts.total() / total:.2%}", most_on]
+
+    ordered = sorted(kinds.items(), key=lambda each: -each[1].total())
+    return markdown_table(["verdicts", "replies", "share", "most on"], (line(*each) for each in ordered))
 
 
 if __name__ == "__main__":

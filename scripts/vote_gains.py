@@ -108,7 +108,7 @@ class VoteGains:
 
     def _times(self) -> Iterator[list[str]]:
         problems = load_problems("humaneval")
-        probes = {each.id: probes_for(replace(each, tests=each.tests[: each.public])) for each in problems}
+        probes = {each.id: probes_for(each.showing(each.public)) for each in problems}
         for name, programs in (
             ("reference solutions", [(each, each.solution or "") for each in problems] * 3),
             ("CodeGen-16B, 3 a problem", [(each.problem, each.program) for each in codet_samples(3)]),

@@ -23,8 +23,9 @@ from codegym.search.probing import request_for_probes
 from codegym.search.prompts import Prompter
 from codegym.search.settings import Settings
 from codegym.search.sources import Sources
-from codegym.study.concurrency import concurrency_for, threads
+from codegym.study.concurrency import concurrency_for
 from codegym.study.envs import make_env
+from codegym.threads import threads
 
 log = logging.getLogger(__name__)
 

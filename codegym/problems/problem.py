@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from codegym.errors import CodegymError
@@ -98,6 +98,10 @@ class Problem:
         }
         given = {name: value for name, value in fields.items() if value not in (None, "")}
         return hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()[:32]
+
+    def showing(self, count: int) -> "Problem":
+        """All that an agent may know of it, when so many leading tests are visible."""
+        return replace(self, tests=self.tests[:count], hidden=0, solution=None)
 
     def shown_count(self, visible: float | str) -> int:
         """Like `visible_count`, but 0 shows no test, and "public" shows the statement's examples alone."""

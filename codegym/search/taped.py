@@ -32,7 +32,7 @@ class TapedSource:
         executions: Executions,
     ) -> None:
         self._whole, self._visible, self._rules, self._executions = problem, visible, rules, executions
-        self.problem = shown = replace(problem, tests=problem.tests[:visible], hidden=0, solution=None)
+        self.problem = shown = problem.showing(visible)
         self.holds_out = visible < len(problem.tests)
         self._probes = probes_for(shown) if rules.agent_submits else ()
         settings = rules.settings

@@ -17,7 +17,7 @@ _STOCK: dict[str, list[Any]] = {
     "Any": [3, "a", 2.5, 0, None, "7"],
 }
 _UNTYPED = [4, "abcab", [4, 12, 7, 30], 12, "Hello world", [2, 9, 2, 1, 2], 30, "ab", [7, 3]]
-"""For a parameter with no annotation. What is of the wrong type, most programs reject, so it counts little."""
+"""For a parameter with no annotation. Most programs reject a wrong type, so it counts little."""
 _STOCK_CALLS = 9
 
 
@@ -26,10 +26,8 @@ def function_of(problem: Problem) -> ast.FunctionDef | None:
     tree = try_parse(problem.starter) or try_parse(f"{problem.starter.rstrip()} pass")
     if function := tree and find_function(tree, problem.entry_point or ""):
         positional = function.args.posonlyargs + function.args.args
-        function.args.posonlyargs, function.args.args = (
-            [],
-            [each for each in positional if each.arg != "self"],
-        )
+        function.args.posonlyargs = []
+        function.args.args = [each for each in positional if each.arg != "self"]
     return function
 
 
