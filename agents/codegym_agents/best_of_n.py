@@ -1,4 +1,4 @@
-"""Best-of-N, the first paper's baseline."""
+"""Best-of-N, the baseline of Yu, Zhang and Zhou."""
 
 from dataclasses import dataclass
 

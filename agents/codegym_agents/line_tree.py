@@ -1,4 +1,4 @@
-"""The second paper's comparison: a tree of thought over lines, with each branch in a prompt of its own."""
+"""Verbruggen et al.'s comparison: a tree of thought over lines, with each branch in a prompt of its own."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The first paper's three tree searches. They differ only in how the selected node gets its child."""
+"""The tree searches of Yu, Zhang and Zhou. They differ only in how the selected node gets its child."""
 
 from dataclasses import dataclass
 from typing import ClassVar

@@ -1,4 +1,4 @@
-"""The first paper's selection rule."""
+"""The selection rule of Yu, Zhang and Zhou."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""The second paper's counts of how within-prompt search reaches its solutions."""
+"""Verbruggen et al.'s counts of how within-prompt search reaches its solutions."""
 
 import re
 from collections import Counter
