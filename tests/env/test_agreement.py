@@ -1,13 +1,10 @@
 import json
 from dataclasses import replace
-from functools import cache
 
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from codegym.env import CodeGymV1Env
+from codegym.env import CodeGymFlatV1Env, CodeGymV1Env
 from codegym.judge import Judge
 from codegym.problems import CallTest, CodeTest
 from codegym.search import ROOT, STOP, Action
@@ -118,23 +115,23 @@ HELD_OUT = [
 ]
 
 
-@cache
-def env_holding_out(tests, visible):
-    problem = identity(starter="def f(x: int):")
-    problem = replace(problem, tests=(problem.tests[:2] if visible else tests[:2]) + tests)
-    arguments = {"budget": 6, "operators": ["expand", "repair"], "dense": True, "submit": "vote"}
-    return CodeGymV1Env([problem], model=erratic_model(), visible=visible, **arguments)
-
-
-@settings(max_examples=12)
-@given(st.integers(0, 2), st.sampled_from(HELD_OUT), st.sampled_from([0, 0.2]))
-def test_held_out_tests_change_no_probe_and_nothing_else_before_the_last_step(seed, tests, visible):
-    def seen(env):
+@pytest.mark.parametrize("kind", [CodeGymV1Env, CodeGymFlatV1Env])
+@pytest.mark.parametrize("visible", [0, 0.2, "public"])
+def test_held_out_tests_change_no_probe_and_nothing_else_before_the_last_step(kind, visible):
+    def seen(env, seed):
         *before, (observation, _, _, info, mask) = play_randomly(env, seed)
         attempts = [node.attempt for node in env.state.nodes]
         assert all(attempt.probed for attempt in attempts if attempt.draft.program)
         nodes = [(each.draft, each.outcomes, each.exchanges, each.probed) for each in attempts]
         return repr((env.state.problem, nodes)), before, observation, mask, info["submitted"]
 
-    usual = env_holding_out(identity().tests[2:], visible)
-    assert data_equivalence(seen(env_holding_out(tests, visible)), seen(usual), exact=True)
+    def episodes(held_out):
+        tests = (identity().tests if visible else held_out)[:2] + held_out
+        problem = replace(identity(starter="def f(x: int):"), tests=tests, public=2 * (visible == "public"))
+        arguments = {"budget": 6, "operators": ["expand", "repair"], "dense": True, "submit": "vote"}
+        with kind([problem], model=erratic_model(), visible=visible, **arguments) as env:
+            return [seen(env, seed) for seed in range(5)]
+
+    usual = episodes(identity().tests[2:])
+    assert max(len(before) for _, before, *_ in usual) > 3
+    assert all(data_equivalence(episodes(tests), usual, exact=True) for tests in HELD_OUT)
