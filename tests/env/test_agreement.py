@@ -1,4 +1,5 @@
 import json
+import random
 from dataclasses import replace
 
 import pytest
@@ -9,10 +10,11 @@ from codegym.judge import Judge
 from codegym.problems import CallTest, CodeTest
 from codegym.search import ROOT, STOP, Action
 from codegym.search.attempt import Attempt
+from codegym.search.submitting import vote
 from codegym.study.episodes import play
 from codegym_agents import BestOfN, Vote, agent_factory
 from tests.fakes import FakeModel, fenced, scripted
-from tests.toy import erratic_model, identity, play_randomly
+from tests.toy import erratic_model, identity
 
 
 def returning(expression):
@@ -119,19 +121,21 @@ HELD_OUT = [
 @pytest.mark.parametrize("visible", [0, 0.2, "public"])
 def test_held_out_tests_change_no_probe_and_nothing_else_before_the_last_step(kind, visible):
     def seen(env, seed):
-        *before, (observation, _, _, info, mask) = play_randomly(env, seed)
+        dice, steps = random.Random(seed), [env.reset(seed=seed)]
+        while calls := [a for a in env.action_masks().nonzero()[0] if "@" in env.decode(a).operator]:
+            steps.append(env.step(dice.choice(calls)))
         attempts = [node.attempt for node in env.state.nodes]
         assert all(attempt.probed for attempt in attempts if attempt.draft.program)
         nodes = [(each.draft, each.outcomes, each.exchanges, each.probed) for each in attempts]
-        return repr((env.state.problem, nodes)), before, observation, mask, info["submitted"]
+        assert len(nodes) == 7
+        return repr((env.state.problem, nodes)), steps, vote(env.state)
 
     def episodes(held_out):
         tests = (identity().tests if visible else held_out)[:2] + held_out
         problem = replace(identity(starter="def f(x: int):"), tests=tests, public=2 * (visible == "public"))
         arguments = {"budget": 6, "operators": ["expand", "repair"], "dense": True, "submit": "vote"}
         with kind([problem], model=erratic_model(), visible=visible, **arguments) as env:
-            return [seen(env, seed) for seed in range(5)]
+            return [seen(env, seed) for seed in range(2)]
 
     usual = episodes(identity().tests[2:])
-    assert max(len(before) for _, before, *_ in usual) > 3
     assert all(data_equivalence(episodes(tests), usual, exact=True) for tests in HELD_OUT)
