@@ -83,7 +83,7 @@ class WithinPromptStudy(ModelOptions):
             *comparison.caveats(),
         )
         for table in (
-            markdown_table(*comparison.scores_table()),
+            comparison.scores_table().markdown(captioned=True),
             _success_table(comparison),
             _paths_table(comparison),
         ):

@@ -10,8 +10,7 @@ from codegym.cli.terminal import show
 from codegym.env.env import TreeEnv
 from codegym.search.settings import Settings
 from codegym.study import bench
-from codegym.study.comparison import Comparison
-from codegym.study.tables import markdown_table
+from codegym.study.comparison import LEGEND, Comparison
 from codegym.study.within_prompt import paths
 from codegym_agents import Learned, PricedPolicy, agent_factory
 from codegym_agents.learned import Shipped
@@ -54,9 +53,9 @@ class BenchCommand(ClusterOptions, ProblemOptions):
         env, comparison = run.env, run.comparison
         assert env is not None
         show(provenance(env), *_conditions(env, comparison), comparison.scored_on(), *comparison.caveats())
-        for table in comparison.steps_table(), comparison.equal_spend_table(), comparison.scores_table():
-            show("", markdown_table(*table))
-        show("", "Brackets hold 95% intervals over problems; differences are paired.")
+        for table in reversed(comparison.tables()):
+            show("", table.markdown())
+        show("", LEGEND)
         for agent, make in agents.items():
             if agent in ("wps", "line-tree"):
                 show(f"Solved by {agent}: {paths(comparison.rows(agent))}.")

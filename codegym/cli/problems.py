@@ -12,6 +12,7 @@ from codegym.judge import Judge, check_problems
 from codegym.judge.plan import weak_tests
 from codegym.problems import Problem, ProblemError, load_problems
 from codegym.problems.catalog import NAMED_SETS
+from codegym.study.tables import columns
 from codegym.text import plain
 
 _SUMMARY_CHARACTERS = 60
@@ -80,8 +81,5 @@ def _listing(problem: Problem) -> tuple[str, ...]:
 
 
 def _print_columns(rows: Sequence[Sequence[str]]) -> None:
-    """A line per row, never wrapped, so that the output can be searched and cut."""
-    cells = [[plain(cell.replace("\n", "\\n")) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        console.out("  ".join(map(str.ljust, row, widths)).rstrip())
+    if rows:
+        console.out(columns(rows))

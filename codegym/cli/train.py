@@ -60,7 +60,7 @@ class TrainCommand(EnvOptions, ProblemOptions):
         show(
             f"\nOn {len(run.comparison.problems)} unseen problems: the share solved, and dollars per 1,000.",
             "",
-            markdown_table(*trade_off_table(run)),
+            trade_off_table(run).markdown(),
             f"\nThe episodes are in {self.out}. `codegym report {self.out}` draws them.",
         )
 

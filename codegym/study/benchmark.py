@@ -21,6 +21,7 @@ from codegym.study.episodes import Match, Played, Wrapper
 from codegym.study.fingerprints import fingerprint
 from codegym.study.rows import EpisodeRow
 from codegym.study.run_folder import RunFolder
+from codegym.study.shown_tests import shown_tests
 from codegym.tape import digest
 from codegym.threads import threads
 
@@ -63,7 +64,12 @@ class Benchmark:
             "env": V1 if setup.rules.agent_submits else V0,
             "model": ", ".join(card.name for card in setup.models),
             "prefill": any(card.prefills for card in setup.models),
-            "models": {card.label: {"fields": card.fields, "price": card.price} for card in setup.models},
+            "models": {
+                card.label: {
+                    name: getattr(card, name) for name in ("fields", "price", "imported", "prompted")
+                }
+                for card in setup.models
+            },
             "agents": list(self.agents),
             "agent_digests": {label: fingerprint(make()) for label, make in self.agents.items()},
             "repeats": self.repeats,
@@ -94,6 +100,13 @@ class Benchmark:
         in_flight = concurrency_for(sources.live_models, concurrency, judges)
         with ExitStack() as stack:
             earlier = stack.enter_context(folder.resumed(self.settings)) if folder else []
+            if folder:
+                folder.keep_tests(
+                    {
+                        id: shown_tests(each, sources.visible_count(each))
+                        for id, each in self.env.setup.problems.items()
+                    }
+                )
             done = {row.key: row for row in earlier}
             to_play = [key for key in self.episodes if key not in done]
             for _ in range(len(self.episodes) - len(to_play)):

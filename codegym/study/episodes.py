@@ -149,6 +149,7 @@ def _step(child: Child, parent: int, choice: int, is_priced: bool) -> Step:
         model=child.model,
         dollars=attempt.dollars if is_priced else None,
         choice=choice,
+        refused=tuple(sorted({name for _, reply in attempt.exchanges for name in reply.refused})),
     )
 
 

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 RESAMPLES = 10_000
+MOST_VALUES_TO_RESAMPLE = 250
+TAILS = (0.025, 0.975)
 SHARE = (0.0, 1.0)
 DIFFERENCE_OF_SHARES = (-1.0, 1.0)
 
@@ -26,13 +29,28 @@ def mean_interval(values: Sequence[float], bounds: tuple[float, float] | None = 
     certainty. For values of 0 and 1 this is the Jeffreys interval.
     """
     points, counts = np.unique(values, return_counts=True)
+    if bounds and len(points) > MOST_VALUES_TO_RESAMPLE:
+        return quick_interval(np.asarray(values), bounds)
     weights = counts.astype(float)
     if bounds:
         points, weights = np.append(points, bounds), np.append(weights, [0.5, 0.5])
     means = np.random.default_rng(0).dirichlet(weights, RESAMPLES) @ points
-    low, high = np.quantile(means, [0.025, 0.975]).tolist()
-    mean = float(np.mean(values))
-    return Interval(mean, min(low, mean), max(high, mean))
+    low, high = np.quantile(means, TAILS).tolist()
+    return _around(values, low, high)
+
+
+def quick_interval(values: NDArray[np.float64], bounds: tuple[float, float] = SHARE) -> Interval:
+    """`mean_interval`, from the beta distribution with that bootstrap's mean and variance.
+
+    The two agree for values of 0 and 1, and otherwise come closer with each problem.
+    """
+    least, span = bounds[0], bounds[1] - bounds[0]
+    shares, weight = (values - least) / span, len(values) + 1
+    centre = (shares.sum() + 0.5) / weight
+    variance = ((np.square(shares).sum() + 0.5) / weight - centre**2) / (weight + 1)
+    size = centre * (1 - centre) / variance - 1
+    means = np.random.default_rng(0).beta(centre * size, (1 - centre) * size, RESAMPLES // 4)
+    return _around(values, *(least + span * np.quantile(means, TAILS)).tolist())
 
 
 def paired_difference(
@@ -47,5 +65,10 @@ def paired_difference(
 def relative_change(values: Sequence[float], baseline: Sequence[float]) -> Interval:
     """The mean of `values` over that of `baseline`, less 1. Both are resampled together."""
     weights = np.random.default_rng(0).dirichlet(np.ones(len(values)), RESAMPLES)
-    low, high = np.quantile(weights @ values / (weights @ baseline) - 1, [0.025, 0.975]).tolist()
+    low, high = np.quantile(weights @ values / (weights @ baseline) - 1, TAILS).tolist()
     return Interval(sum(values) / sum(baseline) - 1, low, high)
+
+
+def _around(values: Sequence[float] | NDArray[np.float64], low: float, high: float) -> Interval:
+    mean = float(np.mean(values))
+    return Interval(mean, min(low, mean), max(high, mean))

@@ -2,17 +2,23 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import accumulate
-from typing import Any, Literal, Self
+from operator import attrgetter
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
 
 from codegym.search import ROOT
-from codegym.search.cost import Cost
 
 Unit = Literal["samples", "tokens", "dollars"]
+UNITS: tuple[Unit, ...] = ("samples", "tokens", "dollars")
+
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+Dollars = Annotated[float, msgspec.Meta(ge=0, le=2**53)]
 
 # What format 1 of a run folder lacks.
-NEW_IN_A_STEP = "model", "dollars", "choice"
+NEW_IN_A_STEP = "model", "dollars", "choice", "refused"
 NEW_IN_A_ROW = "dollars", "submitted", "refused"
 
 
@@ -20,31 +26,29 @@ NEW_IN_A_ROW = "dollars", "submitted", "refused"
 class Step:
     """An action that made a node. The n-th step made node n."""
 
-    parent: int
+    parent: Count
     operator: str
     result: str
-    visible_score: float
-    score: float
+    visible_score: Share
+    score: Share
     """What the episode would have scored with this program. No agent saw it."""
-    samples: int
-    prompt_tokens: int
-    completion_tokens: int
+    samples: Count
+    prompt_tokens: Count
+    completion_tokens: Count
     cut_off: bool
     details: str
     """The id under which a run folder keeps the node's prompts, replies, program and verdicts."""
     model: str = ""
-    dollars: float | None = None
+    dollars: Dollars | None = None
     """None if the model has no price."""
-    choice: int | None = None
+    choice: Count | None = None
     """The node that the episode's own rule would have submitted after this step."""
+    refused: tuple[str, ...] = ()
+    """Sampling settings that its model's server did not take."""
 
     @property
     def tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
-
-    @property
-    def cost(self) -> Cost:
-        return Cost(self.samples, self.prompt_tokens, self.completion_tokens, self.dollars or 0.0)
 
     @property
     def counted_as(self) -> str:
@@ -58,50 +62,44 @@ class EpisodeRow:
 
     problem: str
     agent: str
-    repeat: int
-    score: float
-    visible_score: float
-    best_score: float
+    repeat: Count
+    score: Share
+    visible_score: Share
+    best_score: Share
     """The best that any program in the tree would have scored."""
     held_out: bool
     ending: str
-    rollouts: int
-    samples: int
-    prompt_tokens: int
-    completion_tokens: int
+    rollouts: Count
+    samples: Count
+    prompt_tokens: Count
+    completion_tokens: Count
     estimated_tokens: bool
-    masked_actions: int
+    masked_actions: Count
     solution: str
     steps: tuple[Step, ...]
-    dollars: float | None = None
+    dollars: Dollars | None = None
     """None if a model has no price."""
-    submitted: int | None = None
+    submitted: Count | None = None
     """The node."""
     refused: list[str] = field(default_factory=list)
     """Sampling settings that a server did not take, so that they were not in force."""
 
     @classmethod
     def from_json(cls, fields: dict[str, Any], model: str = "") -> Self:
-        """`model` is for format 1, whose runs had one, and always submitted the best visible program."""
-        steps = [{"model": model} | step for step in fields["steps"]]
-        best = ROOT
-        for node, step in enumerate(steps, start=1):
-            if step["result"] != "no code" and (
-                not best or step["visible_score"] > steps[best - 1]["visible_score"]
-            ):
-                best = node
-            if step.get("choice") is None:
-                step["choice"] = best
-        whole: dict[str, Any] = {"submitted": best, **fields, "steps": tuple(Step(**step) for step in steps)}
-        row = cls(**whole)
-        numbers = row.score, row.visible_score, row.repeat, row.samples, row.tokens, row.dollars or 0
-        if not all(isinstance(each, int | float) for each in (*numbers, *(step.score for step in row.steps))):
-            raise ValueError("a score or a count is no number")
+        """`model` is for format 1, whose runs had one."""
+        row = msgspec.convert(fields if "submitted" in fields else _from_format_1(fields, model), cls)
+        if unknown := fields.keys() - cls.__dataclass_fields__.keys():  # resuming would drop them
+            raise ValueError(f"an episode has no {min(unknown)!r}")
+        if (row.submitted or ROOT) > len(row.steps) or any(
+            step.parent >= node or (step.choice or ROOT) > node
+            for node, step in enumerate(row.steps, start=1)
+        ):
+            raise ValueError("it names a node that was not made yet")
         return row
 
     def to_json(self, version: int = 2) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        fields["steps"] = [dict(vars(step)) for step in self.steps]
+        fields["steps"] = [vars(step) | {"refused": list(step.refused)} for step in self.steps]
         if version == 1:
             for each, names in (fields, NEW_IN_A_ROW), *((step, NEW_IN_A_STEP) for step in fields["steps"]):
                 for name in names:
@@ -116,10 +114,9 @@ class EpisodeRow:
     def tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
 
-    @cached_property
-    def running_costs(self) -> list[Cost]:
-        """Before the first step, and after each."""
-        return list(accumulate((step.cost for step in self.steps), initial=Cost()))
+    def running(self, unit: Unit) -> list[float]:
+        """What it had spent after each step. Only a priced episode knows its dollars."""
+        return list(accumulate(map(attrgetter(unit), self.steps)))
 
     def spent(self, unit: Unit) -> float:
         return float(getattr(self, unit) or 0)
@@ -133,14 +130,21 @@ class EpisodeRow:
 
     def score_within(self, limit: float, unit: Unit = "tokens") -> float:
         """The score, had the episode ended after its last step that fits in the limit."""
-        return self.score_after(self._steps_within(limit, unit))
+        return self.score_after(bisect_right(self.running(unit), limit))
 
-    def spent_within(self, limit: float, unit: Unit = "tokens") -> float:
-        return float(getattr(self.running_costs[self._steps_within(limit, unit)], unit))
-
-    def tokens_under_cap(self, cap: int) -> int:
+    def tokens_under_cap(self, cap: int) -> float:
         """What it would have spent with this `token_cap`, which pays for the step that reaches it."""
-        return next((cost.tokens for cost in self.running_costs[1:] if cost.tokens >= cap), self.tokens)
+        return next((tokens for tokens in self.running("tokens") if tokens >= cap), self.tokens)
 
-    def _steps_within(self, limit: float, unit: Unit) -> int:
-        return max(bisect_right(self.running_costs, limit, key=lambda cost: getattr(cost, unit)) - 1, 0)
+
+def _from_format_1(fields: dict[str, Any], model: str) -> dict[str, Any]:
+    """Its episodes always submitted the best visible program."""
+    best = ROOT
+    steps: list[dict[str, Any]] = []
+    for node, step in enumerate(fields["steps"], start=1):
+        if step["result"] != "no code" and (
+            not best or step["visible_score"] > steps[best - 1]["visible_score"]
+        ):
+            best = node
+        steps.append({"model": model, "choice": best} | step)
+    return fields | {"submitted": best, "steps": steps}

@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,6 @@ from codegym.env.env import TreeEnv
 from codegym.study.comparison import Comparison
 from codegym.study.rows import EpisodeRow
 from codegym.study.run_folder import RunFolder
-from codegym.study.tables import markdown_table
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,16 +31,16 @@ class Run:
 
     @cached_property
     def comparison(self) -> Comparison:
-        settings = self.settings
-        problems = settings.get("problem_ids") or dict.fromkeys(row.problem for row in self.rows)
-        # An agent that was added and has not played yet must not hide the others' results.
-        played = {row.agent for row in self.rows}
-        agents = [agent for agent in settings.get("agents", ()) if agent in played]
-        repeats = sorted({row.repeat for row in self.rows})
-        return Comparison(self.rows, product(problems, agents, repeats))
+        """Of the agents that have played: one that was only added must not hide the others' results."""
+        places = {problem: place for place, problem in enumerate(self.settings.get("problem_ids", ()))}
+        # A run that was cut short holds its episodes in the order in which they ended.
+        rows = sorted(self.rows, key=lambda row: places.get(row.problem, 0))
+        count = str(self.settings.get("problems")).partition(" ")[0]  # format 1 lists no ids
+        planned = int(count) if count.isdecimal() else len(places)
+        return Comparison(rows, planned, self.settings.get("agents", ()))
 
     def __repr__(self) -> str:
-        return markdown_table(*self.comparison.scores_table())
+        return self.comparison.scores_table().markdown()
 
     def _repr_html_(self) -> str:
         return self.comparison.scores_table().html()

@@ -1,14 +1,14 @@
-"""A benchmark's results on disk: settings.json, and episodes.jsonl and nodes.jsonl, which grow."""
+"""A benchmark's results on disk: its settings and visible tests, and its episodes and nodes, which grow."""
 
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
-from operator import itemgetter
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, NotRequired, TextIO, TypedDict, TypeVar
 
+import msgspec
 from filelock import FileLock, Timeout
 
 from codegym.errors import CodegymError
@@ -22,6 +22,35 @@ FORMAT_VERSION = 2
 UNSAID_IN_FORMAT_1 = {"env": "CodeGym-v0", "submit": "best"}
 
 Value = TypeVar("Value")
+ShownTests = list[tuple[str, str | None]]
+"""Each visible test's call, and what it expects. That is None where the test does not state a value."""
+
+
+class _Exchange(TypedDict):
+    prompt: str
+    reply: str
+
+
+class Details(TypedDict):
+    exchanges: list[_Exchange]
+    program: str
+    bloated: str
+    outcomes: list[tuple[str, str]]
+
+
+class _Model(TypedDict):
+    fields: NotRequired[dict[str, Any]]
+    price: NotRequired[tuple[float, float] | None]
+
+
+class _Settings(TypedDict, total=False):
+    """Those that are read, and not only compared."""
+
+    agents: list[str]
+    agent_digests: dict[str, str]
+    models: dict[str, _Model]
+    problem_ids: list[str]
+    repeats: int
 
 
 class RunFolderError(CodegymError):
@@ -32,7 +61,7 @@ class RunFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
         self._settings, self._episodes = self.path / "settings.json", self.path / "episodes.jsonl"
-        self._details = self.path / "nodes.jsonl"
+        self._details, self._tests = self.path / "nodes.jsonl", self.path / "visible-tests.jsonl"
         self._known_details: set[str] = set()
         self._version = FORMAT_VERSION
 
@@ -50,9 +79,16 @@ class RunFolder:
         model = label_for(str(self.settings().get("model"))) if self._episodes.exists() else ""
         return list(_read_lines(self._episodes, partial(EpisodeRow.from_json, model=model)))
 
-    def details(self) -> dict[str, Any]:
+    def details(self) -> dict[str, Details]:
         """By the id that its step gives, each node's prompts, replies, program and verdicts."""
-        return dict(_read_lines(self._details, itemgetter("id", "node")))
+        return dict(_read_lines(self._details, partial(_entry, "id", "node", Details)))
+
+    def tests(self) -> dict[str, ShownTests]:
+        """By problem. A folder of format 1 has none until it is resumed."""
+        return dict(_read_lines(self._tests, partial(_entry, "problem", "tests", ShownTests)))
+
+    def keep_tests(self, tests: Mapping[str, ShownTests]) -> None:
+        _replace(self._tests, "".join(_line({"problem": id, "tests": each}) for id, each in tests.items()))
 
     @contextmanager
     def resumed(self, settings: Mapping[str, Any]) -> Iterator[list[EpisodeRow]]:
@@ -66,7 +102,9 @@ class RunFolder:
                 f"Another run is writing to {self.path}. Wait for it, or use another folder."
             ) from None
         with lock:
-            is_used = any(path.exists() for path in (self._settings, self._episodes, self._details))
+            is_used = any(
+                path.exists() for path in (self._settings, self._episodes, self._details, self._tests)
+            )
             version, stored = self._header() if is_used else (FORMAT_VERSION, {})
             rows = self.rows()
             if rows:  # a run that failed before its first episode has no claim on the folder
@@ -102,7 +140,7 @@ class RunFolder:
             stored = json.loads(self._settings.read_text(encoding="utf-8-sig"))
         except FileNotFoundError:
             raise RunFolderError(f"{self._settings} is missing. Restore it, or use another folder.") from None
-        except ValueError:
+        except (ValueError, RecursionError):
             stored = None
         match stored:
             case {"format": "codegym-run", "version": int(version)} if version > FORMAT_VERSION:
@@ -111,7 +149,9 @@ class RunFolder:
                     "Upgrade codegym."
                 )
             case {"format": "codegym-run", "version": int(version), "settings": dict(settings)}:
-                return version, settings
+                with suppress(ValueError):
+                    msgspec.convert(settings, _Settings)
+                    return version, settings
         raise RunFolderError(
             f"{self._settings} is damaged or is not a run's. Restore it, or use another folder."
         )
@@ -141,18 +181,24 @@ def _line(value: object) -> str:
     return json.dumps(value) + "\n"
 
 
+def _entry(key: str, value: str, kind: Any, line: dict[str, Any]) -> tuple[str, Any]:
+    return msgspec.convert(line[key], str), msgspec.convert(line[value], kind)
+
+
 def _read_lines(path: Path, read: Callable[[Any], Value]) -> Iterator[Value]:
     """Leaves out a last line that was being written when the run died."""
-    lines = path.read_bytes().split(b"\n") if path.exists() else []
-    for number, line in enumerate(lines, start=1):
-        try:
-            if line.strip():
-                yield read(json.loads(line))
-        except (ValueError, TypeError, KeyError, RecursionError) as error:
-            if number < len(lines):
-                raise RunFolderError(
-                    f"{path}, line {number}, is damaged ({error}). Delete that line."
-                ) from error
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        for number, line in enumerate(file, start=1):
+            try:
+                if not line.isspace():
+                    yield read(json.loads(line))
+            except (ValueError, TypeError, KeyError, RecursionError) as error:
+                if line.endswith(b"\n"):
+                    raise RunFolderError(
+                        f"{path}, line {number}, is damaged ({error}). Delete that line."
+                    ) from error
 
 
 @contextmanager

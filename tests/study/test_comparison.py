@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from codegym.search import Action
-from codegym.study.comparison import Comparison
+from codegym.study.comparison import Comparison, figure
 from codegym.study.episodes import Step, play
 from codegym.study.rows import EpisodeRow
 from codegym.study.within_prompt import paths
@@ -63,7 +65,7 @@ def test_repeats_are_averaged_and_a_problem_that_lacks_an_episode_is_left_out():
     )
     assert comparison.mean("mine", lambda each: each.score).mean == pytest.approx(0.7)
     assert comparison.lead("mine", lambda each: each.score).mean == pytest.approx(0.3)
-    assert comparison.caveats() == ["1 problems are left out, as not all their episodes ended."]
+    assert comparison.caveats() == ["Of 3 planned, 1 problems are left out, as not all their episodes ended."]
 
 
 def test_at_equal_tokens_a_costly_agent_loses_its_late_gains():
@@ -103,3 +105,38 @@ def test_forward_jumps_and_backtracks(iterations, expected):
     odd = identity(tests=[f"assert f({n}) == {2 * n + 1}" for n in range(4)])
     env = env_giving(*map(fenced, iterations), problem=odd, bloat_samples=1, budget=3)
     assert paths([play(env, WithinPromptSearch(), "wps", "identity")]) == expected
+
+
+def test_tables_rank_the_agents_and_mark_only_the_differences_that_exclude_zero():
+    scores = {"best-of-n": lambda n: n % 2, "alike": lambda n: n % 4 < 2, "better": lambda n: 1}
+    rows = [row(str(n), agent, float(score(n))) for agent, score in scores.items() for n in range(20)]
+    table = Comparison(rows).scores_table()
+    assert [line[0] for line in table.rows] == ["better", "best-of-n", "alike"]
+    assert [(line[2][-1:], line[4][-1:]) for line in table.rows] == [("*", "*"), ("", ""), ("]", "]")]
+    assert table.html().count("<strong>") == 2
+
+
+@pytest.mark.parametrize("unpriced", ["best-of-n", "mine"])
+def test_an_agent_without_a_price_is_never_shown_as_free(unpriced):
+    def priced(each):
+        return replace(each, dollars=0.002, steps=(replace(each.steps[0], dollars=0.002),))
+
+    rows = [row("a", agent, 0.5) for agent in ("best-of-n", "mine")]
+    assert "dollars" not in Comparison(rows).scores_table().markdown()
+    comparison = Comparison(each if each.agent == unpriced else priced(each) for each in rows)
+    for table, column, expected in (
+        (comparison.scores_table(), -1, "2"),
+        (comparison.equal_spend_table(), 3, "0.50"),
+    ):
+        cells = {line[0]: line[column].split()[0] for line in table.rows}
+        assert (cells.pop(unpriced), *cells.values()) == ("unpriced", expected)
+
+
+def test_figures_have_no_exponent():
+    assert list(map(figure, [0, 3.2e-05, 0.02284, 18.04, 12345.6])) == [
+        "0",
+        "0.000032",
+        "0.0228",
+        "18",
+        "12346",
+    ]

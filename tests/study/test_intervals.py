@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from codegym.study.intervals import mean_interval, paired_difference, relative_change
+from codegym.study.intervals import mean_interval, paired_difference, quick_interval, relative_change
 
 
 def test_successes_and_failures_get_the_jeffreys_interval():
@@ -26,3 +26,16 @@ def test_a_saving_that_is_the_same_share_on_every_problem_is_certain():
     assert relative_change([0.75 * each for each in baseline], baseline) == pytest.approx([-0.25] * 3)
     mean, low, high = relative_change([10, 100, 3000, 0], baseline)
     assert low < mean < high < 0
+
+
+@pytest.mark.parametrize("count", [10, 40, 160])
+@pytest.mark.parametrize("choices", [[0], [0, 1], [0, 0, 0, 1], [0, 0.3, 0.9, 1], [0.4, 0.5]])
+def test_the_quick_interval_is_close_to_the_bootstrap(count, choices):
+    values = np.random.default_rng(count).choice(choices, count).astype(float)
+    assert quick_interval(values) == pytest.approx(mean_interval(values), abs=0.025)
+
+
+def test_thousands_of_distinct_differences_get_the_normal_interval():
+    ours, theirs = np.random.default_rng(0).random((2, 5000))
+    mean, half = np.mean(ours - theirs), 1.96 * np.std(ours - theirs) / 5000**0.5
+    assert paired_difference(ours, theirs) == pytest.approx((mean, mean - half, mean + half), abs=0.001)
