@@ -17,8 +17,9 @@ from codegym.cli.terminal import progress, show
 from codegym.env import CodeGymEnv
 from codegym.errors import CodegymError
 from codegym.problems import load_problems
-from codegym.report.curves import curves_svg
+from codegym.report import report
 from codegym.search import ROOT, Agent
+from codegym.study import Run
 from codegym.study.ceiling import clairvoyant
 from codegym.study.comparison import BASELINE, Comparison
 from codegym.study.episodes import mean_return, play
@@ -80,8 +81,7 @@ class LearnedPolicies:
             *self._play(priced, CEILING, partial(clairvoyant, priced)),
         ]
         comparison = Comparison(rows)
-        chart = curves_svg(Comparison(row for row in rows if row.agent != CEILING))
-        (self.out / "curves.svg").write_text(chart, encoding="utf-8")
+        report(Run([row for row in rows if row.agent != CEILING], {}), out=self.out)
         if self.split in ("train", "validation"):
             show("The policies and the rule were fitted to these problems, so their scores flatter them.")
         show(

@@ -1,1 +1,5 @@
-"""A run folder as one page that works offline, and as files for other tools."""
+"""Runs as one page that works offline, as figures and tables for a paper, and as files for other tools."""
+
+from codegym.report.api import report
+
+__all__ = ["report"]

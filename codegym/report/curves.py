@@ -1,70 +1,124 @@
-"""Pass fraction against tokens, as SVG."""
+"""What agents score for what they spend."""
 
-import math
-from html import escape
-from itertools import cycle
-from statistics import fmean
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from codegym.study.comparison import Comparison
-from codegym.text import plain
+import numpy as np
+from numpy.typing import NDArray
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#000000", "#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#999999")
-WIDTH, HEIGHT = 760, 360
-LEFT, RIGHT, TOP, BOTTOM = 60, 570, 20, 310
-POINTS = 40
+from codegym.report.families import family_of
+from codegym.study.comparison import Comparison, Measure, pass_fraction, solved
+from codegym.study.intervals import Interval, quick_interval
+from codegym.study.rows import EpisodeRow, Unit
 
+CAPS = 24
+MEASURES: dict[str, Measure] = {"solved": solved, "pass fraction": pass_fraction}
 
-def curve(comparison: Comparison, agent: str) -> list[tuple[float, float]]:
-    """Mean tokens spent and mean score, as the tokens that an episode may spend rise to no limit."""
-    most = max(row.tokens for row in comparison.rows(agent))
-
-    def point(limit: float) -> tuple[float, float]:
-        tokens = comparison.values(agent, lambda row: row.spent_within(limit))
-        return fmean(tokens), fmean(comparison.values(agent, lambda row: row.score_within(limit)))
-
-    return list(dict.fromkeys(point(most * step / POINTS) for step in range(POINTS + 1)))
+Floats = NDArray[np.float64]
 
 
-def curves_svg(comparison: Comparison) -> str:
-    curves = {agent: curve(comparison, agent) for agent in comparison.agents}
-    token_ticks = _ticks(max(tokens for points in curves.values() for tokens, _ in points) or 1)
-    score_ticks = _ticks(max(score for points in curves.values() for _, score in points) or 1)
+class Point(NamedTuple):
+    agent: str
+    cap: float | None
+    """What an episode may spend, though it always takes its first step. None is its whole budget."""
+    spent: float
+    """The mean of an episode."""
+    score: Interval
 
-    def x(tokens: float) -> str:
-        return f"{LEFT + (RIGHT - LEFT) * tokens / token_ticks[-1]:.1f}"
 
-    def y(score: float) -> str:
-        return f"{BOTTOM - (BOTTOM - TOP) * score / score_ticks[-1]:.1f}"
+class Line(NamedTuple):
+    label: str
+    points: list[Point]
+    """From the cheapest."""
+    is_single_model: bool
 
-    height = max(HEIGHT, TOP + 22 * len(curves) + 20)
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}" role="img"'
-        ' font-family="sans-serif" font-size="13"><title>Pass fraction against tokens</title>',
-        '<rect width="100%" height="100%" fill="white"/>',
-        f'<text x="{(LEFT + RIGHT) / 2}" y="{BOTTOM + 42}" text-anchor="middle">mean tokens spent</text>',
-        f'<text transform="translate(16 {(TOP + BOTTOM) / 2}) rotate(-90)" text-anchor="middle">'
-        "pass fraction</text>",
-        *(f'<text x="{x(at)}" y="{BOTTOM + 20}" text-anchor="middle">{at:,.0f}</text>' for at in token_ticks),
-        *(f'<text x="{LEFT - 8}" y="{y(at)}" dy="4" text-anchor="end">{at:g}</text>' for at in score_ticks),
-        *(f'<path d="M{LEFT} {y(at)}H{RIGHT}" stroke="#ddd"/>' for at in score_ticks),
+
+class Curves(NamedTuple):
+    measure: str
+    unit: Unit
+    lines: list[Line]
+    front: list[Point]
+    """The points of single models that no cheaper one matches. Empty where all used the same model."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.measure} {self.unit}".replace(" ", "-")
+
+
+def curves_of(comparison: Comparison) -> list[Curves]:
+    """For each measure, and each unit that spending is known in."""
+    families: dict[str, list[str]] = {}
+    for agent in comparison.agents:
+        families.setdefault(family_of(agent), []).append(agent)
+    lines: dict[tuple[str, Unit], list[Line]] = {}
+    for family, members in families.items():
+        label = family.removesuffix(" $") if len(members) > 1 else members[0]
+        is_single_model = len(set().union(*(comparison.models[agent] for agent in members))) == 1
+        paths = [_Path(comparison, agent, is_capped=len(members) == 1) for agent in members]
+        for unit, known in comparison.counted_in.items():
+            for measure in MEASURES:
+                points = [
+                    each for path in paths if path.agent in known for each in path.points(measure, unit)
+                ]
+                if points:
+                    line = Line(label, sorted(points, key=lambda point: point.spent), is_single_model)
+                    lines.setdefault((measure, unit), []).append(line)
+    return [
+        Curves(measure, unit, each, _front(each) if comparison.has_several_models else [])
+        for (measure, unit), each in lines.items()
     ]
-    for place, ((agent, points), colour) in enumerate(zip(curves.items(), cycle(COLOURS))):
-        line = " ".join(f"{x(tokens)},{y(score)}" for tokens, score in points)
-        stroke = (
-            f'fill="none" stroke="{colour}" stroke-width="2" stroke-dasharray="{place // len(COLOURS) * 4}"'
-        )
-        parts += [
-            f'<polyline points="{line}" {stroke}/>',
-            f'<circle cx="{x(points[-1][0])}" cy="{y(points[-1][1])}" r="3.5" fill="{colour}"/>',
-            f'<path d="M{RIGHT + 14} {TOP + 22 * place + 6}h18" {stroke}/>',
-            f'<text x="{RIGHT + 38}" y="{TOP + 22 * place + 10}">{escape(plain(agent))}</text>',
-        ]
-    return "\n".join([*parts, "</svg>"])
 
 
-def _ticks(most: float) -> list[float]:
-    """Round numbers from 0 to at least `most`."""
-    unit = 10.0 ** math.floor(math.log10(most / 8))
-    step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor * 8 >= most)
-    return [round(step * count, 9) for count in range(math.ceil(round(most / step, 9)) + 1)]
+class _Path:
+    """An agent's steps as arrays, so that all its episodes are cut short at once."""
+
+    def __init__(self, comparison: Comparison, agent: str, is_capped: bool) -> None:
+        self.agent, self._comparison = agent, comparison
+        self._ends = {name: comparison.mean(agent, measure) for name, measure in MEASURES.items()}
+        self._rows = comparison.rows(agent) if is_capped else []
+        self._scores = np.array([row.score_after(count) for row in self._rows for count in _counts(row)])
+        self._firsts = np.cumsum([0, *(len(_counts(row)) for row in self._rows)])[:-1]
+        self._cuts: dict[Unit, list[tuple[float, float, Floats]]] = {}
+
+    def points(self, measure: str, unit: Unit) -> Iterator[Point]:
+        if unit not in self._cuts:
+            self._cuts[unit] = list(self._cut(unit)) if self._rows else []
+        for cap, spent, scores in self._cuts[unit]:
+            by_problem = (scores == 1 if measure == "solved" else scores).mean(axis=1)
+            yield Point(self.agent, cap, spent, quick_interval(by_problem))
+        yield Point(self.agent, None, self._comparison.spent(self.agent, unit), self._ends[measure])
+
+    def _cut(self, unit: Unit) -> Iterator[tuple[float, float, Floats]]:
+        """Each cap that cuts an episode short, the mean spend, and the scores by problem and repeat."""
+        running = np.array([spent for row in self._rows for spent in row.running(unit) or [0.0]])
+        taken = 0
+        for cap in _caps(running, unit):
+            counts = np.maximum(np.add.reduceat(running <= cap, self._firsts, dtype=int), 1)
+            if taken < (taken := int(counts.sum())) < len(running):
+                lasts = self._firsts + counts - 1
+                scores = self._scores[lasts].reshape(len(self._comparison.problems), -1)
+                yield cap, float(running[lasts].mean()), scores
+
+
+def _counts(row: EpisodeRow) -> Sequence[int]:
+    """The numbers of steps that it can be cut to."""
+    return range(1, len(row.steps) + 1) or [0]
+
+
+def _caps(running: Floats, unit: Unit) -> list[float]:
+    """Spread evenly on a log axis."""
+    paid = running[running > 0]
+    if not paid.size:
+        return []
+    caps = np.geomspace(paid.min(), paid.max(), CAPS)
+    rounded = (float(f"{cap:.3g}") if unit == "dollars" else round(cap) for cap in caps)
+    return sorted({*rounded, *[0] * (paid.size < running.size)})
+
+
+def _front(lines: Sequence[Line]) -> list[Point]:
+    points = (point for line in lines if line.is_single_model for point in line.points)
+    front: list[Point] = []
+    for point in sorted(points, key=lambda point: (point.spent, -point.score.mean)):
+        if not front or point.score.mean > front[-1].score.mean + 1e-9:
+            front.append(point)
+    return front

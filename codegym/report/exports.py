@@ -3,9 +3,11 @@
 import csv
 import io
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 
+from codegym.report.curves import Curves
 from codegym.study.rows import EpisodeRow
 from codegym.text import plain
 
@@ -14,13 +16,43 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def episodes_csv(rows: Iterable[EpisodeRow]) -> str:
-    """With a byte-order mark, without which Excel misreads UTF-8."""
-    text = io.StringIO()
-    csv.writer(text).writerows([COLUMNS, *([_cell(getattr(row, name)) for name in COLUMNS] for row in rows)])
-    return "\ufeff" + text.getvalue()
+    return _csv(COLUMNS, ([getattr(row, name) for name in COLUMNS] for row in rows))
 
 
-def samples_jsonl(rows: Iterable[EpisodeRow]) -> str:
+def curves_csv(every: Iterable[Curves]) -> str:
+    header = "measure", "unit", "line", "agent", "cap", "spent", "mean", "low", "high", "on_front"
+    return _csv(
+        header,
+        (
+            (
+                curves.measure,
+                curves.unit,
+                line.label,
+                point.agent,
+                point.cap,
+                point.spent,
+                *point.score,
+                point in curves.front,
+            )
+            for curves in every
+            for line in curves.lines
+            for point in line.points
+        ),
+    )
+
+
+def solutions(rows: Sequence[EpisodeRow], agents: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """For each agent, a file's name and its contents."""
+    names: set[str] = set()
+    for place, agent in enumerate(agents):
+        name = f"solutions-{re.sub(r'[^A-Za-z0-9.]+', '-', agent).strip('-.').lower()[-80:]}"
+        while name in names:
+            name += f"-{place}"
+        names.add(name)
+        yield f"{name}.jsonl", _samples_jsonl(row for row in rows if row.agent == agent)
+
+
+def _samples_jsonl(rows: Iterable[EpisodeRow]) -> str:
     """human-eval appends `completion` to its prompt, where the whole program replaces the empty function."""
     samples = (
         {"task_id": row.problem, "completion": f"\n{row.solution}\n", "solution": row.solution}
@@ -29,7 +61,16 @@ def samples_jsonl(rows: Iterable[EpisodeRow]) -> str:
     return "".join(json.dumps(sample) + "\n" for sample in samples)
 
 
+def _csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    """With a byte-order mark, without which Excel misreads UTF-8. What is not known is an empty cell."""
+    text = io.StringIO()
+    csv.writer(text).writerows([header, *(map(_cell, row) for row in rows)])
+    return "\ufeff" + text.getvalue()
+
+
 def _cell(value: object) -> object:
+    if isinstance(value, list):
+        value = " ".join(value)
     if not isinstance(value, str):
         return value
     return ("'" if value.lstrip().startswith(FORMULA_STARTS) else "") + plain(value)

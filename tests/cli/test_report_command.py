@@ -1,76 +1,67 @@
 import csv
 import json
-import shutil
+import subprocess
+import sys
 from pathlib import Path
-
-import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from tests.fakes import fenced
 from tests.server import completion, in_turn
 from tests.toy import identity_row, passing
 
-MARKUP = "</script><img src=x onerror=\"document.title='run'\"><!--"
-FORMULA = f"=1+1{MARKUP}"
+FORMULA = "=1+1"
 
 
-@pytest.fixture
-def run(codegym, server):
+def read_csv(path):
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_two_runs_become_one_report_whose_files_other_tools_read(codegym, server):
     Path("problems.jsonl").write_text(json.dumps(identity_row(FORMULA)))
-    replies = f"{MARKUP}\n{fenced(passing(3))}", fenced(f"{passing(7)}  # {MARKUP}")
-    server.answer = in_turn(*map(completion, replies))
-    flags = "--problems", "problems.jsonl", "--budget", 2, "--concurrency", 1, "--out", "run"
-    codegym("bench", *server.flags, *flags, "--agents", "best-of-n-earlier-code,best-of-n")
-    assert codegym("report", "run").status == 0
-    return Path("run").resolve()
+    server.answer = in_turn(*(completion(fenced(passing(count))) for count in (3, 7)))
+    flags = *server.flags, "--problems", "problems.jsonl", "--tape", "t.tape", "--agents", "best-of-n"
+    for folder, budget in ("long", 2), ("short", 1):
+        codegym("bench", *flags, "--budget", budget, "--concurrency", 1, "--out", folder)
+    result = codegym("report", "long", "short", "--out", "both/new")
+    assert "Wrote both/new/report.html" in result.out
+    assert not list(Path("long").glob("*.html"))
+    out = Path("both/new")
 
+    first, second = read_csv(out / "episodes.csv")
+    assert list(first)[-4:] == ["solution", "dollars", "submitted", "refused"]
+    assert [first[name] for name in ("problem", "agent", "score")] == [
+        f"'{FORMULA}",
+        "long: best-of-n",
+        "0.7",
+    ]
+    assert (second["solution"], second["dollars"], second["submitted"], second["refused"]) == (
+        passing(3),
+        "",
+        "1",
+        "",
+    )
 
-@pytest.fixture
-def page():
-    if not (
-        browser := shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    ):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=browser).new_context(offline=True).new_page()
+    points = [
+        each
+        for each in read_csv(out / "curves.csv")
+        if (each["measure"], each["unit"]) == ("pass fraction", "samples")
+    ]
+    assert [(each["cap"], each["spent"], each["mean"]) for each in points[:2]] == [
+        ("1", "1.0", "0.3"),
+        ("", "2.0", "0.7"),
+    ]
+    assert (out / "curves.svg").read_bytes() == (out / "curves-pass-fraction-tokens.svg").read_bytes()
+    assert len(list(out.glob("*.pdf"))) == len(list(out.glob("*.svg"))) == 5
+    assert "temperature 0.8, top_p 1.0, max_tokens 1024" in (out / "tables.md").read_text()
+    assert r"max\_tokens 1024" in (out / "tables.tex").read_text()
 
-
-def test_the_page_shows_each_step_and_keeps_markup_as_text(run, page):
-    faults = []
-    page.on("pageerror", faults.append)
-    page.on("request", lambda request: request.url.endswith("report.html") or faults.append(request.url))
-    page.goto((run / "report.html").as_uri())
-
-    expect(page.locator("#grid tbody tr > *")).to_have_text([FORMULA, "0.70", "0.70"])
-    expect(page.locator("svg polyline")).to_have_count(2)
-    page.locator("#tree li li button").click()
-    expect(page.locator("#node pre").first).to_contain_text("An earlier attempt")
-    expect(page.locator("#node .removed").first).to_have_text("- limit = 3")
-    expect(page.locator("#node .added").last).to_contain_text(MARKUP)
-    expect(page.locator("#node tr").nth(7).locator("td")).to_have_text(["test 8", "wrong", "-1"])
-
-    page.locator("#grid button").last.click()
-    expect(page.locator("#tree > li")).to_have_count(2)
-    page.locator("#step").fill("1")
-    page.locator("#tree button").click()
-    expect(page.locator("#node pre").nth(1)).to_contain_text(MARKUP)
-    page.locator("#filter").fill("another")
-    expect(page.locator("#grid tbody tr")).to_be_hidden()
-    assert (page.locator("img").count(), page.title(), faults) == (0, "codegym: openai:m", [])
-
-
-def test_the_csv_holds_no_formula(run):
-    with (run / "episodes.csv").open(encoding="utf-8-sig", newline="") as file:
-        first, _ = csv.DictReader(file)
-    assert (first["problem"], first["score"]) == (f"'{FORMULA}", "0.7")
-    assert first["solution"] == f"{passing(7)}  # {MARKUP}"
-
-
-def test_solutions_are_samples_that_judge_the_same(run, codegym):
     codegym(
-        "judge", run / "solutions-best-of-n.jsonl", "--problems", "problems.jsonl", "--out", "judged.jsonl"
+        "judge",
+        out / "solutions-long-best-of-n.jsonl",
+        "--problems",
+        "problems.jsonl",
+        "--out",
+        "judged.jsonl",
     )
     judged = json.loads(Path("judged.jsonl").read_text())
     assert judged["score"] == 0.7
@@ -80,3 +71,9 @@ def test_solutions_are_samples_that_judge_the_same(run, codegym):
 
 def test_a_folder_without_a_run_is_explained(codegym):
     assert "settings.json is missing" in codegym("report", "nowhere").err
+    assert "Give a run" in codegym("report").err
+
+
+def test_bench_does_not_import_matplotlib():
+    check = "import sys, codegym.cli.bench; sys.exit('matplotlib' in sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)

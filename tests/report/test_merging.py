@@ -1,0 +1,117 @@
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from codegym import CodegymError
+from codegym.report import report
+from codegym.report.merging import merge
+from codegym.report.summary import models_table, summary
+from codegym.study import bench, load_run
+from codegym_agents import BestOfN
+from tests.report.runs import episode, run_of
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+OURS, THEIRS = [episode("p", "ours", 0.5)], [episode("p", "theirs", 0.5, 1.0)]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "message"),
+    [
+        ({}, {"visible": "public"}, 'visible is 1.0 in the first and "public" in the second'),
+        ({}, {"repeats": 3}, "repeats is 1 in the first and 3"),
+        ({"seed": 0}, {"seed": 1}, "seed is 0"),
+        ({}, {"judge_version": 2}, "judge_version is 1"),
+        ({}, {"temperature": 0.2}, "both use small, but temperature is 0.8"),
+        ({}, {"models": {"small": {"fields": {"top_k": 4}}}}, "for small, fields is {}"),
+        ({}, {"models": {"small": {"price": [3, 4]}}}, "for small, price is"),
+        ({"visible": 0}, {"visible": 0, "env": "CodeGym-v1"}, "CodeGym-v0 still shows a test"),
+        (
+            {"problems": "1 a", "problem_ids": ["p"]},
+            {"problems": "2 b", "problem_ids": ["p", "q"]},
+            "only one has q",
+        ),
+        ({"problems": "1 a", "problem_ids": ["p"]}, {"problems": "1 b", "problem_ids": ["p"]}, "other tests"),
+        ({"problems": "1 a"}, {"problems": "1 b"}, 'problems is "1 a"'),
+    ],
+)
+def test_runs_that_cannot_be_paired_are_refused_by_name(ours, theirs, message, tmp_path):
+    runs = [
+        replace(run_of(rows, **settings), folder=tmp_path / name)
+        for rows, settings, name in ((OURS, ours, "one"), (THEIRS, theirs, "two"))
+    ]
+    with pytest.raises(CodegymError, match=f"^one and two cannot be paired: .*{message}"):
+        report(runs)
+    assert not any(tmp_path.iterdir())
+
+
+def test_other_replies_under_the_same_settings_are_noticed():
+    with pytest.raises(CodegymError, match="other draws of small, as on p"):
+        merge([run_of(OURS), run_of([episode("p", "theirs", 0.5, tokens=7)])])
+
+
+def test_another_model_may_have_other_settings_and_another_budget_is_pointed_out():
+    other = run_of([episode("p", "theirs", 1.0, model="large", tokens=7)], temperature=0.2, budget=4)
+    merged = merge([run_of(OURS, budget=8), other])
+    assert merged.run.comparison.agents == ["ours", "theirs"]
+    assert "They differ in budget: 8 in run 1, 4 in run 2." in summary(merged)
+    assert [line[3] for line in models_table(merged).rows] == ["temperature 0.8", "temperature 0.2"]
+
+
+def test_a_shared_baseline_counts_once_and_other_agents_of_one_label_get_their_runs_name(tmp_path):
+    first = [*OURS, episode("p", "learned $1", 0.5, 0.6), episode("p", "learned $9", 0.5)]
+    second = [*OURS, episode("p", "learned $1", 0.5, 0.7)]
+    merged = merge(
+        [replace(run_of(first), folder=tmp_path / "a"), replace(run_of(second), folder=tmp_path / "b")]
+    )
+    scores = {row.agent: row.score for row in merged.run.rows}
+    assert scores == {"ours": 0.5, "a: learned $1": 0.6, "a: learned $9": 0.5, "b: learned $1": 0.7}
+    assert "carry their run's name: learned $" in summary(merged)
+
+
+def test_a_new_run_merges_with_a_stored_one_on_the_same_draws():
+    stored = load_run(FIXTURES / "v2" / "run")
+    new = bench({"again": BestOfN}, tape="starter", limit=3, repeats=2, budget=3, visible=0.5)
+    comparison = merge([stored, new]).run.comparison
+    assert comparison.agents == ["best-of-n", "rex", "again"]
+    assert [replace(row, agent="best-of-n") for row in comparison.rows("again")] == comparison.rows(
+        "best-of-n"
+    )
+
+
+def test_the_summary_says_what_was_planned(tmp_path):
+    folder = shutil.copytree(FIXTURES / "v2" / "run", tmp_path / "run")
+    assert summary(merge([load_run(folder)])).startswith("3 problems, 2 repeats.")
+    (folder / "episodes.jsonl").write_text((folder / "episodes.jsonl").read_text().splitlines(True)[0])
+    notes = summary(merge([load_run(folder)]))
+    assert notes.startswith("1 of 3 planned problems, 1 of 2 planned repeats.")
+    assert "with no episode yet: rex." in notes
+    assert summary(merge([run_of(OURS, problems="20 with the digest d")])).startswith(
+        "1 of 20 planned problems"
+    )
+
+
+def test_each_model_is_shown_with_what_it_was_really_sent():
+    models = {
+        "small": {"fields": {"top_p": None, "reasoning_effort": "low"}, "price": [0.15, 0.6]},
+        "large": {"fields": {}, "price": None},
+        "theirs": {"prompted": False, "imported": 4},
+        "unused": {},
+    }
+    rows = [
+        episode("p", "a", 0.5),
+        episode("p", "b", 0.5, model="large", refused=("temperature",)),
+        episode("p", "c", 0.5, model="theirs"),
+    ]
+    assert models_table(merge([run_of(rows, models=models, top_p=1.0)])).rows == [
+        ["small", "0.15", "0.6", 'temperature 0.8, reasoning_effort "low"', ""],
+        ["large", "unpriced", "unpriced", "top_p 1.0", "temperature"],
+        ["theirs", "unpriced", "unpriced", "nothing: its samples were imported", ""],
+    ]
+
+
+@pytest.mark.parametrize(("runs", "message"), [([], "Give a run"), ([run_of(OURS)], "Give `out`")])
+def test_what_is_missing_is_named(runs, message):
+    with pytest.raises(CodegymError, match=message):
+        report(*runs)
