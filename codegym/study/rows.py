@@ -98,8 +98,8 @@ class EpisodeRow:
         return row
 
     def to_json(self, version: int = 2) -> dict[str, Any]:
-        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        fields["steps"] = [vars(step) | {"refused": list(step.refused)} for step in self.steps]
+        fields = _fields_of(self)
+        fields["steps"] = [_fields_of(step) | {"refused": list(step.refused)} for step in self.steps]
         if version == 1:
             for each, names in (fields, NEW_IN_A_ROW), *((step, NEW_IN_A_STEP) for step in fields["steps"]):
                 for name in names:
@@ -135,6 +135,11 @@ class EpisodeRow:
     def tokens_under_cap(self, cap: int) -> float:
         """What it would have spent with this `token_cap`, which pays for the step that reaches it."""
         return next((tokens for tokens in self.running("tokens") if tokens >= cap), self.tokens)
+
+
+def _fields_of(record: Step | EpisodeRow) -> dict[str, Any]:
+    """`vars` would lack those that msgspec left at their default."""
+    return {name: getattr(record, name) for name in record.__dataclass_fields__}
 
 
 def _from_format_1(fields: dict[str, Any], model: str) -> dict[str, Any]:
