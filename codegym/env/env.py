@@ -7,7 +7,6 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
-import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
@@ -17,6 +16,7 @@ from codegym.env.observation import Observer
 from codegym.env.rendering import draw_episode, picture
 from codegym.env.setup import Setup
 from codegym.env.spaces import Actions
+from codegym.env.specs import EnvWithPlainSpec
 from codegym.env.state import EpisodeState
 from codegym.problems import Problem
 from codegym.search import ROOT, Action
@@ -29,7 +29,7 @@ Info = dict[str, Any]
 AnyAction = int | np.integer[Any] | Action
 
 
-class TreeEnv(gymnasium.Env[Observation, AnyAction], ABC):
+class TreeEnv(EnvWithPlainSpec[Observation, AnyAction], ABC):
     metadata = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 4}  # noqa: RUF012
     _observer_type: ClassVar[type[Observer]]
 
@@ -147,7 +147,7 @@ def no_move_at_the_start(problem: Problem) -> SettingsError:
 
 
 def read_options(options: Mapping[str, Any]) -> tuple[object, int | None]:
-    if unknown := options.keys() - {"problem", "repeat"}:
+    if unknown := options.keys() - {"problem", "repeat", "minari_autoseed"}:  # Minari passes its own on
         raise SettingsError(
             f"Unknown option {min(unknown)!r} to reset. The options are 'problem' and 'repeat'."
         )

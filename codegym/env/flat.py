@@ -13,6 +13,7 @@ from codegym.env.features import Observation
 from codegym.env.spaces import Actions
 from codegym.env.v0 import CodeGymEnv
 from codegym.env.v1 import CodeGymV1Env
+from codegym.env.view import View
 from codegym.search import ROOT, STOP, Action, State, select
 from codegym.search.settings import SettingsError
 from codegym.search.state import SUBMIT
@@ -47,6 +48,8 @@ class Flattening:
             *(f"{model}.{name}" for model in env.models for name in features.model),
             *(f"{node}.{name}" for node in ("root", "best", "newest") for name in features.node),
         )
+        self.action_space = Actions(len(self.actions))
+        self.observation_space = gymnasium.spaces.Box(-1, 1, (len(self.features),), np.float32)
         self._submits = rules.agent_submits
 
     def action(self, state: State, choice: int) -> Action:
@@ -71,7 +74,7 @@ class Flattening:
         return np.concatenate([observation["global"], *observation.get("models", ()), *rows])
 
 
-class CodeGymFlatEnv(gymnasium.Env[Vector, int | np.integer[Any]]):
+class CodeGymFlatEnv(View[Vector, int | np.integer[Any]]):
     """`CodeGym-v0`, with the same arguments, reward and end, for algorithms that know no masks.
 
     Action: one of `actions`, an operator and a rule for picking its node. With a price, the last is `stop`.
@@ -81,54 +84,25 @@ class CodeGymFlatEnv(gymnasium.Env[Vector, int | np.integer[Any]]):
     Observation: the global features, then the rows of the root, the best node and the newest node.
     """
 
-    metadata = TreeEnv.metadata
     _tree_env_type: ClassVar[Callable[..., TreeEnv]] = CodeGymEnv
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        self.tree_env = type(self)._tree_env_type(*arguments, **options)
-        self.render_mode = self.tree_env.render_mode
+        super().__init__(*arguments, **options)
         self._flattening = Flattening(self.tree_env)
         self.actions, self.features = self._flattening.actions, self._flattening.features
-        self.action_space = Actions(len(self.actions))
-        self.observation_space = gymnasium.spaces.Box(-1, 1, (len(self.features),), np.float32)
-
-    @property
-    def state(self) -> State:
-        return self.tree_env.state
-
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Vector, Info]:
-        super().reset(seed=seed)
-        self.tree_env.np_random = self.np_random
-        observation, info = self.tree_env.reset(options=options)
-        return self._flattening.vector(self.state, observation), self._info(info)
-
-    def step(self, action: int | np.integer[Any]) -> tuple[Vector, float, bool, bool, Info]:
-        observation, reward, terminated, truncated, info = self.tree_env.step(self.decode(action))
-        return (
-            self._flattening.vector(self.state, observation),
-            reward,
-            terminated,
-            truncated,
-            self._info(info),
-        )
+        self.action_space = self._flattening.action_space
+        self.observation_space = self._flattening.observation_space
 
     def action_masks(self) -> NDArray[np.bool_]:
         return np.ones(len(self.actions), bool)
 
     def decode(self, action: int | np.integer[Any]) -> Action:
-        """What the action means in the present state."""
         if action not in self.action_space:
             raise SettingsError(f"The action is {action!r}; it must be an integer below {len(self.actions)}.")
         return self._flattening.action(self.state, int(action))
 
-    def render(self) -> Any:
-        return self.tree_env.render()
-
-    def close(self) -> None:
-        self.tree_env.close()
-
-    def _info(self, info: Info) -> Info:
-        return info
+    def _seen(self, observation: Observation, info: Info) -> Vector:
+        return self._flattening.vector(self.state, observation)
 
 
 class CodeGymFlatV1Env(CodeGymFlatEnv):
