@@ -1,13 +1,13 @@
-"""Stock PPO and DQN, which know no masks, on CodeGymFlat-v0."""
+"""Stock PPO and DQN, which know no masks, trained on CodeGymFlat-v1 and compared with a search."""
 
 import gymnasium as gym
 from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.monitor import Monitor
 
-train = gym.make("codegym:CodeGymFlat-v0", split="train")
-test = Monitor(gym.make("codegym:CodeGymFlat-v0", split="test"))
+from codegym.study import bench
+from codegym_agents import BestOfN
 
-for algorithm, options in (PPO, {"n_steps": 256}), (DQN, {"buffer_size": 10_000}):
-    model = algorithm("MlpPolicy", train, gamma=1, seed=0, **options).learn(512)
-    print(f"{algorithm.__name__} scores {evaluate_policy(model, test, 30)[0]:.2f}")
+env = gym.make("CodeGymFlat-v1", split="train")
+ppo = PPO("MlpPolicy", env, n_steps=256, n_epochs=4, gamma=1, seed=0).learn(512)
+dqn = DQN("MlpPolicy", env, buffer_size=10_000, gamma=1, seed=0).learn(512)
+
+print(bench({"best-of-n": BestOfN, "ppo": ppo, "dqn": dqn}, split="test"))

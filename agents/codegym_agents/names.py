@@ -9,6 +9,7 @@ from pathlib import Path
 
 from codegym import CodegymError
 from codegym.search import Agent
+from codegym.study.stock_policy import StockPolicy, is_zip
 from codegym_agents.ab_mcts import ABMCTS
 from codegym_agents.best_of_n import BestOfN
 from codegym_agents.cascade import Cascade
@@ -55,6 +56,8 @@ def agent_factory(name: str) -> Callable[[], Agent]:
         return partial(Cascade, [_stage(each) for each in name.removeprefix("cascade:").split("+")])
     if agreeing := re.fullmatch(r"vote:([1-9][0-9]{0,3})", name):
         return partial(Vote, int(agreeing[1]))
+    if is_zip(name):
+        return StockPolicy.load(name).copy
     if pinned := re.fullmatch(r"(.+\.npz|[^@]+)@(.+)(?<!\.npz)", name):
         make = agent_factory(pinned[1])
         return lambda: Pinned(make(), pinned[2])
@@ -65,7 +68,7 @@ def agent_factory(name: str) -> Callable[[], Agent]:
     if not module or not attribute:
         names = ", ".join([*AGENTS, "learned"])
         raise AgentError(
-            f"Unknown agent {name!r}. Give module:Class, a policy's .npz file, or one of {names}."
+            f"Unknown agent {name!r}. Give module:Class, a policy's .npz or .zip file, or one of {names}."
         )
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))

@@ -27,8 +27,9 @@ class BenchCommand(ClusterOptions, ProblemOptions):
 
     agents: str | None = None
     """Of best-of-n, mcts-append, mcts-modify, tot, wps, rex, ab-mcts, random, cascade, vote, give-up,
-    learned, line-tree, best-of-n-earlier-code, a policy's .npz and module:Class. NAME@MODEL pins one to a
-    model. By default the first eight, or with several models, best-of-n on each, cascade and ab-mcts."""
+    learned, line-tree, best-of-n-earlier-code, a policy's .npz, a Stable-Baselines3 .zip (whose pickles are
+    run) and module:Class. NAME@MODEL pins one to a model. By default the first eight, or with several models,
+    best-of-n on each, cascade and ab-mcts."""
     repeats: int = 1
     """Episodes per agent and problem, each with draws of its own."""
     out: Path | None = None

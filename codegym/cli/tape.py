@@ -8,16 +8,14 @@ from tyro.conf import Positional
 
 from codegym.cli.options import EnvOptions, ProblemOptions
 from codegym.cli.terminal import progress, show
-from codegym.models.prices import read_prices
-from codegym.problems import load_problems
-from codegym.problems.catalog import NAMED_SETS
-from codegym.problems.samples import read_samples
+from codegym.study import import_samples
 from codegym.study.recording import record
-from codegym.tape import ModelCard, Tape, TapeError
+from codegym.tape import ModelCard, TapeError
 from codegym.tape.cards import cards_on
-from codegym.tape.imports import Import, import_samples
+from codegym.tape.imports import Import
 from codegym.tape.merging import merge
 from codegym.tape.named import open_tape
+from codegym.tape.store import writable
 from codegym.text import shortened
 
 
@@ -96,23 +94,13 @@ class ImportTape:
                 source.count("meta")  # a bad source must not leave an empty tape behind
             except TapeError as error:
                 raise TapeError(f"{error} If it holds samples, give their --problems.") from error
-            with _writable(self.tape, create=True) as tape:
+            with writable(self.tape, create=True) as tape:
                 before = tape.count("replies")
                 merge(tape, source)
                 return show(f"Added {tape.count('replies') - before} replies to {self.tape}.")
 
     def _import_samples(self, problems: str) -> None:
-        prices, samples = (
-            read_prices(self.prices),
-            read_samples(self.source, load_problems(problems), raw=True),
-        )
-        model = self.model or Path(self.source).name.removesuffix(".gz").removesuffix(".jsonl").removesuffix(
-            ".json"
-        )
-        with _writable(self.tape, create=True) as tape:
-            imports = import_samples(tape, samples, model, prices)
-            if problems.lower() in NAMED_SETS:
-                tape.add("meta", "problems", problems.lower())
+        imports = import_samples(self.source, self.tape, problems, model=self.model, prices=self.prices)
         show(*map(_summary, imports), f"Added {sum(each.added for each in imports)} samples to {self.tape}.")
 
 
@@ -139,7 +127,7 @@ class RejudgeTape(ProblemOptions):
     """Confine the programs. Without it they are limited in time and memory only."""
 
     def run(self) -> None:
-        _writable(self.tape).close()
+        writable(self.tape).close()
         flags = EnvOptions(tape=self.tape, sandbox=self.sandbox)
         with flags.make_env(self.load_problems(self.sandbox)) as env:
             if env.setup.settings.shape is None and env.setup.sources.is_prompted:
@@ -151,10 +139,3 @@ class RejudgeTape(ProblemOptions):
                 for _ in record(env.setup):
                     advance()
         show(f"Ran {len(rejudged)} programs again, and the outcomes of {sum(rejudged.values())} changed.")
-
-
-def _writable(path: Path, create: bool = False) -> Tape:
-    tape = Tape(path, create=create)
-    if tape.is_export:
-        raise TapeError(f"{path} is an export, which never changes. Name a tape, such as run.tape.")
-    return tape

@@ -4,7 +4,7 @@ from codegym.env.flat import CodeGymFlatEnv, CodeGymFlatV1Env
 from codegym.env.text import CodeGymTextEnv
 from codegym.env.v0 import CodeGymEnv
 from codegym.env.v1 import CodeGymV1Env
-from codegym.env.wrappers import MaskInObservation
+from codegym.env.wrappers import InfoAsArrays, MaskInObservation
 
 __all__ = [
     "CodeGymEnv",
@@ -12,5 +12,6 @@ __all__ = [
     "CodeGymFlatV1Env",
     "CodeGymTextEnv",
     "CodeGymV1Env",
+    "InfoAsArrays",
     "MaskInObservation",
 ]

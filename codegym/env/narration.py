@@ -117,16 +117,19 @@ def _node(state: EpisodeState, node: Node) -> str:
         f"passes {round(node.score * tests)} of {tests} visible tests" if tests else node.attempt.result,
         *["cut off"] * node.attempt.cut_off,
     ]
-    if agreeing := state.agreeing(node.index):
+    first = next(each.index for each in state.nodes if each.program == node.program)
+    if node.program and first != node.index:
+        facts.append(f"same program as node {first}")
+    elif agreeing := state.agreeing(node.index):
         facts.append(f"same outputs on other inputs as {', '.join(map(str, agreeing))}")
     return f"node {node.index}: {node.operator}@{node.model} of node {node.parent}; {'; '.join(facts)}"
 
 
 def _shown(nodes: Sequence[Node]) -> list[Node]:
     """The newest program and the best of the others, each once."""
-    ranked = sorted(nodes, key=lambda node: (node is not nodes[-1], -node.score))
     distinct: dict[str, Node] = {}
-    for node in ranked:
+    for node in nodes:
         if node.program:
             distinct.setdefault(node.program, node)
-    return sorted(list(distinct.values())[:SHOWN_PROGRAMS], key=lambda node: node.index)
+    ranked = sorted(distinct.values(), key=lambda node: (node.program != nodes[-1].program, -node.score))
+    return sorted(ranked[:SHOWN_PROGRAMS], key=lambda node: node.index)

@@ -84,7 +84,7 @@ def set_up(
     if is_packaged := tape is None and not is_live:
         tape = "starter-sizes" if agent_submits else "starter"
     named, opened = named_tape(tape), open_tape(tape, to_grow=is_live)
-    by_id = _problems(problems if problems is not None else problems_of(opened), split)
+    by_id = problems_by_id(problems if problems is not None else problems_of(opened), split)
     by_id = by_id if probes is None else with_probes(by_id, probes)
     members = roster(wanted, opened, read_prices(prices))[: None if agent_submits else 1]
     cards = [card for card, _ in members]
@@ -120,7 +120,7 @@ def problems_of(tape: Tape) -> str:
     return str(tape.get("meta", "problems") or "starter")
 
 
-def _problems(source: ProblemSource, split: str | None) -> dict[str, Problem]:
+def problems_by_id(source: ProblemSource, split: str | None) -> dict[str, Problem]:
     if isinstance(source, str | os.PathLike):
         problems: Sequence[Problem] = load_problems(source, split)
     elif not all(isinstance(problem, Problem) for problem in source):

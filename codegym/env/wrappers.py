@@ -1,10 +1,12 @@
 """Adapters for libraries that expect things elsewhere."""
 
-from typing import Any
+from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
+
+from codegym.env.env import Info
 
 
 class MaskInObservation(gymnasium.ObservationWrapper[dict[str, Any], Any, Any], RecordConstructorArgs):
@@ -29,3 +31,23 @@ class MaskInObservation(gymnasium.ObservationWrapper[dict[str, Any], Any, Any], 
     def observation(self, observation: Any) -> dict[str, Any]:
         parts = observation if self._is_dict else {"observations": observation}
         return {**parts, "action_mask": self.action_masks().astype(np.float32)}
+
+
+class InfoAsArrays(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+    """Makes each value of `info` an array. TorchRL's default reader fails on Python's own numbers."""
+
+    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+        RecordConstructorArgs.__init__(self)
+        gymnasium.Wrapper.__init__(self, env)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return observation, _arrays(info)
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, Info]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return observation, reward, terminated, truncated, _arrays(info)
+
+
+def _arrays(info: Info) -> Info:
+    return {name: np.asarray(value) for name, value in info.items()}

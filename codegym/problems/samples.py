@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -42,7 +42,9 @@ class Sample:
 
 
 def read_samples(
-    path: str | os.PathLike[str], problems: Iterable[Problem], raw: bool = False
+    source: str | os.PathLike[str] | Iterable[Mapping[str, Any]],
+    problems: Iterable[Problem],
+    raw: bool = False,
 ) -> list[Sample]:
     """Reads rows of `task_id` with `completion` or `solution`, or CodeT's rows of `prompt` and `samples`.
 
@@ -50,12 +52,13 @@ def read_samples(
     """
     index = ProblemIndex(problems)
     samples: list[Sample] = []
-    for place, row in read_rows(Path(path).expanduser()):
+    for place, row in _rows(source):
         with located(place):
             usage = _usage(row) if raw else {}
             samples += (replace(each, place=place, **usage) for each in _read_row(row, index, raw))
     if not samples:
-        raise ProblemError(f'{path} holds no samples: rows of "task_id" with "completion" or "solution".')
+        name = source if isinstance(source, str | os.PathLike) else "The list"
+        raise ProblemError(f'{name} holds no samples: rows of "task_id" with "completion" or "solution".')
     return samples
 
 
@@ -67,6 +70,16 @@ def pass_at_k(samples: int, passed: int, k: int) -> float:
     if not (1 <= k <= samples and 0 <= passed <= samples):
         raise ValueError(f"pass@{k} is not defined for {passed} passed of {samples} samples")
     return 1 - math.comb(samples - passed, k) / math.comb(samples, k)
+
+
+def _rows(source: str | os.PathLike[str] | Iterable[Mapping[str, Any]]) -> Iterator[tuple[str, Row]]:
+    if isinstance(source, str | os.PathLike):
+        yield from read_rows(Path(source).expanduser())
+        return
+    for number, fields in enumerate(source, start=1):
+        with located(place := f"row {number}"):
+            row = Row(fields)
+        yield place, row
 
 
 def _usage(row: Row) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from codegym.study.envs import V1, make_env
 from codegym.study.episodes import Match, Wrapper
 from codegym.study.run import Run
 from codegym.study.run_folder import RunFolder
+from codegym.study.stock_policy import StockPolicy, is_stock_model, is_zip
 from codegym.tape.store import check_export_path
 
 if TYPE_CHECKING:
@@ -62,9 +63,9 @@ def bench(
 ) -> Run:
     """Plays every agent on every problem, on the same draws. `arguments` are those of the env.
 
-    `agents` has, by label, an agent's class, a function that makes one, or an agent to copy. With `out`, the
-    same call resumes, and one with other agents adds them to the run. `limit` takes a seeded sample of the
-    problems, and each of `wrappers` wraps the env of an episode.
+    `agents` has, by label, an agent's class, a function that makes one, an agent to copy, or a model of
+    Stable-Baselines3 or its .zip. With `out`, the same call resumes, and one with other agents adds them to
+    the run. `limit` takes a seeded sample of the problems, and each of `wrappers` wraps an episode's env.
     """
     if not isinstance(agents, Mapping) or not agents:
         raise SettingsError('Give the agents by label, as in {"mine": MyAgent, "baseline": BestOfN}.')
@@ -129,9 +130,14 @@ def record(
 
 
 def _maker(label: str, agent: Any) -> Callable[[], Agent]:
+    if is_zip(agent):
+        return StockPolicy.load(agent).copy
+    if is_stock_model(agent):
+        return StockPolicy.of(agent, label).copy
     if hasattr(agent, "act") and not isinstance(agent, type):
         return lambda: copy.deepcopy(agent)
-    if not callable(agent):
+    made = agent() if callable(agent) else None
+    if not (hasattr(made, "reset") and hasattr(made, "act")):
         raise SettingsError(
             f"The agent {label!r} is {agent!r}. Give a class with reset(rng) and act(state), or an instance. "
             "`codegym_agents.agent_factory` turns a name into one."

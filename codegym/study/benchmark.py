@@ -12,7 +12,7 @@ from typing import Any
 
 from codegym.env.env import TreeEnv
 from codegym.models import PromptTooLongError
-from codegym.search import Agent
+from codegym.search import OPERATORS, Agent
 from codegym.search.settings import SettingsError
 from codegym.search.submitting import SUBMIT_RULES
 from codegym.study.concurrency import concurrency_for
@@ -76,6 +76,11 @@ class Benchmark:
             "seed": self.seed,
             "problems": f"{len(contents)} with the digest {digest(contents)}",
             "operators": self.env.operators,
+            "own_operators": {
+                move.operator.name: fingerprint(move.operator)
+                for move in setup.rules.moves.table
+                if type(move.operator) not in map(type, OPERATORS)
+            },
             "submit": next((name for name in SUBMIT_RULES if SUBMIT_RULES[name] is rule), None)
             or fingerprint(rule),
             "wrappers": [fingerprint(wrapper) for wrapper in self.wrappers],

@@ -4,18 +4,20 @@ import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 import gymnasium
 import numpy as np
 
-from codegym.env.env import TreeEnv
+from codegym.env.env import Info, TreeEnv
 from codegym.env.state import AgentView
 from codegym.search import STOP, Agent, Attempt
 from codegym.search.bloat.operator import SHOWN_EXAMPLES
+from codegym.search.settings import SettingsError
 from codegym.search.source import Child
 from codegym.study.rows import EpisodeRow, Step
+from codegym.study.stock_policy import StockPolicy
 from codegym.tape import digest
 
 Wrapper = Callable[[gymnasium.Env[Any, Any]], gymnasium.Env[Any, Any]]
@@ -61,8 +63,8 @@ def play(
     rng = np.random.default_rng(int(digest(seed, problem, repeat), 16))
     choose = getattr(agent, "choose", None)
     choices: list[int] = []
-    masked_actions = 0
-    for _, info in _steps(env, agent, rng, problem, repeat, wrappers):
+    masked_actions, outer = 0, wrapped(env, wrappers)
+    for _, info in _steps(outer, agent, rng, options={"problem": problem, "repeat": repeat}):
         masked_actions += info["masked"]
         if len(choices) < len(env.episode.tree.contents) - 1:
             choices.append(int(choose(env.state)) if choose and not env.episode.is_over else env.choice())
@@ -99,23 +101,42 @@ def play(
 
 def mean_return(env: TreeEnv, agent: Agent, repeats: int) -> float:
     """Over all the env's problems. Quicker than `play`, since it writes nothing down."""
-    rng, episodes = np.random.default_rng(0), list(product(env.problem_ids, range(repeats)))
-    return sum(reward for each in episodes for reward, _ in _steps(env, agent, rng, *each)) / len(episodes)
+    rng = np.random.default_rng(0)
+    episodes = [{"problem": each, "repeat": n} for each, n in product(env.problem_ids, range(repeats))]
+    return sum(reward for each in episodes for reward, _ in _steps(env, agent, rng, each)) / len(episodes)
+
+
+def run_episode(
+    env: gymnasium.Env[Any, Any], agent: Agent, *, seed: int | None = None, options: Info | None = None
+) -> float:
+    """Lets any agent play `CodeGym-v1` or `CodeGym-v0`, through all its wrappers, and gives the return.
+
+    `seed` and `options` go to `reset`, and the seed fixes the agent's random choices too.
+    """
+    if not isinstance(env.unwrapped, TreeEnv):
+        raise SettingsError(f"Agents play CodeGym-v1 and CodeGym-v0, and not {env.unwrapped}.")
+    [rng] = np.random.default_rng(seed).spawn(1)  # the env draws from the seed itself
+    return sum(reward for reward, _ in _steps(env, agent, rng, options, seed))
+
+
+def wrapped(env: gymnasium.Env[Any, Any], wrappers: Sequence[Wrapper]) -> gymnasium.Env[Any, Any]:
+    for wrap in wrappers:
+        env = wrap(env)
+    return env
 
 
 def _steps(
-    env: TreeEnv,
+    outer: gymnasium.Env[Any, Any],
     agent: Agent,
     rng: np.random.Generator,
-    problem: str,
-    repeat: int,
-    wrappers: Sequence[Wrapper] = (),
-) -> Iterator[tuple[float, dict[str, Any]]]:
+    options: Info | None,
+    seed: int | None = None,
+) -> Iterator[tuple[float, Info]]:
     """The reward and the info of each."""
-    outer: gymnasium.Env[Any, Any] = env
-    for wrap in wrappers:
-        outer = wrap(outer)
-    observation, _ = outer.reset(options={"problem": problem, "repeat": repeat})
+    env = cast(TreeEnv, outer.unwrapped)
+    if isinstance(agent, StockPolicy):
+        agent.fit_to(outer, env)
+    observation, _ = outer.reset(seed=seed, options=options)
     agent.reset(rng)
     submits, observe = getattr(agent, "submits", False), getattr(agent, "observe", None)
     episode, view = env.episode, AgentView(env.state, submits)
@@ -127,8 +148,8 @@ def _steps(
         if is_cut_short or (isinstance(action, tuple) and action == STOP and not episode.rules.can_stop):
             _, reward, _, _, info = env.finish()
         else:
-            number = episode.moves.find(*action) if wrappers and isinstance(action, tuple) else None
-            observation, reward, ended, truncated, info = outer.step(action if number is None else number)  # type: ignore[assignment]
+            number = episode.moves.find(*action) if outer is not env and isinstance(action, tuple) else None
+            observation, reward, ended, truncated, info = outer.step(action if number is None else number)
             is_cut_short = ended or truncated
         yield float(reward), info
 

@@ -15,7 +15,7 @@ from codegym.env.env import TreeEnv
 from codegym.env.features import global_features, node_features
 from codegym.env.flat import RULES, Flattening
 from codegym.errors import CodegymError
-from codegym.search import Action, State
+from codegym.search import State
 
 # A policy keeps its last distribution in itself, and episodes run on several threads.
 _predicting = threading.Lock()
@@ -72,6 +72,10 @@ class StockPolicy:
             ) from error
         return cls(policy, str(path))
 
+    def copy(self) -> Self:
+        """For another episode, with the same network."""
+        return type(self)(self.policy, self._name)
+
     @property
     def needs_v1(self) -> bool:
         seen, choices = self.policy.observation_space, self.policy.action_space
@@ -99,7 +103,8 @@ class StockPolicy:
     def observe(self, observation: Any) -> None:
         self._observed = observation
 
-    def act(self, state: State) -> Action | int:
+    def act(self, state: State) -> Any:
+        """An `Action`, or the number of one."""
         if self._env is None:
             raise StockPolicyError(f"{self._name} chooses among all the env's actions. Play it on its own.")
         seen = self._observed if self._is_outer else state.observation

@@ -3,8 +3,9 @@
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 from codegym.models import Reply
@@ -52,8 +53,12 @@ def import_samples(
     cards = cards_on(tape) if tape.exists else []
     needs_prices = bool(prices) or any(card.price for card in cards)
     pools: dict[str, dict[str, list[Sample]]] = defaultdict(lambda: defaultdict(list))
+    samples, firsts = list(samples), dict[str, Sample]()
     for sample in samples:
-        pools[_card(sample, model, cards).label][sample.problem.id].append(sample)
+        firsts.setdefault(sample.model or model, sample)
+    labels = {name: _card(name, first.place, firsts, cards).label for name, first in firsts.items()}
+    for sample in samples:
+        pools[labels[sample.model or model]][sample.problem.id].append(sample)
 
     imports, rows = [], []
     for card in cards:
@@ -62,25 +67,32 @@ def import_samples(
             if needs_prices and not price:
                 raise TapeError(
                     f"{by_problem[0][0].place}: the model {card.name!r} has no price, and others have. "
-                    "Give it one with --prices."
+                    "Give it one, with `prices` or --prices."
                 )
             counts = Counter(map(len, by_problem))
-            size = card.imported or max(counts, key=lambda count: (counts[count], -count))
+            size = card.imported or max(counts, key=lambda each: (counts[each], -each))
             imports.append(done := Import(replace(card, price=price, imported=size)))
             for pool in by_problem:
                 rows += _new_rows(tape, pool, done)
-    card_rows = [each.card.row for each in imports]
-    tape.write(rows, replaced=[("meta", key, json.dumps(value)) for key, value in card_rows])
+    # The tape could not be opened if its earlier models stayed without the prices that these have.
+    earlier = [replace(card, price=card.look_up(prices)) for card in cards if not card.price]
+    card_rows = dict(card.row for card in [*earlier, *(each.card for each in imports)])
+    tape.write(rows, replaced=[("meta", key, json.dumps(value)) for key, value in card_rows.items()])
     return imports
 
 
-def _card(sample: Sample, default: str, cards: list[ModelCard]) -> ModelCard:
-    """Adds it to `cards` if it is new."""
-    name = sample.model or default
-    if not (card := card_named(name, cards)):
-        taken = card_named(label_for(name), cards)  # two makers may use one name
-        label = label_for(name.replace("/", "-") if taken else name)
-        cards.append(card := ModelCard(label, name, prompted=False, place=len(cards)))
+def _card(name: str, place: str, names: Collection[str], cards: list[ModelCard]) -> ModelCard:
+    """Adds it to `cards` if it is new. Two of the `names` in one import are never taken for one model."""
+    if not name.isprintable():
+        raise TapeError(f"{place}: the model's name {name!a} has a character that cannot be printed.")
+    same = [card for card in cards if card.name == name]
+    if card := card_named(name, same or [card for card in cards if card.name not in names]):
+        return card
+    taken = {each.casefold() for each in names if each != name} | {card.label.casefold() for card in cards}
+    whole = label_for(name.replace("/", "-"))
+    labels = chain([label_for(name), whole], (f"{whole}-{number}" for number in count(2)))
+    label = next(each for each in labels if each.casefold() not in taken)
+    cards.append(card := ModelCard(label, name, prompted=False, place=len(cards)))
     return card
 
 

@@ -268,6 +268,12 @@ class Tape:
             )
 
 
+def writable(path: str | os.PathLike[str], create: bool = False) -> Tape:
+    if os.fspath(path).endswith(EXPORT_SUFFIX):
+        raise TapeError(f"{path} is an export, which never changes. Name a tape, such as run.tape.")
+    return Tape(path, create=create)
+
+
 # SQLite must neither use nor close a connection on the far side of a fork.
 _inherited: list[sqlite3.Connection | None] = []
 
