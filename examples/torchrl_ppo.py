@@ -35,10 +35,13 @@ advantage = GAE(gamma=1, lmbda=0.95, value_network=critic, average_gae=True)
 losses = ClipPPOLoss(actor, critic)
 optimizer = torch.optim.Adam(losses.parameters(), lr=0.003)
 
-for batch in Collector(env, actor, frames_per_batch=512, total_frames=4096):
+collector = Collector(
+    env, actor, frames_per_batch=512, total_frames=4096, auto_register_policy_transforms=False
+)
+for batch in collector:
     with torch.no_grad():
         advantage(batch)
-    for rows in torch.randperm(2048).remainder(512).chunk(8):
+    for rows in torch.randint(len(batch), (8, 256)):
         loss = losses(batch[rows])
         optimizer.zero_grad()
         (loss["loss_objective"] + loss["loss_critic"] + loss["loss_entropy"]).backward()

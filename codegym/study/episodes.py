@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, SupportsFloat, cast
 from weakref import WeakKeyDictionary
 
 import gymnasium
@@ -141,6 +141,7 @@ def _steps(
     submits, observe = getattr(agent, "submits", False), getattr(agent, "observe", None)
     episode, view = env.episode, AgentView(env.state, submits)
     is_cut_short = False
+    reward: SupportsFloat
     while not episode.is_over:
         if observe:
             observe(observation)

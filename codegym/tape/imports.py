@@ -82,13 +82,13 @@ def import_samples(
 
 
 def _card(name: str, place: str, names: Collection[str], cards: list[ModelCard]) -> ModelCard:
-    """Adds it to `cards` if it is new. Two of the `names` in one import are never taken for one model."""
+    """Adds it to `cards` if it is new. An import's `names` are distinct models, but for their case."""
     if not name.isprintable():
         raise TapeError(f"{place}: the model's name {name!a} has a character that cannot be printed.")
-    same = [card for card in cards if card.name == name]
+    same = [card for card in cards if card.name.casefold() == name.casefold()]
     if card := card_named(name, same or [card for card in cards if card.name not in names]):
         return card
-    taken = {each.casefold() for each in names if each != name} | {card.label.casefold() for card in cards}
+    taken = {*map(str.casefold, names)} - {name.casefold()} | {card.label.casefold() for card in cards}
     whole = label_for(name.replace("/", "-"))
     labels = chain([label_for(name), whole], (f"{whole}-{number}" for number in count(2)))
     label = next(each for each in labels if each.casefold() not in taken)

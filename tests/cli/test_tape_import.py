@@ -72,7 +72,9 @@ def test_the_same_samples_again_add_nothing_and_more_problems_and_models_may_fol
     write([sample(model="a")])
     codegym(*IMPORT)
     assert "Added 0 samples" in codegym(*IMPORT).out
-    write([sample(task, model=model) for task in ("p0", "p1") for model in "ab"])
+    write(
+        [sample("p0", model="a"), sample("p1", model="A"), sample("p0", model="b"), sample("p1", model="B")]
+    )
     assert "Added 3 samples" in codegym(*IMPORT).out
     with opened() as env:
         assert (env.problem_ids, env.models) == (("p0", "p1"), ("a", "b"))
