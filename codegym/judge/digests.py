@@ -7,6 +7,7 @@ import numbers
 from collections import deque
 from collections.abc import Sequence, Set
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from codegym.judge import compare
@@ -21,7 +22,7 @@ from codegym.problems.literals import parse_literal
 Input = tuple[str, ...] | str
 """The source of each argument, or the text on standard input."""
 
-FUNCTION_SECONDS = 0.25
+FUNCTION_SECONDS = 0.1
 SCRIPT_SECONDS = 1.0
 TIME_LIMITS_IN_ALL = 5
 
@@ -48,7 +49,7 @@ def of_outputs(problem: Problem, session: Session, inputs: Sequence[Input]) -> l
 def _returned(problem: Problem, session: Session, arguments: tuple[str, ...]) -> str | None:
     function = problem.entry_point or ""
     try:
-        values = marshal.dumps(tuple(map(parse_literal, arguments)))
+        values = _packed(arguments)
     except ValueError:
         result = session.call(function, tuple_source(arguments), problem.setup)
     else:
@@ -56,6 +57,12 @@ def _returned(problem: Problem, session: Session, arguments: tuple[str, ...]) ->
     if isinstance(result, Outcome):
         return None
     return _canonical(compare.as_json(result.value) if problem.checker in ("json", "apps") else result.value)
+
+
+@lru_cache(maxsize=2**12)
+def _packed(arguments: tuple[str, ...]) -> bytes:
+    """Parsing takes longer than most calls do, and a problem's programs all get the same inputs."""
+    return marshal.dumps(tuple(map(parse_literal, arguments)))
 
 
 def _printed(problem: Problem, session: Session, given: str) -> str | None:

@@ -108,6 +108,14 @@ def test_only_the_first_examples_count_and_calls_in_test_code_do():
     assert probes_for(in_code) == probes_for(function(examples[0]))
 
 
+def test_a_call_that_only_the_statement_shows_is_a_probe_and_an_example():
+    says = "f(text) shouts.\n>>> f('12:30')\n>>> f('08:15')"
+    made = inputs(function(["08:15"], signature="text", says=says))
+    assert made[0] == ["12:30"]
+    assert ["08:15"] not in made
+    assert {type(value) for [value] in inputs(function(signature="text", says=says))} == {str}
+
+
 def lines_of(problem):
     made = [[line.split() for line in text.splitlines()] for text in probes_for(problem)]
     assert len(made) >= 10

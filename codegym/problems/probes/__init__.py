@@ -4,15 +4,18 @@ Tapes key outputs by the probes, so a change to what is made here means running 
 """
 
 from codegym.problems.asserts import example_calls
-from codegym.problems.literals import to_source
+from codegym.problems.literals import parse_literal, to_source
 from codegym.problems.probes.layout import layout_of
 from codegym.problems.probes.making import Maker
 from codegym.problems.probes.signature import function_of, stock_calls
 from codegym.problems.probes.statement import Statement
+from codegym.problems.probes.written import probes_in
 from codegym.problems.problem import Probe, Problem, StdinTest
 
 EXAMPLES = 3
 """How many visible tests are used where the statement shows none."""
+MAX_UNTESTED = 8
+"""How many calls are taken that the statement shows and no visible test makes."""
 MAX_EXAMPLE_LENGTH = 2000
 
 
@@ -30,11 +33,13 @@ def probes_for(shown: Problem) -> tuple[Probe, ...]:
         return tuple(dict.fromkeys(map(layout.text, maker.inputs())))
 
     parameters = function.args.args if (function := function_of(shown)) else []
-    calls = [c for c in example_calls(tests, shown.entry_point) if len(to_source(c)) <= MAX_EXAMPLE_LENGTH]
-    examples = [call for call in calls if len(call) == len(calls[0])]
+    tested = [tuple(map(to_source, call)) for call in example_calls(tests, shown.entry_point)]
+    untested = [call for call in probes_in([text], shown) if call not in tested][:MAX_UNTESTED]
+    calls = [call for call in tested + untested if len(", ".join(call)) <= MAX_EXAMPLE_LENGTH]
+    examples = [list(map(parse_literal, call)) for call in calls if len(call) == len(calls[0])]
     statement = Statement(text, [parameter.arg for parameter in parameters])
     stock = stock_calls(parameters, examples)
     if not any(examples + stock):
         return ()
-    maker = Maker(examples, stock, statement)
-    return tuple(tuple(map(to_source, arguments)) for arguments in maker.inputs())
+    made = Maker(examples, stock, statement).inputs()
+    return tuple(dict.fromkeys([*untested, *(tuple(map(to_source, arguments)) for arguments in made)]))
