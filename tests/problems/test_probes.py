@@ -38,6 +38,10 @@ def test_a_list_gets_its_edge_cases():
     assert any(min(items, default=0) < 0 for items in lists)
 
 
+def test_text_with_spaces_gets_more_of_them():
+    assert {"to  be", " to be "} <= {text for [text] in inputs(function(["to be"]))}
+
+
 def test_stated_constraints_hold():
     says = """
     Each of queries[i] = [starti, endi] is a range.
@@ -166,7 +170,7 @@ def test_any_standard_input_gives_whole_lines(texts):
 def test_the_probes_never_change_since_tapes_are_keyed_by_them():
     probes = [probes_for(problem) for problem in load_problems("starter")]
     assert all(probes)
-    assert hashlib.sha256(json.dumps(probes).encode()).hexdigest()[:12] == "GOLDEN"
+    assert hashlib.sha256(json.dumps(probes).encode()).hexdigest()[:12] == "25817715c387"
 
 
 def test_the_inputs_of_a_models_asserts_are_kept_the_commonest_first():

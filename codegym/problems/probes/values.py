@@ -93,7 +93,8 @@ class Mutator:
             case int() | float():
                 return [type(value)(0), type(value)(1), type(value)(2), -value]
             case str():
-                return ["", value[:1], value[:1] * 2, value * 2]
+                spaced = [value.replace(" ", "  "), f" {value} "] if " " in value else []
+                return ["", value[:1], value[:1] * 2, value * 2, *spaced]
             case list():
                 cases = [[], value[:1], value[:1] * 2, value * 2]
                 if all(map(_is_number, value)):
