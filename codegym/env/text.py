@@ -9,6 +9,7 @@ from gymnasium.spaces import Text
 from codegym.env.env import Info
 from codegym.env.features import Observation
 from codegym.env.narration import Narrator, spelled
+from codegym.env.spaces import SharedText
 from codegym.env.v1 import CodeGymV1Env
 from codegym.env.view import View
 from codegym.search import ROOT, STOP, Action
@@ -42,7 +43,7 @@ class CodeGymTextEnv(View[str, str]):
         super().__init__(*arguments, **options)
         self._narrator = narrator = Narrator(self.tree_env.setup)
         self._operators = {name.lower(): name for name in (*self.tree_env.operators, SUBMIT, STOP.operator)}
-        self.observation_space = Text(narrator.max_length, charset=narrator.characters)
+        self.observation_space = SharedText(narrator.max_length, charset=narrator.characters)
         self.action_space = Text(MAX_ACTION_CHARACTERS, min_length=0, charset=narrator.characters)
 
     @property

@@ -35,6 +35,15 @@ def test_gymnasiums_checker_has_no_warning(mixed_tape):
         check_env(gym.make(ID, render_mode="ansi", **mixed_tape))
 
 
+def test_envs_in_other_processes_give_the_same_text(mixed_tape):
+    histories = []
+    for mode in "sync", "async":
+        envs = gym.make_vec(ID, 2, mode, **mixed_tape)
+        histories.append([envs.reset(seed=0)[0], envs.step(("expand@small", "?"))[0]])
+        envs.close()
+    assert histories[0] == histories[1]
+
+
 @given(seed=st.integers(0, 1000))
 def test_the_listed_actions_play_the_episode_of_the_tree_env(env, mixed_tape, seed):
     tree, dice = CodeGymV1Env(visible=0.5, dollar_price=100, **mixed_tape), random.Random(seed)
