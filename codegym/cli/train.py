@@ -31,6 +31,8 @@ class TrainCommand(EnvOptions, ProblemOptions):
     """A folder for policy.npz and the checkpoint. The same command again resumes it."""
     folds: int | None = None
     """Train so many policies, and play each problem with one that never saw it, beside a tuned cascade."""
+    seeds: int = 1
+    """Policies for each fold. Each repeat is played by one of them."""
     dollar_prices: tuple[float, ...] = ()
     """At which the folds are played. By default five that span the trade-off."""
     repeats: int = 5
@@ -52,6 +54,7 @@ class TrainCommand(EnvOptions, ProblemOptions):
         run = cross_validate(
             self.out,
             self.folds,
+            seeds=self.seeds,
             dollar_prices=self.dollar_prices,
             repeats=self.repeats,
             on_round=self._show,

@@ -19,7 +19,8 @@ from codegym_agents.training.baselines import FreshDraws
 from codegym_agents.training.trainer import held
 from tests.toy import erratic_model, identity, passing
 
-PROBLEMS = [identity(f"p{n}", probes=[{"args": [8]}]) for n in range(8)]
+# Policies know a problem by its fingerprint, so each has a time limit of its own.
+PROBLEMS = [identity(f"p{n}", probes=[{"args": [8]}], time_limit=2 + n) for n in range(8)]
 CHEAP, DEAR = 1e-5, 1e-3
 """The dollars of a sample."""
 SETTINGS = {"problems": PROBLEMS, "budget": 3, "all_or_nothing": True}
@@ -75,7 +76,8 @@ def test_it_runs_without_pytorch_on_a_live_model_and_at_another_budget(policy, t
     script = (
         "import sys; from codegym.study import bench; from codegym_agents import agent_factory;"
         "from tests.toy import identity, erratic_model;"
-        "run = bench({'p': agent_factory(sys.argv[1])}, problems=[identity()], model=erratic_model(), budget=20);"
+        "agents = {'policy': agent_factory(sys.argv[1])};"
+        "run = bench(agents, problems=[identity()], model=erratic_model(), budget=20);"
         "assert run.episodes[0]['samples'] and 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "policy.npz"], check=True)

@@ -22,22 +22,12 @@ FROM_MODELS = "completion_price", "tries", "passes", "mean_score"
 FROM_GLOBAL = "budget_left", "best_score", "holds_out"
 FEATURES = {
     "nodes": (*FROM_NODES, "agreement_share", "known", "holds_up", "solves"),
-    "models": (
-        *FROM_MODELS,
-        "known",
-        "pass_rate",
-        "holds_up",
-        "solves",
-        "lag",
-        "toll",
-        "log_toll",
-        "thrift",
-        "edge",
-    ),
-    "global": (*FROM_GLOBAL, "rollouts", "passed", "surprise", "strongest_failed"),
+    "models": (*FROM_MODELS, "known", "pass_rate", "holds_up", "solves", "lag", "log_toll"),
+    "global": (*FROM_GLOBAL, "tested", "rollouts", "passed", "mean_score", "surprise", "strongest_failed"),
 }
 # What a sample of the dearest model takes from the reward, at the ends of the range that is trained on.
 LEAST_TOLL, MOST_TOLL = 0.003, 1.5
+HOPELESS = -4
 TYPICAL = Profile(prompt_tokens=300, completion_tokens=300, passes=0, holds_up=0, solves=0)
 
 
@@ -47,6 +37,12 @@ class Inputs(NamedTuple):
     whole: Any
     is_open: Any
     """By model, whether it has a legal move."""
+    log_toll: Any
+    """By model, of what its next sample takes from the reward."""
+    model_odds: Any
+    """By model, the logit of a solution, by its profile alone."""
+    node_odds: Any
+    """By node, the same for one that passes the visible tests, or HOPELESS for one that fails."""
 
 
 class Market:
@@ -90,7 +86,7 @@ def inputs(
         return scene.observation[part][..., [names[part].index(name) for name in wanted]]
 
     def of_makers(by_model: NDArray[Any]) -> NDArray[Any]:
-        return np.take_along_axis(by_model, scene.makers, axis=1)
+        return np.asarray(by_model[np.arange(len(by_model))[:, None], scene.makers])
 
     own, known, made = columns("nodes", FROM_NODES), scene.known, scene.makers.shape[1]
     pass_rate, holds_up, solves = (known * market.profiles[:, column] for column in (2, 3, 4))
@@ -107,28 +103,36 @@ def inputs(
         )
     dollars = (tokens * market.prices).sum(-1)
     toll = other_prices(Cost(1, tokens[..., 0], tokens[..., 1])) + scene.dollar_price[:, None] * dollars
-    log_toll = np.log10(toll + 1e-5)
-    thrift = np.where(known, np.log10(solves + 0.01), -0.3) - log_toll
-    of_model = [
-        *(known, pass_rate, holds_up, solves, known * (solves - _most(solves, scene.is_open))),
-        *(np.minimum(2 * toll, 2), log_toll / 2 + 1, (thrift - _most(thrift, scene.is_open)).clip(-3, 0) / 2),
-        known * (solves - toll).clip(-1),
-    ]
+    log_toll = np.log(toll + 1e-5)
+    lag = known * (solves - np.where(scene.is_open, solves, 0).max(1, keepdims=True))
+    of_model = [known, pass_rate, holds_up, solves, lag, log_toll / 4 + 1]
 
-    passed = own[:, 1:, FROM_NODES.index("passes")]
+    passed, scores = (own[:, 1:, FROM_NODES.index(name)] for name in ("passes", "score"))
+    is_tested = columns("global", ["visible_tests"]) > 0
+    failed = (1 - passed) * is_tested
     of_whole = [
+        is_tested[:, 0],
         np.full(len(own), squashed(made)),
         squashed(passed.sum(1), half=2),
-        squashed((-np.log1p(-of_makers(pass_rate)) * (1 - passed)).sum(1), half=2),
-        (of_makers(solves) * (1 - passed)).max(1, initial=0),
+        scores.sum(1) / max(made, 1),
+        squashed((-np.log1p(-of_makers(pass_rate)) * failed).sum(1), half=2),
+        (of_makers(solves) * failed).max(1, initial=0),
     ]
+    model_odds = _logit(np.where(known, solves, 0.5))
+    node_odds = np.full(own.shape[:2], HOPELESS, np.float32)
+    if_right_so_far = np.where(is_tested, _logit(np.where(known, holds_up, 0.8)), model_odds)
+    node_odds[:, 1:] = np.where(failed, HOPELESS, of_makers(if_right_so_far))
     return Inputs(
         np.concatenate([own, of_node], axis=-1),
         np.concatenate([columns("models", FROM_MODELS), np.stack(of_model, -1)], axis=-1, dtype=np.float32),
         np.concatenate([columns("global", FROM_GLOBAL), np.stack(of_whole, -1)], axis=-1, dtype=np.float32),
         scene.is_open,
+        log_toll.astype(np.float32),
+        model_odds.astype(np.float32),
+        node_odds,
     )
 
 
-def _most(by_model: NDArray[Any], is_open: NDArray[np.bool_]) -> NDArray[Any]:
-    return np.asarray(np.where(is_open, by_model, -9).max(1, keepdims=True))
+def _logit(chance: NDArray[Any]) -> NDArray[Any]:
+    chance = chance.clip(0.02, 0.98)
+    return np.asarray(np.log(chance / (1 - chance)))

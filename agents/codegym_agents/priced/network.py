@@ -1,9 +1,17 @@
-"""The policy's arithmetic, for NumPy and PyTorch alike. No weight belongs to one node or to one model."""
+"""The policy's arithmetic, for NumPy and PyTorch alike. No weight belongs to one node or to one model.
+
+Two heads are taught from the tape: what each node would score, and what each model's next program would.
+Together they give a model's expected gain for its toll. To ask the model with the best such ratio, and to
+stop once it is below 1, is optimal where samples are independent and the budget has no end. So the logits
+start as that rule, and the reward teaches the rest of the network where to depart from it.
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from codegym_agents.priced.inputs import FEATURES, Inputs
+
+RULE_WEIGHT = 2
 
 
 class Outputs(NamedTuple):
@@ -15,40 +23,56 @@ class Outputs(NamedTuple):
     """The logit of submitting."""
     worth: Any
     """By node, the logit of what it would score. The highest is the one to submit."""
+    hope: Any
+    """By model, the logit of what its next fresh program would score."""
 
 
 def weight_shapes(operators: int, hidden: int) -> dict[str, tuple[int, ...]]:
     nodes, models, whole = (len(FEATURES[part]) for part in ("nodes", "models", "global"))
-    small, context = hidden // 2, whole + 1
+    small, context = hidden // 2, whole + 2
     return {
         "node": (nodes, small),
         "node_context": (whole, small),
         "node_bias": (small,),
         "node_out": (small, 1 + operators),
         "node_direct": (nodes, 1 + operators),
-        "model": (models, hidden),
+        "hope": (models, small),
+        "hope_context": (whole, small),
+        "hope_bias": (small,),
+        "hope_out": (small,),
+        "model": (models + 3, hidden),
         "model_context": (context, hidden),
         "model_bias": (hidden,),
         "model_out": (hidden, operators),
-        "model_direct": (models, operators),
-        "stop_models": (hidden, hidden),
         "stop_context": (context, hidden),
         "stop_bias": (hidden,),
-        "stop_out": (hidden, 1),
+        "stop_out": (hidden,),
+        "rule": (1,),
     }
 
 
 def forward(w: Mapping[str, Any], given: Inputs, xp: Any) -> Outputs:
     """`xp` is the numpy or the torch module."""
-    nodes, models, whole, is_open = given
-    each = (nodes @ w["node"] + (whole @ w["node_context"] + w["node_bias"])[:, None]).clip(min=0)
-    of_nodes = each @ w["node_out"] + nodes @ w["node_direct"]
-    worth = of_nodes[..., 0]
+    nodes, models, whole = given.nodes, given.models, given.whole
 
-    in_hand = xp.amax(xp.tanh(worth / 2), 1)[:, None]
-    context = xp.concatenate([whole, in_hand], 1)
-    each = (models @ w["model"] + (context @ w["model_context"] + w["model_bias"])[:, None]).clip(min=0)
-    on_offer = xp.amax(each * is_open[..., None], 1)
-    stop = (on_offer @ w["stop_models"] + context @ w["stop_context"] + w["stop_bias"]).clip(min=0)
-    on_models = each @ w["model_out"] + models @ w["model_direct"]
-    return Outputs(of_nodes[..., 1:], on_models, (stop @ w["stop_out"])[:, 0], worth)
+    def layer(name: str, rows: Any, context: Any) -> Any:
+        return (rows @ w[name] + (context @ w[f"{name}_context"] + w[f"{name}_bias"])[:, None]).clip(min=0)
+
+    def log_chance(logit: Any) -> Any:
+        """Apart from the gradient: the reward must not bend what the tape teaches."""
+        logit = logit.detach() if hasattr(logit, "detach") else logit
+        return -xp.logaddexp(0 * logit, -logit)
+
+    of_nodes = layer("node", nodes, whole) @ w["node_out"] + nodes @ w["node_direct"]
+    worth = of_nodes[..., 0] + given.node_odds
+    hope = layer("hope", models, whole) @ w["hope_out"] + given.model_odds
+
+    lacking = log_chance(-xp.amax(worth, 1))[:, None]
+    ratio = log_chance(hope) + lacking - given.log_toll
+    best = xp.amax(xp.where(given.is_open, ratio, -9), 1)[:, None]
+    context = xp.concatenate([whole, xp.exp(lacking), xp.tanh(best / 3)], 1)
+    judged = xp.stack([xp.exp(log_chance(hope)), xp.tanh(ratio / 3), xp.tanh((ratio - best) / 2)], 2)
+    on_models = layer("model", xp.concatenate([models, judged], 2), context) @ w["model_out"]
+    stop = (context @ w["stop_context"] + w["stop_bias"]).clip(min=0) @ w["stop_out"]
+    by_rule = RULE_WEIGHT * xp.exp(w["rule"]) * ratio
+    return Outputs(of_nodes[..., 1:], on_models + by_rule[..., None], stop, worth, hope)

@@ -1,7 +1,7 @@
 """A trained policy as an agent. It needs NumPy alone."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from itertools import product
 from pathlib import Path
@@ -13,6 +13,7 @@ from codegym.problems import Problem
 from codegym.search import Action, State
 from codegym.search.cost import Cost
 from codegym.search.state import SUBMIT
+from codegym.tape import digest
 from codegym_agents.policy_files import PolicyError, Stored, Weights, check_sound, packed, read_policy
 from codegym_agents.priced.inputs import FEATURES, LEAST_TOLL, Market, Scene, inputs
 from codegym_agents.priced.network import Outputs, forward, weight_shapes
@@ -31,9 +32,18 @@ class Origin:
     settings: list[dict[str, Any]]
     """Of each env."""
     problems: list[str]
-    """The fingerprint of each."""
+    """The fingerprint of each one's tests."""
+    statements: list[str] = field(default_factory=list)
+    """A digest of each one's words, which a set with more tests shares."""
     steps: int = 0
     features: dict[str, list[str]] = field(default_factory=lambda: {k: list(v) for k, v in FEATURES.items()})
+
+    def having_seen(self, problems: Collection[Problem]) -> Self:
+        return replace(
+            self,
+            problems=sorted({*self.problems, *(problem.fingerprint for problem in problems)}),
+            statements=sorted({*self.statements, *map(_statement, problems)}),
+        )
 
 
 @dataclass(frozen=True)
@@ -50,15 +60,13 @@ class PricedPolicy(Stored):
     def at(self, dollar_price: float) -> Self:
         return replace(self, dollar_price=dollar_price)
 
-    def knowing(self, profiles: Mapping[str, Profile], measured_on: Iterable[Problem] = ()) -> Self:
+    def knowing(self, profiles: Mapping[str, Profile], measured_on: Collection[Problem] = ()) -> Self:
         """With these profiles as well, which `measure` gives. It needs no more training."""
-        seen = sorted({*self.origin.problems, *(problem.fingerprint for problem in measured_on)})
-        return replace(
-            self, profiles=self.profiles | dict(profiles), origin=replace(self.origin, problems=seen)
-        )
+        origin = self.origin.having_seen(measured_on)
+        return replace(self, profiles=self.profiles | dict(profiles), origin=origin)
 
     def has_seen(self, problem: Problem) -> bool:
-        return problem.fingerprint in self.origin.problems
+        return problem.fingerprint in self.origin.problems or _statement(problem) in self.origin.statements
 
     def reset(self, rng: np.random.Generator) -> None:
         pass
@@ -129,6 +137,10 @@ class PricedPolicy(Stored):
             np.array([max(dollar_price, market.dearest and LEAST_TOLL / market.dearest)]),
         )
         return forward(self.weights, inputs(scene, state.features, market, state.price_of), np)
+
+
+def _statement(problem: Problem) -> str:
+    return digest(problem.id, problem.entry_point, problem.description.strip())[:16]
 
 
 def _best(state: State, outputs: Outputs) -> int:

@@ -1,5 +1,5 @@
 """Trains selection policies. It needs the `train` extra."""
 
-from codegym_agents.training.api import cross_validate, train
+from codegym_agents.training.api import ceiling, cross_validate, train
 
-__all__ = ["cross_validate", "train"]
+__all__ = ["ceiling", "cross_validate", "train"]

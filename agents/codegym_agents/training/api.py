@@ -18,6 +18,7 @@ from codegym_agents.learned import Learned
 from codegym_agents.priced.inputs import Market
 from codegym_agents.priced.policy import PricedPolicy
 from codegym_agents.priced.profiles import measure
+from codegym_agents.training.baselines import FreshDraws
 from codegym_agents.training.folds import folds_of, play_unseen, round_prices, without_fold
 from codegym_agents.training.hyperparameters import Hyperparameters
 
@@ -79,6 +80,7 @@ def cross_validate(
     *,
     env: str | TreeEnv = V1,
     seed: int = 0,
+    seeds: int = 1,
     limit: int | None = None,
     dollar_prices: Sequence[float] = (),
     repeats: int = 5,
@@ -88,7 +90,8 @@ def cross_validate(
     """For each fold, trains a policy, tunes a cascade and picks the best model on the other problems.
 
     `out` becomes a run folder of their episodes on the fold, at each of `dollar_prices`, with the policies in
-    fold-0 and so on. By default the prices are five that span the trade-off.
+    fold-0 and so on. By default the prices are five that span the trade-off. With several `seeds`, each fold
+    has so many policies, and each repeat is played by one of them.
     """
     trainer, hyper, folder = _trainer(), _hyperparameters(arguments), Path(out)
     with make_env(env, limit, **arguments) as whole, trainer.held(folder):
@@ -96,17 +99,27 @@ def cross_validate(
             raise SettingsError("Folds are for CodeGym-v1. Use that env.")
         if not all(0 <= price < float("inf") for price in dollar_prices):
             raise SettingsError(f"The dollar prices are {list(dollar_prices)}; each must be at least 0.")
+        if seeds < 1:
+            raise SettingsError(f"seeds is {seeds}; it must be at least 1.")
         fold_of = folds_of(whole, folds)
         market = Market(
             {card.label: card.price for card in whole.setup.models}, measure(trainer.complete(whole))
         )
-        prices, policies = dollar_prices or round_prices(market.dearest), []
-        for fold in range(folds):
-            own = folder / f"fold-{fold}"
-            for done in trainer.train_priced([without_fold(whole, fold_of, fold)], own, hyper, seed):
+        prices = dollar_prices or round_prices(market.dearest)
+
+        def trained(fold: int, later: int) -> PricedPolicy:
+            own = folder / (f"fold-{fold}" + f"-seed-{seed + later}" * bool(later))
+            for done in trainer.train_priced([without_fold(whole, fold_of, fold)], own, hyper, seed + later):
                 on_round(done)
-            policies.append(PricedPolicy.load(own / "policy.npz"))
+            return PricedPolicy.load(own / "policy.npz")
+
+        policies = [[trained(fold, later) for later in range(seeds)] for fold in range(folds)]
         return play_unseen(whole, policies, prices, folder, repeats)
+
+
+def ceiling(env: TreeEnv, dollar_price: float) -> tuple[float, float]:
+    """The mean reward before prices, and the dollars, of one who sees each fresh program before paying."""
+    return FreshDraws(env).ceiling(dollar_price)
 
 
 def _trainer() -> Any:

@@ -29,26 +29,27 @@ LEAST_TOLL = 0.005
 
 
 @dataclass
-class ByFold:
-    """Hands each problem to the agent that was made without it."""
+class Unseen:
+    """Hands each problem to an agent that was made without it. If there are several, a repeat draws one."""
 
-    agents: Sequence[Agent]
-    _fold_of: Mapping[str, int]
+    agents: Sequence[Sequence[Agent]]
+    _place_of: Mapping[str, int]
 
     def __post_init__(self) -> None:
-        self.submits = getattr(self.agents[0], "submits", False)
-        if hasattr(self.agents[0], "choose"):
+        self.submits = getattr(self.agents[0][0], "submits", False)
+        if hasattr(self.agents[0][0], "choose"):
             self.choose = lambda state: self._agent(state).choose(state)  # type: ignore[attr-defined]
 
     def reset(self, rng: np.random.Generator) -> None:
-        for agent in self.agents:
-            agent.reset(rng)
+        self._drawn = int(rng.integers(len(self.agents[0])))
+        for each in self.agents:
+            each[self._drawn].reset(rng)
 
     def act(self, state: State) -> Action:
         return self._agent(state).act(state)
 
     def _agent(self, state: State) -> Agent:
-        return self.agents[self._fold_of[state.problem.id]]
+        return self.agents[self._place_of[state.problem.id]][self._drawn]
 
 
 def folds_of(env: TreeEnv, count: int) -> dict[str, int]:
@@ -72,22 +73,41 @@ def round_prices(dearest_sample: float) -> list[float]:
 
 
 def play_unseen(
-    env: TreeEnv, policies: Sequence[PricedPolicy], prices: Sequence[float], out: Path | None, repeats: int
+    env: TreeEnv,
+    policies: Sequence[Sequence[PricedPolicy]],
+    prices: Sequence[float],
+    out: Path | None,
+    repeats: int,
 ) -> Run:
-    """`policies` are by fold. Each method is an agent for each price, named as in `learned $10`."""
+    """`policies` are by fold and seed. Each method is an agent for each price, named as in `learned $10`."""
     fold_of = folds_of(env, len(policies))
-    draws = [FreshDraws(without_fold(env, fold_of, fold)) for fold in range(len(policies))]
+    draws, place_of = _draws_to_tune_on(env, fold_of)
     agents: dict[str, Callable[[], Agent]] = {
         f"best-of-n@{model}": partial(Pinned, BestOfN(), model) for model in reversed(env.models)
     }
     for price in prices:
-        by_method: dict[str, Sequence[Agent]] = {
-            SINGLE: [each.best_single(price) for each in draws],
-            CASCADE: [each.best_cascade(price) for each in draws],
-            LEARNED: [policy.at(price) for policy in policies],
+        agents |= {
+            label(SINGLE, price): partial(Unseen, [[each.best_single(price)] for each in draws], place_of),
+            label(CASCADE, price): partial(Unseen, [[each.best_cascade(price)] for each in draws], place_of),
+            label(LEARNED, price): partial(
+                Unseen, [[p.at(price) for p in each] for each in policies], fold_of
+            ),
         }
-        agents |= {label(method, price): partial(ByFold, each, fold_of) for method, each in by_method.items()}
     return bench(agents, out, env=env, repeats=repeats, concurrency=1)
+
+
+def _draws_to_tune_on(env: TreeEnv, fold_of: Mapping[str, int]) -> tuple[list[FreshDraws], dict[str, int]]:
+    """Also gives the place of each problem's.
+
+    Where no test is visible, nothing tells a rival to stop, so such problems get a plan of their own.
+    """
+    is_tested = {id: env.setup.sources.visible_count(each) > 0 for id, each in env.setup.problems.items()}
+    groups = sorted({(fold_of[id], is_tested[id]) for id in env.problem_ids})
+    draws = []
+    for fold, tested in groups:
+        others = without_fold(env, fold_of, fold).problem_ids
+        draws.append(FreshDraws(env.on([id for id in others if is_tested[id] == tested] or others)))
+    return draws, {id: groups.index((fold_of[id], is_tested[id])) for id in env.problem_ids}
 
 
 def label(method: str, price: float) -> str:
