@@ -40,14 +40,27 @@ class EnvBenchmark:
     """For each timing."""
     timings: int = 15
     """The median is shown."""
+    envs: int = 1024
+    """In each vector env."""
 
     def run(self) -> None:
         short, long = gym.make("CodeGym-v0"), gym.make("CodeGym-v0", budget=100)
-        for env in short, long:
+        priced = gym.make("CodeGym-v1")
+        for env in short, long, priced:
             visit_every_node(env)
-        replay = random_steps(short, legal_action)
-        pairs = {
-            "random replay / CartPole-v1": (replay, random_steps(gym.make("CartPole-v1"), left_or_right)),
+        replay, cartpole = (
+            random_steps(short, legal_action),
+            random_steps(gym.make("CartPole-v1"), left_or_right),
+        )
+        many = Batches(gym.make_vec("CodeGym-v1", self.envs))
+        pairs: dict[str, tuple[Steps | Batches, Steps | Batches]] = {
+            "CodeGym-v0 / CartPole-v1": (replay, cartpole),
+            "CodeGym-v1 / CartPole-v1": (random_steps(priced, legal_action), cartpole),
+            f"{self.envs:,} of CodeGym-v1 / one CartPole-v1": (many, cartpole),
+            f"{self.envs:,} of CodeGym-v1 / {self.envs:,} of CartPole-v1": (
+                many,
+                Batches(gym.make_vec("CartPole-v1", self.envs)),
+            ),
             "ab-mcts / TreeQuest's AB-MCTS-A": (
                 agent_steps(short, "ab-mcts"),
                 peer_steps(treequest.ABMCTSA("beta")),
@@ -65,9 +78,33 @@ class EnvBenchmark:
             lines.append([name, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}"])
         show(markdown_table(["steps per second", "ours", "peer", "ratio"], lines), "", growth_table())
 
-    def _rate(self, steps: Steps) -> float:
+    def _rate(self, steps: "Steps | Batches") -> float:
+        if isinstance(steps, Batches):
+            return steps.rate()
         started = time.perf_counter()
         return len(list(itertools.islice(steps, self.steps))) / (time.perf_counter() - started)
+
+
+class Batches:
+    """A vector env under random legal actions, whose choice is not timed. Nor does an autoreset count."""
+
+    STEPS = 50
+
+    def __init__(self, envs: gym.vector.VectorEnv[Any, Any, Any]) -> None:
+        self._envs, self._rng = envs, np.random.default_rng(0)
+        self._info, self._ended = envs.reset(seed=0)[1], np.zeros(envs.num_envs, bool)
+
+    def rate(self) -> float:
+        steps, seconds = 0, 0.0
+        for _ in range(self.STEPS):
+            masks = self._info.get("action_mask", np.ones((self._envs.num_envs, 2)))
+            actions = (masks * self._rng.random(masks.shape)).argmax(1)
+            steps += int((~self._ended).sum())
+            started = time.perf_counter()
+            _, _, terminated, truncated, self._info = self._envs.step(actions)
+            seconds += time.perf_counter() - started
+            self._ended = terminated | truncated
+        return steps / seconds
 
 
 def visit_every_node(env: Any) -> None:

@@ -1,0 +1,196 @@
+"""How learned policies do on problems, tapes and models that they never saw, beside tuned cascades."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from codegym.cli.running import run_command
+from codegym.cli.terminal import show
+from codegym.env import CodeGymV1Env
+from codegym.study import Run, bench
+from codegym.study.intervals import paired_difference
+from codegym.study.tables import markdown_table
+from codegym_agents import PricedPolicy, measure
+from codegym_agents.training import ceiling, cross_validate, train
+
+Name = Literal["humaneval", "leetcode", "leetcode-public", "humaneval+-public"]
+Floats = NDArray[np.float64]
+
+
+class Condition(NamedTuple):
+    problems: str
+    visible: float | str
+    prices: tuple[float, ...]
+    target: float
+    """The share of the reference's dollars at which to reach it."""
+
+
+CONDITIONS: dict[Name, Condition] = {
+    "humaneval": Condition("humaneval", 1.0, (3, 10, 30, 100, 300), 0.1),
+    "leetcode": Condition("leetcode", 1.0, (1, 3, 10, 30, 100), 0.4),
+    "leetcode-public": Condition("leetcode", "public", (1, 3, 10, 30, 100), 0.6),
+    "humaneval+-public": Condition("humaneval+", "public", (3, 10, 30, 100, 300), 0.5),
+}
+REFERENCE, SLACK = "best-of-n@gpt-4o", 0.01
+UNSEEN_MODELS = "qwen2.5-coder-1.5b", "deepseek-coder-v2-lite", "gpt-4o"
+"""The cheapest, the best buy and the dearest."""
+MEASURED_ON = 20
+FOLDS = 4
+
+
+@dataclass
+class PricedPolicies:
+    """Hyperparameters were chosen on every other problem, so the lead on the rest is given too."""
+
+    conditions: tuple[Name, ...] = tuple(CONDITIONS)
+    transfers: tuple[Name, ...] = ("humaneval", "leetcode")
+    """Those on which to play policies that were trained on the other tape, or without three models."""
+    seeds: int = 3
+    repeats: int = 6
+    out: Path = Path("runs/priced")
+    """A folder for the policies and the runs. The same command again resumes."""
+    ship: Path | None = None
+    """Instead, train one policy on all four and on the packaged tape, and write it here."""
+
+    def run(self) -> None:
+        if self.ship:
+            return train(self.out / "shipped", env=[*map(env_of, CONDITIONS), CodeGymV1Env()]).save(self.ship)
+        results = {name: Results(name, [self._folds(name)]) for name in self.conditions}
+        header = ["problems", "gpt-4o", "cascade", "learned", "ceiling", "target"]
+        show(markdown_table(header, (each.reach_line() for each in results.values())), "")
+        header = ["problems", "mean lead", "on the other half", "least lead", "target"]
+        show(markdown_table(header, (each.lead_line() for each in results.values())), "")
+        header = ["problems", "dollar price", "best single", "cascade", "learned", "ceiling", "lead"]
+        show(markdown_table(header, (line for each in results.values() for line in each.price_lines())), "")
+        header = ["played on", "trained", "knowing", "reaches at", "of the saving", "mean lead"]
+        lines = (
+            line for name in self.transfers if name in results for line in self._transfers(results[name])
+        )
+        show(markdown_table(header, lines))
+
+    def _folds(self, name: Name) -> Run:
+        options: dict[str, Any] = {"seeds": self.seeds, "repeats": self.repeats}
+        prices = CONDITIONS[name].prices
+        return cross_validate(self.out / name, FOLDS, env=env_of(name), dollar_prices=prices, **options)
+
+    def _transfers(self, at_home: "Results") -> Iterator[list[str]]:
+        name, env = at_home.name, env_of(at_home.name)
+        ids, runs = env.problem_ids, defaultdict[tuple[str, str], list[Run]](list)
+        other: Name = "leetcode" if name.startswith("humaneval") else "humaneval"
+        fewer = env_of(name, tuple(model for model in env.models if model not in UNSEEN_MODELS))
+        for seed in range(self.seeds):
+            elsewhere = self._trained(f"{other}-whole", env_of(other), seed)
+            for half, (known, played) in enumerate([(ids[::2], ids[1::2]), (ids[1::2], ids[::2])]):
+                sample = np.random.default_rng(seed).choice(known, MEASURED_ON, replace=False)
+                profiles = measure(env.on(sample.tolist()))
+                without = self._trained(f"{name}-fewer-{half}", fewer.on(known), seed)
+                new = {model: profiles[model] for model in UNSEEN_MODELS}
+                for kind, policy in {
+                    (f"on {other}", "that tape's measures"): elsewhere,
+                    (f"on {other}", f"{MEASURED_ON} problems here"): elsewhere.knowing(profiles),
+                    ("without three models", "their prices"): without,
+                    ("without three models", f"{MEASURED_ON} problems of theirs"): without.knowing(new),
+                }.items():
+                    agents = {f"learned ${price}": policy.at(price) for price in at_home.prices}
+                    runs[kind].append(bench(agents, env=env.on(played), repeats=self.repeats // 2 or 1))
+        for kind, played_away in runs.items():
+            yield [name, *kind, *at_home.kept_by(Results(name, played_away))]
+
+    def _trained(self, folder: str, env: CodeGymV1Env, seed: int) -> PricedPolicy:
+        train(own := self.out / f"{folder}-seed-{seed}", env=env, seed=seed)
+        return PricedPolicy.load(own / "policy.npz")
+
+
+@cache
+def env_of(name: Name, models: tuple[str, ...] | None = None) -> CodeGymV1Env:
+    problems, visible, *_ = CONDITIONS[name]
+    tape = f"adaptivellm-{problems.rstrip('+')}"
+    return CodeGymV1Env(problems, models=models, tape=tape, visible=visible, budget=12, all_or_nothing=True)
+
+
+class Results:
+    def __init__(self, name: Name, runs: Sequence[Run]) -> None:
+        self.name, self.prices, env = name, CONDITIONS[name].prices, env_of(name)
+        untested = {id for id in env.problem_ids if not _shows_a_test(env, id)}
+        episodes: dict[str, dict[str, list[tuple[bool, float]]]] = defaultdict(lambda: defaultdict(list))
+        for row in (row for run in runs for row in run.episodes):
+            # With no test to pass, Best-of-N submits its first sample, and is not charged for the rest.
+            paid = row["steps"][0] if row["agent"] == REFERENCE and row["problem"] in untested else row
+            episodes[row["agent"]][row["problem"]].append((row["score"] == 1, paid["dollars"]))
+        self._means = {
+            agent: np.array([np.mean(by_problem[id], axis=0) for id in env.problem_ids])
+            for agent, by_problem in episodes.items()
+        }
+        """By agent and problem, the share solved and the dollars."""
+
+    def curve(self, method: str) -> Floats:
+        if method == "ceiling":
+            return np.array([ceiling(env_of(self.name), price) for price in self.prices])
+        return np.array([self._means[f"{method} ${price}"].mean(0) for price in self.prices])
+
+    def returns(self, method: str) -> Floats:
+        """By price and problem."""
+        return np.array([self._means[f"{method} ${price}"] @ [1, -price] for price in self.prices])
+
+    def reach(self, curve: Floats) -> float:
+        """The least share of the reference's dollars. A mix of two prices gives any point between theirs."""
+        solved, dollars = self._means[REFERENCE].mean(0)
+        goal = solved - SLACK
+        costs = [cost for share, cost in curve if share >= goal]
+        for (high, dear), (low, cheap) in pairwise(curve):
+            if high >= goal > low:
+                costs.append(np.interp(goal, [low, high], [cheap, dear]))
+        return float(min(costs, default=np.inf) / dollars)
+
+    def reach_line(self) -> list[str]:
+        shares = [self.reach(self.curve(method)) for method in ("cascade", "learned", "ceiling")]
+        target = CONDITIONS[self.name].target
+        verdict = f"{target:.0%}: {'met' if shares[1] <= target else 'missed'}"
+        return [self.name, _point(self._means[REFERENCE].mean(0)), *map(_share, shares), verdict]
+
+    def lead_line(self) -> list[str]:
+        leads = self.returns("learned") - self.returns("cascade")
+        whole, other_half, least = _lead(leads), _lead(leads[:, 1::2]), leads.mean(1).min()
+        verdict = "met" if whole.low > 0 and least >= -0.02 else "missed"
+        return [self.name, f"{whole:+.3f}", f"{other_half:+.3f}", f"{least:+.3f}", verdict]
+
+    def price_lines(self) -> Iterator[list[str]]:
+        curves = [self.curve(method) for method in ("best single", "cascade", "learned", "ceiling")]
+        leads = self.returns("learned") - self.returns("cascade")
+        for price, lead, *points in zip(self.prices, leads, *curves, strict=True):
+            yield [self.name, str(price), *map(_point, points), f"{_lead(lead[None]):+.3f}"]
+
+    def kept_by(self, away: "Results") -> list[str]:
+        here, there = (self.reach(each.curve("learned")) for each in (self, away))
+        kept = max(1 - there, 0) / (1 - here)
+        lead = _lead(away.returns("learned") - self.returns("cascade"))
+        return [_share(there), f"{kept:.0%}: {'met' if kept >= 0.75 else 'missed'}", f"{lead:+.3f}"]
+
+
+def _shows_a_test(env: CodeGymV1Env, problem: str) -> bool:
+    env.reset(options={"problem": problem})
+    return bool(env.state.problem.tests)
+
+
+def _lead(leads: Floats) -> Any:
+    return paired_difference(leads.mean(0).tolist(), [0] * leads.shape[1], bounds=None)
+
+
+def _point(solved_and_dollars: Floats) -> str:
+    return f"{solved_and_dollars[0]:.3f}, {1000 * solved_and_dollars[1]:.3g}"
+
+
+def _share(share: float) -> str:
+    return f"{share:.0%}" if share < np.inf else "never"
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(PricedPolicies))
