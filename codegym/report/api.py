@@ -14,11 +14,13 @@ from codegym.report.merging import Merged, merge
 from codegym.report.page import page
 from codegym.report.summary import models_table, summary
 from codegym.study import Run, load_run
+from codegym.study.garbage import collection_paused
 from codegym.study.tables import markdown_text
 
 RunSource = Run | str | os.PathLike[str]
 
 
+@collection_paused()
 def report(*runs: RunSource | Sequence[RunSource], out: str | os.PathLike[str] | None = None) -> list[Path]:
     """Writes the page, figures, tables and exports of one run or of several together, and gives their paths.
 

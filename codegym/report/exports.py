@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
+from operator import attrgetter
 
 from codegym.report.curves import Curves
 from codegym.study.rows import EpisodeRow
@@ -16,7 +17,7 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def episodes_csv(rows: Iterable[EpisodeRow]) -> str:
-    return _csv(COLUMNS, ([getattr(row, name) for name in COLUMNS] for row in rows))
+    return _csv(COLUMNS, map(attrgetter(*COLUMNS), rows))
 
 
 def curves_csv(every: Iterable[Curves]) -> str:
@@ -64,13 +65,11 @@ def _samples_jsonl(rows: Iterable[EpisodeRow]) -> str:
 def _csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     """With a byte-order mark, without which Excel misreads UTF-8. What is not known is an empty cell."""
     text = io.StringIO()
-    csv.writer(text).writerows([header, *(map(_cell, row) for row in rows)])
+    cells = ([_text(each) if isinstance(each, (str, list)) else each for each in row] for row in rows)
+    csv.writer(text).writerows([header, *cells])
     return "\ufeff" + text.getvalue()
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, list):
-        value = " ".join(value)
-    if not isinstance(value, str):
-        return value
-    return ("'" if value.lstrip().startswith(FORMULA_STARTS) else "") + plain(value)
+def _text(value: str | list[str]) -> str:
+    text = value if isinstance(value, str) else " ".join(value)
+    return ("'" if text.lstrip().startswith(FORMULA_STARTS) else "") + plain(text)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 RESAMPLES = 10_000
-MOST_VALUES_TO_RESAMPLE = 250
+# Beyond either, resampling is slow, and `quick_interval` gives the same.
+MOST_PROBLEMS, MOST_DISTINCT_VALUES = 1000, 250
 TAILS = (0.025, 0.975)
 SHARE = (0.0, 1.0)
 DIFFERENCE_OF_SHARES = (-1.0, 1.0)
@@ -29,7 +30,7 @@ def mean_interval(values: Sequence[float], bounds: tuple[float, float] | None = 
     certainty. For values of 0 and 1 this is the Jeffreys interval.
     """
     points, counts = np.unique(values, return_counts=True)
-    if bounds and len(points) > MOST_VALUES_TO_RESAMPLE:
+    if bounds and (len(values) > MOST_PROBLEMS or len(points) > MOST_DISTINCT_VALUES):
         return quick_interval(np.asarray(values), bounds)
     weights = counts.astype(float)
     if bounds:

@@ -22,7 +22,7 @@ NEW_IN_A_STEP = "model", "dollars", "choice", "refused"
 NEW_IN_A_ROW = "dollars", "submitted", "refused"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Step:
     """An action that made a node. The n-th step made node n."""
 
@@ -56,7 +56,7 @@ class Step:
         return "expand" if self.parent == ROOT and self.operator == "append" else self.operator
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class EpisodeRow:
     """A line of episodes.jsonl."""
 
@@ -138,7 +138,6 @@ class EpisodeRow:
 
 
 def _fields_of(record: Step | EpisodeRow) -> dict[str, Any]:
-    """`vars` would lack those that msgspec left at their default."""
     return {name: getattr(record, name) for name in record.__dataclass_fields__}
 
 

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from codegym.errors import CodegymError
 from codegym.files import replacing
 from codegym.search.settings import FORMAT_1, Settings
+from codegym.study.garbage import collection_paused
 from codegym.study.rows import EpisodeRow
 from codegym.tape.cards import label_for
 from codegym.text import shortened
@@ -75,6 +76,7 @@ class RunFolder:
         stored = Settings.completed(self.settings())
         return {name: stored[name] for name in FORMAT_1 if name != "top_p" or stored[name] is None}
 
+    @collection_paused()
     def rows(self) -> list[EpisodeRow]:
         model = label_for(str(self.settings().get("model"))) if self._episodes.exists() else ""
         return list(_read_lines(self._episodes, partial(EpisodeRow.from_json, model=model)))
@@ -185,6 +187,13 @@ def _entry(key: str, value: str, kind: Any, line: dict[str, Any]) -> tuple[str, 
     return msgspec.convert(line[key], str), msgspec.convert(line[value], kind)
 
 
+def _parsed(line: bytes) -> Any:
+    try:
+        return msgspec.json.decode(line)
+    except msgspec.DecodeError:  # it is twice as fast, but takes no lone surrogate and no byte-order mark
+        return json.loads(line)
+
+
 def _read_lines(path: Path, read: Callable[[Any], Value]) -> Iterator[Value]:
     """Leaves out a last line that was being written when the run died."""
     if not path.exists():
@@ -193,7 +202,7 @@ def _read_lines(path: Path, read: Callable[[Any], Value]) -> Iterator[Value]:
         for number, line in enumerate(file, start=1):
             try:
                 if not line.isspace():
-                    yield read(json.loads(line))
+                    yield read(_parsed(line))
             except (ValueError, TypeError, KeyError, RecursionError) as error:
                 if line.endswith(b"\n"):
                     raise RunFolderError(
