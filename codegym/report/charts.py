@@ -1,6 +1,7 @@
 """Draws curves, as SVG and PDF."""
 
 import io
+import re
 import textwrap
 import warnings
 from typing import Any, NamedTuple
@@ -12,15 +13,19 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
 
 from codegym.report.curves import Curves, Line, Point
+from codegym.report.labels import Track, placed
 from codegym.study.comparison import figure
 from codegym.study.tables import one_line
+from codegym.text import shortened
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, with a purple for their faint yellow.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000", "#5d3a9b")
+GREY = "#666666"
 DASHES = ("-", "--", ":", "-.")
 FRONT = "front of the single models"
 STYLE: dict[str, Any] = {
     "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans"],  # the SVG repeats this list for each text
     "axes.spines.top": False,
     "axes.spines.right": False,
     "text.parse_math": False,  # names hold dollar signs
@@ -29,9 +34,10 @@ STYLE: dict[str, Any] = {
     "pdf.fonttype": 42,  # publishers refuse Type 3
 }
 # In points. A fixed layout is drawn in a third of the time of one that is fitted.
-LEFT, BOTTOM, TOP, PLOT_WIDTH, PLOT_HEIGHT = 50, 40, 10, 380, 250
-LEGEND_CHARACTERS, CHARACTER_WIDTH, LEGEND_LINE = 36, 5.6, 15
+LEFT, BOTTOM, TOP, PLOT_WIDTH, PLOT_HEIGHT = 50, 40, 10, 420, 270
+LEGEND_CHARACTERS, CHARACTER_WIDTH, LEGEND_LINE = 36, 5.4, 15
 LOG_FROM_RATIO = 30
+BACKDROP_FROM = 3
 UNITS = {
     "samples": (1, "mean samples per problem"),
     "tokens": (1, "mean tokens per problem"),
@@ -56,9 +62,14 @@ class Chart(NamedTuple):
 
 
 def draw(curves: Curves) -> Chart:
-    labels = [_wrapped(line.label) for line in curves.lines] + [FRONT] * bool(curves.front)
+    backdrop = _backdrop(curves)
+    lines = [line for line in curves.lines if line not in backdrop]
+    labels = [_wrapped(line.label) for line in lines]
+    if backdrop:
+        labels.append(_wrapped(f"{backdrop[0].label.partition('@')[0]} on one model"))
+    labels += [FRONT] * bool(curves.front)
     legend = "\n".join(labels).split("\n")
-    width = LEFT + PLOT_WIDTH + 50 + CHARACTER_WIDTH * max(map(len, legend))
+    width = LEFT + PLOT_WIDTH + 45 + CHARACTER_WIDTH * max(map(len, legend))
     height = max(BOTTOM + PLOT_HEIGHT + TOP, LEGEND_LINE * len(legend) + 2 * TOP)
     title = f"{_measure(curves).capitalize()} against {curves.unit}"
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
@@ -68,20 +79,32 @@ def draw(curves: Curves) -> Chart:
             (LEFT / width, BOTTOM / height, PLOT_WIDTH / width, 1 - (BOTTOM + TOP) / height)
         )
         _set_axes(axes, curves)
-        handles = [_draw_line(axes, curves, line, place) for place, line in enumerate(curves.lines)]
-        if curves.front:
-            handles.append(_draw_front(axes, curves))
-        axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
+        handles = [_draw_line(axes, curves, line, place, len(lines)) for place, line in enumerate(lines)]
+        front = [_draw_front(axes, curves)] if curves.front else []
+        if backdrop:
+            handles.append(_draw_backdrop(axes, curves, backdrop))
+        axes.legend(handles + front, labels, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
         svg, pdf = io.StringIO(), io.BytesIO()
         picture.savefig(svg, format="svg", metadata={"Title": title, "Date": None, "Creator": None})
         picture.savefig(pdf, format="pdf", metadata={"Title": title, "CreationDate": None})
 
-    def spot(point: Point) -> Spot:
-        x, y = axes.transData.transform((_x(curves, point), point.score.mean)).tolist()
-        return Spot(round(x, 1), round(height - y, 1), _described(curves, point))
+    spots = [
+        Spot(round(x, 1), round(height - y, 1), _described(curves, point))
+        for line in curves.lines
+        for point, (x, y) in zip(line.points, _track(axes, curves, line).tolist(), strict=True)
+    ]
+    return Chart(curves, title, _compact(svg.getvalue()), pdf.getvalue(), spots)
 
-    spots = [spot(point) for line in curves.lines for point in line.points]
-    return Chart(curves, title, svg.getvalue(), pdf.getvalue(), spots)
+
+def _backdrop(curves: Curves) -> list[Line]:
+    """The lines of one agent that is pinned to many models in turn, if others are compared with them."""
+    pinned: dict[str, list[Line]] = {}
+    for line in curves.lines:
+        agent, _, model = line.label.partition("@")
+        if model and line.is_single_model:
+            pinned.setdefault(agent, []).append(line)
+    most = max(pinned.values(), key=len, default=[])
+    return most if BACKDROP_FROM <= len(most) < len(curves.lines) else []
 
 
 def _set_axes(axes: Axes, curves: Curves) -> None:
@@ -110,26 +133,51 @@ def _set_axes(axes: Axes, curves: Curves) -> None:
     axes.set_axisbelow(True)
 
 
-def _draw_line(axes: Axes, curves: Curves, line: Line, place: int) -> Artist:
+def _draw_line(axes: Axes, curves: Curves, line: Line, place: int, count: int) -> Artist:
     spent = [_x(curves, point) for point in line.points]
-    mean, low, high = zip(*(point.score for point in line.points), strict=True)
+    _, low, high = zip(*(point.score for point in line.points), strict=True)
     colour, dashes = COLOURS[place % len(COLOURS)], DASHES[place // len(COLOURS) % len(DASHES)]
     # Many bands would hide the lines.
-    axes.fill_between(spent, low, high, color=colour, alpha=min(0.14, 0.55 / len(curves.lines)), linewidth=0)
+    axes.fill_between(spent, low, high, color=colour, alpha=min(0.11, 0.55 / count), linewidth=0)
     if spent[0] == spent[-1]:
         axes.vlines(spent, low, high, color=colour, alpha=0.35, linewidth=3)
-    ends = [at for at, point in enumerate(line.points) if point.cap is None]
-    [drawn] = axes.plot(
-        spent, mean, color=colour, linestyle=dashes, marker="o", markersize=4.5, markevery=ends
+    return _plot(axes, curves, line, color=colour, linestyle=dashes, markersize=4.5, zorder=3)
+
+
+def _draw_backdrop(axes: Axes, curves: Curves, lines: list[Line]) -> Artist:
+    """Grey, and each named in place, since ten more colours and bands could not be told apart."""
+    drawn = [_plot(axes, curves, line, color=GREY, linewidth=0.8, markersize=3) for line in lines]
+    names = [shortened(one_line(line.label.partition("@")[2]), LEGEND_CHARACTERS) for line in lines]
+    texts = [axes.text(0, 0, name, color=GREY, fontsize=7, va="center", zorder=4) for name in names]
+    boxes = placed(
+        [
+            (_track(axes, curves, line), *text.get_window_extent().size)
+            for line, text in zip(lines, texts, strict=True)
+        ],
+        [axes.transData.transform(each.get_path().vertices) for each in axes.get_lines()],
+        axes.bbox,
     )
+    for text, box in zip(texts, boxes, strict=True):
+        text.set_position(axes.transData.inverted().transform((box.x0, box.y0 + box.height / 2)).tolist())
+    return drawn[0]
+
+
+def _plot(axes: Axes, curves: Curves, line: Line, **style: Any) -> Artist:
+    spent, scores = zip(*((_x(curves, point), point.score.mean) for point in line.points), strict=True)
+    ends = [at for at, point in enumerate(line.points) if point.cap is None]
+    [drawn] = axes.plot(spent, scores, marker="o", markevery=ends, **style)
     return drawn
+
+
+def _track(axes: Axes, curves: Curves, line: Line) -> Track:
+    return axes.transData.transform([(_x(curves, point), point.score.mean) for point in line.points])
 
 
 def _draw_front(axes: Axes, curves: Curves) -> Artist:
     """As stairs: the best that one model alone reaches for this much or less."""
     spent = [*(_x(curves, point) for point in curves.front), axes.get_xlim()[1]]
     scores = [point.score.mean for point in (*curves.front, curves.front[-1])]
-    [drawn] = axes.step(spent, scores, where="post", color="#9a9a9a", alpha=0.6, linewidth=5, zorder=1.5)
+    [drawn] = axes.step(spent, scores, where="post", color="#d0d0d0", linewidth=4, zorder=1.5)
     return drawn
 
 
@@ -150,3 +198,8 @@ def _measure(curves: Curves) -> str:
 
 def _wrapped(label: str) -> str:
     return textwrap.fill(one_line(label), LEGEND_CHARACTERS, max_lines=3, placeholder="...")
+
+
+def _compact(svg: str) -> str:
+    """Paths to a hundredth of a point, and not a millionth."""
+    return re.sub(r'<path d="[^"]*"', lambda path: re.sub(r"(\.\d\d)\d+|\n", r"\1", path[0]), svg)

@@ -57,9 +57,9 @@ def page(merged: Merged, notes: str, tables: Sequence[Table], charts: Sequence[C
         else "pass-fraction-tokens",
     }
     scores, equal_spend, steps, models = (table.html() for table in tables)
-    names = dict.fromkeys(str(part.settings.get("model")) for part in merged.parts)
+    names = dict.fromkeys(model for counts in comparison.models.values() for model in counts)
     return Template(_asset("page.html")).substitute(
-        model=escape(plain(", ".join(names))),
+        model=escape(plain(", ".join(names) or "no model")),
         notes=escape(plain(notes)),
         scores=scores,
         equal_spend=equal_spend,

@@ -1,3 +1,4 @@
+import math
 import random
 import xml.etree.ElementTree as ET
 from statistics import fmean
@@ -71,6 +72,17 @@ def test_a_family_is_one_line_through_the_ends_of_its_agents():
     ]
 
 
+def test_pinned_models_are_named_beside_their_lines_and_not_in_the_legend():
+    pinned = [episode("p", f"best-of-n@{model}", 1.0, model=model) for model in ("one", "two", "three")]
+    chart = draw(named([*pinned, *MODELS[3:]])["solved-dollars"])
+    assert texts(chart)[-3:] == ["learned", "best-of-n on one model", "front of the single models"]
+    names = [each for each in ET.fromstring(chart.svg).findall(".//{*}text") if each.text in "one two three"]
+    places = {(float(each.get("x")), float(each.get("y"))) for each in names}
+    assert len(places) == 3  # though they name one spot
+    assert all(math.dist(place, chart.spots[0][:2]) < 30 for place in places)
+    assert "best-of-n@two" in texts(draw(named(pinned)["solved-dollars"]))
+
+
 def test_dollars_are_drawn_only_for_agents_that_have_them():
     unpriced = episode("p", "unpriced", 0.5, dollars=None)
     assert {curves.unit for curves in named([unpriced]).values()} == {"samples", "tokens"}
@@ -93,4 +105,4 @@ def test_decades_are_evenly_spaced_and_names_stay_text():
 @pytest.mark.parametrize("others", [[], MODELS[:1]])
 def test_an_agent_that_spends_nothing_is_in_the_picture(others):
     chart = draw(named([episode("p", "give-up"), *others])["solved-dollars"])
-    assert all(50 <= spot.x <= 430 and 0 < spot.y < 300 for spot in chart.spots)
+    assert all(50 <= spot.x <= 470 and 0 < spot.y < 320 for spot in chart.spots)
