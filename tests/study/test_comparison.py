@@ -2,14 +2,15 @@ from dataclasses import replace
 
 import pytest
 
-from codegym.search import Action
+from codegym.search import ROOT, STOP, Action
+from codegym.study import Run, bench
 from codegym.study.comparison import Comparison, figure
 from codegym.study.episodes import Step, play
 from codegym.study.rows import EpisodeRow
 from codegym.study.within_prompt import paths
 from codegym_agents import BestOfN, WithinPromptSearch
-from tests.fakes import fenced
-from tests.toy import env_giving, identity
+from tests.fakes import fenced, scripted
+from tests.toy import env_giving, identity, passing
 
 
 def row(problem, agent, *scores, repeat=0, tokens=100):
@@ -81,6 +82,32 @@ def test_within_a_token_limit_held_out_scores_do_not_pick_the_program():
     played = play(env_giving(1, late_bloomer, 2, visible=0.5, budget=3), BestOfN(), "best-of-n", "identity")
     assert [step.score for step in played.steps] == [0, 1, 0]
     assert played.score_within(played.tokens - 1) == 0
+
+
+@pytest.mark.parametrize(("submit", "third"), [("best", 0.0), ("vote", 1.0)])
+def test_within_a_limit_an_episode_submits_by_its_own_rule(submit, third):
+    def played(budget):
+        """All pass the visible tests, and the two that are right agree."""
+        model = scripted(
+            *(fenced(passing(tests, tag)) for tests, tag in zip((5, 10, 10, 6), "abcd", strict=True))
+        )
+        problem = replace(identity(), probes=(("7",), ("8",)))
+        arguments = {"visible": 0.5, "budget": budget, "submit": submit}
+        return bench({"a": Spender}, problems=[problem], model=model, tape=None, **arguments).rows[0]
+
+    class Spender(BestOfN):
+        submits = True
+
+        def act(self, state):
+            return Action(ROOT, "expand") if state.allows(ROOT, "expand") else STOP
+
+    assert played(4).score_within(3, "samples") == played(3).score == third
+
+
+def test_a_run_shows_as_its_table():
+    run = Run([row("p", "<mine>", 0.25), row("p", "best-of-n", 1.0)], {})
+    assert repr(run).splitlines()[2].startswith("| best-of-n | 1.00 [")
+    assert "<tr><td>&lt;mine&gt;</td><td>0.25 [" in run._repr_html_()
 
 
 def test_illegal_actions_are_pointed_out():

@@ -33,6 +33,16 @@ def test_format_2_opens_whole(folder):
         assert len(details[row.steps[0].details]["outcomes"]) == len(tests[row.problem])
 
 
+def test_format_2_resumes_and_takes_another_agent(folder):
+    before = load_run(folder).rows
+    (folder / "episodes.jsonl").write_text((folder / "episodes.jsonl").read_text().partition("\n")[2])
+    arguments = {"tape": "starter", "limit": 3, "repeats": 2, "budget": 3, "visible": 0.5}
+    bench({"best-of-n": BestOfN, "added": BestOfN}, folder, **arguments)
+    after = load_run(folder)
+    assert after.comparison.agents == ["best-of-n", "rex", "added"]
+    assert {row.key: row for row in after.rows if row.agent != "added"} == {row.key: row for row in before}
+
+
 @pytest.mark.parametrize(
     "change",
     [
