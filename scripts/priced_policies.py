@@ -62,7 +62,8 @@ class PricedPolicies:
 
     def run(self) -> None:
         if self.ship:
-            return train(self.out / "shipped", env=[*map(env_of, CONDITIONS), CodeGymV1Env()]).save(self.ship)
+            train(self.out / "shipped", env=[*map(env_of, CONDITIONS), CodeGymV1Env()]).save(self.ship)
+            return
         results = {name: Results(name, [self._folds(name)]) for name in self.conditions}
         header = ["problems", "gpt-4o", "cascade", "learned", "ceiling", "target"]
         show(markdown_table(header, (each.reach_line() for each in results.values())), "")
