@@ -96,6 +96,7 @@ class Decoder:
             end_token=sorted(self._end_ids),
             callback=on_token,
         )
+        _return_freed_memory()
         if not all(job.replies.done() for job in batch):
             raise RuntimeError("CTranslate2 ended a batch before all its samples had finished.")
 
@@ -131,3 +132,9 @@ def _keep_freed_memory() -> None:
         mallopt(trim_threshold, 2**31 - 1)
         mallopt(top_pad, 64 << 20)
         mallopt(mmap_threshold, 32 << 20)
+
+
+def _return_freed_memory() -> None:
+    """Between batches, or each model's workers would hold on to the most that they ever used."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

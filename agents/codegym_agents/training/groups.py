@@ -61,7 +61,8 @@ class GroupLearner:
                 returns.append(rollout.returns.mean())
             self._optimizer.step()
             for name, weight in self._weights.items():
-                self._average[name].lerp_(weight.detach(), AVERAGING)
+                updates = float(self._optimizer.state[weight]["step"])
+                self._average[name].lerp_(weight.detach(), max(AVERAGING, 3 / (updates + 2)))
         return float(np.mean(returns))
 
     def close(self) -> None:
