@@ -4,6 +4,7 @@ RLlib's example runs on the cluster of test_ray.py.
 """
 
 import json
+import os
 import re
 import runpy
 import sys
@@ -21,7 +22,7 @@ from tests.server import KEY, completion, serving
 from tests.toy import PRICES, env_giving, identity_row, passing
 
 CHECKOUT = Path(__file__).parents[1]
-HEAVY = "scripts/check_libraries installs its library and runs it"
+heavy = pytest.mark.skipif(not os.environ.get("CODEGYM_LIBRARIES"), reason="scripts/check_libraries runs it")
 
 
 def blocks(document):
@@ -55,34 +56,38 @@ def test_the_cleanrl_loop_learns(example):
     assert trained > untrained + 0.2
 
 
+@heavy
 def test_stock_models_are_trained_and_benchmarked(example):
     results = table(example("flat_ppo_and_dqn.py")) | table(example("maskable_ppo.py"))
     assert results.keys() == {"best-of-n", "ppo", "dqn", "maskable-ppo"}
     assert all(0 < score <= 1 for score in results.values())
 
 
+@heavy
 def test_the_three_vector_envs_give_one_score(example):
     native, sync, in_processes = scores(example("vector_envs.py"))
     assert 0 < native == sync == in_processes
 
 
+@heavy
 def test_torchrl_learns_and_reads_the_whole_info(example, mixed_tape):
-    envs = pytest.importorskip("torchrl.envs", reason=HEAVY)
+    from torchrl.envs import GymWrapper
+
     first, *_, last = scores(example("torchrl_ppo.py"))
     assert last > first + 0.15
-    env = envs.GymWrapper(InfoAsArrays(gym.make("CodeGym-v1", **mixed_tape))).auto_register_info_dict()
+    env = GymWrapper(InfoAsArrays(gym.make("CodeGym-v1", **mixed_tape))).auto_register_info_dict()
     assert env.rollout(100)["next", "submitted"][-1] >= 0
 
 
+@heavy
 def test_minari_recovers_the_env_of_a_dataset(example, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", "")  # so that the example's is undone
-    pytest.importorskip("minari", reason=HEAVY)
     out = example("minari_dataset.py")
     assert scores(out)[0] > 0 and "repeats all 30 episodes" in out
 
 
+@heavy
 def test_a_notebook_shows_a_run_as_its_table():
-    pytest.importorskip("ipykernel", reason=HEAVY)
     from jupyter_client.manager import run_kernel
 
     cell = "import codegym_agents, codegym.study\n"
