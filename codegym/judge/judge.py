@@ -5,6 +5,7 @@ import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from codegym.cores import usable_cores
 from codegym.judge import digests, grading
@@ -111,6 +112,7 @@ class _Pool:
         """By the modules that they have preloaded."""
         self._is_closed = False
         self._plans: OrderedDict[str, Plan] = OrderedDict()
+        self._planning: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
 
     def work(self, job: Callable[[Sandbox, Sandbox], Result], preloaded: tuple[str, ...]) -> Result:
         """Starts a job over if a helper dies under it."""
@@ -129,6 +131,13 @@ class _Pool:
         )
 
     def plan(self, problem: Problem, ours: Sandbox, theirs: Sandbox) -> Plan:
+        """One worker makes it while the others wait: its expected values can take hundreds of megabytes."""
+        with self._lock:
+            planning = self._planning.setdefault(problem.fingerprint, threading.RLock())
+        with planning:
+            return self._cached_plan(problem, ours, theirs)
+
+    def _cached_plan(self, problem: Problem, ours: Sandbox, theirs: Sandbox) -> Plan:
         with self._lock:
             plan = self._plans.pop(problem.fingerprint, None)
             if plan:
