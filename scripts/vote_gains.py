@@ -22,12 +22,14 @@ from codegym.problems import Problem, load_problems
 from codegym.problems.probes import probes_for
 from codegym.problems.samples import Sample, read_samples
 from codegym.search import ROOT, Action, State
+from codegym.search.prompts import program_in
+from codegym.search.settings import Settings
 from codegym.search.submitting import SubmitRule, best_visible, vote
 from codegym.study import bench
 from codegym.study.envs import make_env
 from codegym.study.intervals import paired_difference
 from codegym.study.tables import markdown_table
-from codegym.tape import Tape
+from codegym.tape import Tape, adaptivellm
 from codegym.tape.imports import import_samples
 
 Part = Literal["humaneval+", "leetcode", "codet", "time"]
@@ -109,8 +111,14 @@ class VoteGains:
     def _times(self) -> Iterator[list[str]]:
         problems = load_problems("humaneval")
         probes = {each.id: probes_for(each.showing(each.public)) for each in problems}
+        version = Settings().extraction_version
+        replies = [
+            (each.problem, program_in(each.problem, each.reply or "", version))
+            for each in islice(adaptivellm.samples("humaneval"), 0, None, 11)
+        ]
         for name, programs in (
             ("reference solutions", [(each, each.solution or "") for each in problems] * 3),
+            ("adaptivellm-humaneval, every 11th", replies),
             ("CodeGen-16B, 3 a problem", [(each.problem, each.program) for each in codet_samples(3)]),
         ):
             tests = cpu_seconds(Judge.run, programs)

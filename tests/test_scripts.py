@@ -56,6 +56,7 @@ def scores(rows, agent):
 def test_the_tree_search_script_prints_four_tables(run):
     rows = run("paper_tree_search.py", "--budget", "2")
     assert scores(rows, "best-of-n") == ["1.00"] * 4
+    assert scores(rows, "vote") == ["1.00"]
     assert scores(rows, "tot") == ["0.17", "0.17", "0.00"]
 
 

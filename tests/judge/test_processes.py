@@ -10,11 +10,12 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
-from codegym.judge import Judge, JudgeError, Returned, Verdict
-from codegym.problems import parse_problem
+from codegym.judge import Judge, JudgeError, Returned, Verdict, grading
+from codegym.problems import CallTest, Problem, parse_problem
 
 DOUBLE = parse_problem({"tests": ["assert f(1) == 2", "assert abs(f(2) - 4) < 1"]})
 RIGHT = "def f(n): return 2 * n"
@@ -47,6 +48,16 @@ def wait_until(condition):
 def test_threads_get_their_own_results(judge):
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(lambda n: evaluate(judge, n), range(40))) == list(range(40))
+
+
+def test_workers_share_one_run_of_the_reference_solution(monkeypatch):
+    monkeypatch.setattr(grading, "complete_plan", planned := Mock(wraps=grading.complete_plan))
+    solution = "import time\ndef f():\n    time.sleep(0.2)\n    return 1"
+    problem = Problem("p", "", (CallTest((), None),), "f", solution=solution)
+    with Judge(workers=2) as judge, ThreadPoolExecutor(2) as pool:
+        outcomes = pool.map(lambda n: judge.run(problem, f"f = lambda: {n}"), (1, 2))
+        assert [outcome.verdict for [outcome] in outcomes] == [Verdict.PASSED, Verdict.WRONG]
+    assert planned.call_count == 1
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
