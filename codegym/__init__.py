@@ -1,12 +1,19 @@
 """A Gymnasium environment for spending a budget of language-model calls on a programming problem."""
 
+import sys
 import warnings
 
-import gymnasium
+try:
+    import gymnasium
 
-from codegym.errors import CodegymError
+    from codegym.errors import CodegymError
+    from codegym.terminal import progress, show
+except KeyboardInterrupt:  # this is slow, and comes before the command can catch anything
+    if sys.argv[0].endswith("/codegym") or sys.orig_argv[1:3] == ["-m", "codegym"]:
+        sys.exit(130)
+    raise
 
-__all__ = ["CodegymError"]
+__all__ = ["CodegymError", "progress", "show"]
 
 
 def _register(env_id: str, name: str, vector: str | None = None) -> None:

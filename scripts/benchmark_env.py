@@ -1,33 +1,21 @@
-"""Steps per second of a replay and of its agents, each beside a peer, and growth with the tape."""
+"""Steps per second of a replay and of its agents, each beside a peer."""
 
 import itertools
-import multiprocessing
-import re
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
 from typing import Any
-from unittest import mock
 
 import gymnasium as gym
 import numpy as np
 import treequest
 
-from codegym.cli.running import run_command
-from codegym.cli.terminal import show
-from codegym.env import CodeGymEnv
-from codegym.problems import Problem, load_problems
-from codegym.search.walk import walk
-from codegym.study.tables import markdown_table
-from codegym.tape.named import HERE
-from codegym.tape.store import Table, Tape
+from codegym import show
+from codegym.cli import run_command
+from codegym.study import markdown_table
 from codegym_agents import agent_factory
-
-PACKAGED_TAPE = HERE / "starter.jsonl.gz"
 
 Steps = Iterator[None]
 
@@ -46,8 +34,8 @@ class EnvBenchmark:
     def run(self) -> None:
         short, long = gym.make("CodeGym-v0"), gym.make("CodeGym-v0", budget=100)
         priced = gym.make("CodeGym-v1")
-        for env in short, long, priced:
-            visit_every_node(env)
+        for env in short, long, priced:  # training meets each node thousands of times
+            env.get_wrapper_attr("preload")()
         replay, cartpole = (
             random_steps(short, legal_action),
             random_steps(gym.make("CartPole-v1"), left_or_right),
@@ -76,7 +64,7 @@ class EnvBenchmark:
             rates = [[self._rate(steps) for steps in pair] for _ in range(self.timings)]
             ours, theirs = map(median, zip(*rates, strict=True))
             lines.append([name, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}"])
-        show(markdown_table(["steps per second", "ours", "peer", "ratio"], lines), "", growth_table())
+        show(markdown_table(["steps per second", "ours", "peer", "ratio"], lines))
 
     def _rate(self, steps: "Steps | Batches") -> float:
         if isinstance(steps, Batches):
@@ -105,12 +93,6 @@ class Batches:
             seconds += time.perf_counter() - started
             self._ended = terminated | truncated
         return steps / seconds
-
-
-def visit_every_node(env: Any) -> None:
-    """A node is read from the tape and parsed once. Training then meets it thousands of times."""
-    for problem in env.setup.problems.values():
-        list(walk(env.setup.sources.of(problem), distinct=False))
 
 
 def left_or_right(env: Any, draw: float) -> int:
@@ -152,52 +134,6 @@ def peer_steps(search: Any) -> Steps:
         for _ in range(8):
             tree = search.step(tree, generators, inplace=True)
             yield
-
-
-def growth_table() -> str:
-    problems = load_problems("starter")
-    with tempfile.TemporaryDirectory() as folder:
-        copy_part(problems[::10], tenth := Path(folder, "tenth.jsonl.gz"))
-        # A process each, so that neither finds anything cached.
-        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-            small, large = pool.starmap(
-                first_reading, [(problems[::10], tenth), (problems, PACKAGED_TAPE)], 1
-            )
-    lines = [
-        [name, f"{less:,.2f}".removesuffix(".00"), f"{more:,.2f}".removesuffix(".00"), f"{more / less:.1f}"]
-        for name, less, more in zip(("replies", "seconds", "megabytes"), small, large, strict=True)
-    ]
-    return markdown_table(["opening a tape and reading every node", "a tenth", "all", "ratio"], lines)
-
-
-def copy_part(problems: Sequence[Problem], path: Path) -> None:
-    """Exports the rows of the packaged tape that these problems read."""
-    part = Tape()
-
-    class Watched(Tape):
-        def get(self, table: Table, key: str) -> Any:
-            return (value := super().get(table, key)) and part.add(table, key, value)
-
-    with mock.patch("codegym.tape.named.Tape", Watched):
-        visit_every_node(CodeGymEnv(problems))
-    for table in "meta", "complete":
-        part.write(row for row in Tape(PACKAGED_TAPE).rows() if row[0] == table)
-    part.export(path)
-
-
-def first_reading(problems: Sequence[Problem], tape: Path) -> tuple[int, float, float]:
-    started, before = time.perf_counter(), resident_megabytes()
-    visit_every_node(env := CodeGymEnv(problems, tape=tape))
-    return (
-        env.setup.sources.tape.count("replies"),
-        time.perf_counter() - started,
-        resident_megabytes() - before,
-    )
-
-
-def resident_megabytes() -> float:
-    [kilobytes] = re.findall(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())
-    return int(kilobytes) / 1000
 
 
 if __name__ == "__main__":

@@ -202,9 +202,7 @@ class Benchmark:
     """Also time the whole commands."""
 
     def run(self) -> None:
-        from codegym.problems import load_problems
-        from codegym.problems.catalog import locate
-        from codegym.problems.samples import read_samples
+        from codegym.problems import load_problems, locate, read_samples
 
         [problem_file], [plus_file] = locate("humaneval"), locate("humaneval+")
         tasks = [

@@ -10,15 +10,12 @@ from dataclasses import dataclass
 import ctranslate2
 import transformers
 
-from codegym.cli.running import run_command
-from codegym.cli.terminal import show
-from codegym.models import Request
-from codegym.models.local import LocalModel
+from codegym import show
+from codegym.cli import run_command
+from codegym.models import LocalModel, Request
 from codegym.problems import load_problems
-from codegym.search import Prompter
-from codegym.search.settings import Settings
-from codegym.study.sampling import seeded_sample
-from codegym.study.tables import markdown_table
+from codegym.search import Prompter, Settings
+from codegym.study import markdown_table, seeded_sample
 
 Timing = tuple[float, int]
 """Seconds, and the tokens generated."""

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from codegym.cli.running import run_command
-from codegym.cli.terminal import show
+from codegym import show
+from codegym.cli import run_command
 from codegym.report import report
-from codegym.study import Run, bench
-from codegym.study.tables import markdown_table
+from codegym.study import Run, bench, markdown_table
 from codegym_agents import agent_factory
 
 AGENTS = "best-of-n", "mcts-append", "mcts-modify", "tot", "wps", "rex", "ab-mcts", "give-up"

@@ -17,12 +17,13 @@ from pathlib import Path
 
 import openai
 
-from codegym.cli.running import run_command
-from codegym.cli.terminal import show
-from codegym.env import CodeGymEnv
-from codegym.study.benchmark import Benchmark
-from codegym.study.run_folder import RunFolder
-from codegym.study.tables import markdown_table
+from codegym import show
+from codegym.cli import run_command
+from codegym.env import CodeGymEnv, CodeGymV1Env
+from codegym.problems import load_problems
+from codegym.search import ROOT, Action
+from codegym.study import bench, import_samples, markdown_table, record
+from codegym.tape import tape_info
 from codegym_agents import BestOfN
 
 
@@ -54,19 +55,22 @@ class ThroughputBenchmark:
         show(markdown_table(["client", "replies", "programs judged", "replies/s", "of the ideal"], lines))
 
     def _episodes(self, url: str, judged: dict[str, list[str]]) -> tuple[int, int, float]:
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            CodeGymEnv(model="openai:replay", base_url=url, tape=Path(folder, "tape"), budget=8) as env,
-        ):
-            sources = env.setup.sources
-            for problem in env.setup.problems.values():
-                for program in judged.get(problem.description.strip(), []):
-                    sources.executions.tests(problem, program)
-            started, known = time.perf_counter(), sources.tape.count("executions")
-            Benchmark(env, {"best-of-n": BestOfN}, self.repeats).run(RunFolder(folder), self.concurrency)
-            rate = sources.paid.samples / (time.perf_counter() - started)
-            judged_now = sources.tape.count("executions") - known
-        return sources.paid.samples, judged_now, rate
+        with tempfile.TemporaryDirectory() as folder:
+            tape, known = Path(folder, "tape"), 0
+            if judged:  # a verdict belongs to a program, whichever model wrote it
+                rows = [
+                    {"task_id": problem.id, "solution": program}
+                    for problem in load_problems("starter")
+                    for program in judged[problem.description.strip()]
+                ]
+                import_samples(rows, tape, "starter")
+                record(tape=tape)
+                known = tape_info(tape).executions
+            env = CodeGymEnv(model="openai:replay", base_url=url, tape=tape, budget=8)
+            started = time.perf_counter()
+            bench({"best-of-n": BestOfN}, folder, env=env, repeats=self.repeats, concurrency=self.concurrency)
+            rate = env.paid.samples / (time.perf_counter() - started)
+            return env.paid.samples, tape_info(tape).executions - known, rate
 
     def _requests(self, url: str, prompt: str) -> tuple[int, int, float]:
         client, count = openai.OpenAI(base_url=url, api_key="none"), self.concurrency * 40
@@ -82,14 +86,13 @@ class ThroughputBenchmark:
 
 def recorded_programs() -> dict[str, list[str]]:
     """By description, the packaged tape's fresh programs."""
-    setup = CodeGymEnv().setup
-    sources = [setup.sources.of(problem) for problem in setup.problems.values()]
-    return {
-        source.problem.description.strip(): [
-            source.child(source.root, 0, 0, index).attempt.draft.program for index in range(8)
-        ]
-        for source in sources
-    }
+    env, programs = CodeGymV1Env(tape="starter", visible=0.5), {}  # with tests held out, no pass ends it
+    for problem in env.problems.values():
+        env.reset(options={"problem": problem.id, "repeat": 0})
+        for _ in range(8):
+            env.step(Action(ROOT, "expand"))
+        programs[problem.description.strip()] = [node.program for node in env.state.nodes[1:]]
+    return programs
 
 
 @contextmanager

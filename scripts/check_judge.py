@@ -23,10 +23,7 @@ import tyro
 from benchmark_judge import human_eval_command, read_lines, write_lines
 
 from codegym.judge import Judge, Outcome, Verdict, check_problems
-from codegym.problems import Problem, load_problems, parse_problem
-from codegym.problems.catalog import locate
-from codegym.problems.samples import Sample, read_samples
-from codegym.threads import in_parallel
+from codegym.problems import Problem, Sample, load_problems, locate, parse_problem, read_samples
 
 Check = Literal["leaks", "references", "agreement", "load"]
 """Leaks come first, before the others have left free memory that would hide one."""
@@ -61,7 +58,7 @@ def check_references(judge: Judge) -> bool:
 
 
 def judge_all(judge: Judge, samples: list[Sample]) -> list[tuple[Outcome, ...]]:
-    return list(in_parallel(lambda sample: judge.run(sample.problem, sample.program), samples, judge.workers))
+    return list(judge.run_all((sample.problem, sample.program) for sample in samples))
 
 
 def check_agreement(judge: Judge, samples: list[Sample]) -> bool:
@@ -140,7 +137,7 @@ def check_leaks(programs: int) -> bool:
     with Judge() as judge:
         for start in range(0, 5 * step, step):
             jobs = varied_programs(start, start + step)
-            verdicts = Counter(in_parallel(lambda job: judge.run(*job)[0].verdict.value, jobs, judge.workers))
+            verdicts = Counter(outcomes[0].verdict.value for outcomes in judge.run_all(jobs))
             footprints.append(footprint())
             print(f"after {start + step:,} programs: {dict(footprints[-1])} {dict(verdicts)}")
     growth = footprints[-1] - footprints[0]

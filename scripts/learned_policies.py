@@ -3,8 +3,8 @@
 import sys
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
 from functools import cache, cached_property, partial
 from itertools import accumulate, product
 from pathlib import Path
@@ -12,36 +12,35 @@ from statistics import fmean, median
 
 import tyro
 
-from codegym.cli.running import run_command
-from codegym.cli.terminal import progress, show
+from codegym import CodegymError, show
+from codegym.cli import run_command
 from codegym.env import CodeGymEnv
-from codegym.errors import CodegymError
 from codegym.problems import load_problems
 from codegym.report import report
 from codegym.search import ROOT, Agent
-from codegym.study import Run
-from codegym.study.ceiling import clairvoyant
-from codegym.study.comparison import BASELINE, Comparison
-from codegym.study.episodes import mean_return, play
-from codegym.study.intervals import paired_difference, relative_change
-from codegym.study.rows import EpisodeRow
-from codegym.study.tables import markdown_table
-from codegym.tape import Tape
-from codegym.tape.merging import merge
-from codegym_agents import BestOfN, GiveUp, Learned, agent_factory
-from codegym_agents.training.hyperparameters import Hyperparameters
-from codegym_agents.training.trainer import train
+from codegym.study import (
+    Comparison,
+    EpisodeRow,
+    Run,
+    bench,
+    bench_ceiling,
+    markdown_table,
+    paired_difference,
+    run_episode,
+)
+from codegym.tape import import_tape, tape_info
+from codegym_agents import BestOfN, GiveUp, agent_factory
+from codegym_agents.training import Hyperparameters, train
 
+BASELINE = "best-of-n"
 # The others need bloat, or expand below the root. Without those they are Best-of-N.
 HAND_WRITTEN = (BASELINE, "mcts-append", "mcts-modify", "tot", "rex", "ab-mcts", "random")
 FREE, PRICED, GIVE_UP, CEILING = "learned, no price", "learned, priced", "give-up", "ceiling"
+FITTED_TO = "train", "validation"
 VERSUS = f"vs {BASELINE}"
 TARGET_SHARE_OF_TOKENS = 0.75
 # Few checkpoints, since the more there are to choose from, the more a small validation split picks by luck.
 TRAINING = Hyperparameters(steps=122_880, round_steps=30_720)
-
-# Makes the agent for a problem and a repeat.
-Maker = Callable[[str, int], Agent]
 
 
 @dataclass(kw_only=True)
@@ -74,23 +73,23 @@ class LearnedPolicies:
         free, priced = self._env(self.split, 0), self._env(self.split, self.token_price)
         rule, thrifty = self._tuned_rule(), self._trained(self.token_price)
         rows = [
-            *(row for name in HAND_WRITTEN for row in self._play(free, name, always(agent_factory(name)()))),
-            *self._play(priced, GIVE_UP, always(rule)),
+            *(row for name in HAND_WRITTEN for row in self._play(free, name, [agent_factory(name)()])),
+            *self._play(priced, GIVE_UP, [rule]),
             *self._play(free, FREE, self._trained(0)),
             *self._play(priced, PRICED, thrifty),
-            *self._play(priced, CEILING, partial(clairvoyant, priced)),
+            *bench_ceiling(priced, len(self._repeats)).rows,
         ]
         comparison = Comparison(rows)
         report(Run([row for row in rows if row.agent != CEILING], {}), out=self.out)
-        if self.split in ("train", "validation"):
+        if self.split in FITTED_TO:
             show("The policies and the rule were fitted to these problems, so their scores flatter them.")
         show(
             f"{len(comparison.problems)} of {len(load_problems(self.problems, self.split))} {self.split} "
-            f"problems, {free.setup.models[0].name}, {rule}."
+            f"problems, {tape_info(self._working_tape).models[0].name}, {rule}."
         )
         show(comparison.scored_on(), "", scores(comparison), "", equal_tokens(comparison))
         show("", self._seeds(comparison))
-        show("", self._returns({BASELINE: always(BestOfN()), GIVE_UP: always(rule), PRICED: thrifty}))
+        show("", self._returns({BASELINE: [BestOfN()], GIVE_UP: [rule], PRICED: thrifty}))
         show("", habits(comparison), "", operator_yields(comparison.rows("random")))
 
     @property
@@ -100,48 +99,53 @@ class LearnedPolicies:
     @cached_property
     def _working_tape(self) -> Path:
         """A copy that keeps its verdicts, so that all agents get the same and a second run judges nothing."""
-        with Tape(self.tape) as source, Tape(path := self.out / "tape", create=True) as copy:
-            merge(copy, source)
+        import_tape(self.tape, path := self.out / "tape")
         return path
 
-    def _env(self, split: str, price: float, dense: bool = False) -> CodeGymEnv:
+    def _env(self, split: str, price: float) -> CodeGymEnv:
         """On the problems that the tape is complete for."""
-        with CodeGymEnv(self.problems, split, tape=self._working_tape, visible=self.visible) as whole:
-            problems = list(filter(whole.setup.sources.is_complete, whole.setup.problems.values()))
-        if not problems:
-            raise CodegymError(f"{self.tape} is complete for no {split} problem. Run `codegym record` first.")
-        return CodeGymEnv(
-            problems, tape=self._working_tape, visible=self.visible, token_price=price, dense=dense
+        whole = CodeGymEnv(
+            self.problems, split, tape=self._working_tape, visible=self.visible, token_price=price
         )
+        if not (ids := list(filter(whole.is_complete, whole.problem_ids))):
+            raise CodegymError(f"{self.tape} is complete for no {split} problem. Run `codegym record` first.")
+        return whole.on(ids)
 
     def _tuned_rule(self) -> GiveUp:
         """The limits with the best return on the problems that the policies learn from."""
-        envs = [self._env(split, self.token_price) for split in ("train", "validation")]
-        limits = range(1, envs[0].setup.settings.budget + 1)
+        envs = [self._env(split, self.token_price) for split in FITTED_TO]
+        limits = range(1, envs[0].settings.budget + 1)
         return max(
             (GiveUp(*each) for each in product(limits, limits)),
             key=lambda rule: sum(
-                mean_return(env, rule, len(self._repeats)) * len(env.problem_ids) for env in envs
+                run_episode(env, rule, options={"problem": problem, "repeat": repeat})
+                for env in envs
+                for problem, repeat in product(env.problem_ids, self._repeats)
             ),
         )
 
-    def _trained(self, price: float) -> Maker:
-        envs = self._env("train", price, dense=True), self._env("validation", price)
-        policies = []
-        with progress(f"Training at a price of {price}", self.seeds) as advance:
-            for seed in range(self.seeds):
-                folder = self.out / f"price-{price}-seed-{seed}"
-                list(train(*envs, folder, self.training, seed))
-                policies.append(Learned.load(folder / "policy.npz"))
-                advance()
-        return lambda problem, repeat: policies[repeat // self.repeats]
+    def _trained(self, price: float) -> Sequence[Agent]:
+        problems = [each for split in FITTED_TO for each in self._env(split, price).problems.values()]
+        return [
+            train(
+                self.out / f"price-{price}-seed-{seed}",
+                env="CodeGym-v0",
+                seed=seed,
+                problems=problems,
+                tape=self._working_tape,
+                visible=self.visible,
+                token_price=price,
+                **asdict(self.training),
+            )
+            for seed in range(self.seeds)
+        ]
 
-    def _play(self, env: CodeGymEnv, name: str, make: Maker) -> Iterator[EpisodeRow]:
-        with progress(name, len(env.problem_ids)) as advance:
-            for problem in env.problem_ids:
-                for repeat in self._repeats:
-                    yield play(env, make(problem, repeat), name, problem, repeat)
-                advance()
+    def _play(self, env: CodeGymEnv, name: str, agents: Sequence[Agent]) -> Iterator[EpisodeRow]:
+        """The agents share out the repeats."""
+        each = len(self._repeats) // len(agents)
+        for place, agent in enumerate(agents):
+            run = bench({name: agent}, env=env, repeats=(place + 1) * each)
+            yield from (row for row in run.rows if row.repeat >= place * each)
 
     def _seeds(self, comparison: Comparison) -> str:
         def against_baseline(agent: str, seed: int) -> str:
@@ -158,7 +162,7 @@ class LearnedPolicies:
         lines = [[agent, *(against_baseline(agent, seed) for seed in seeds)] for agent in (FREE, PRICED)]
         return markdown_table([f"score and tokens {VERSUS}", *(f"seed {seed}" for seed in seeds)], lines)
 
-    def _returns(self, agents: dict[str, Maker]) -> str:
+    def _returns(self, agents: dict[str, Sequence[Agent]]) -> str:
         """At the price. A lead that shrinks from split to split is overfitting."""
 
         def earned(row: EpisodeRow) -> float:
@@ -170,26 +174,20 @@ class LearnedPolicies:
             leads = (played.lead(PRICED, earned, over) for over in (BASELINE, GIVE_UP))
             return [f"{len(env.problem_ids)} {split}", *(f"{lead:+.3f}" for lead in leads)]
 
-        splits = dict.fromkeys(["train", "validation", self.split])
+        splits = dict.fromkeys([*FITTED_TO, self.split])
         return markdown_table(["priced policy's return on", VERSUS, f"vs {GIVE_UP}"], map(line, splits))
-
-
-def always(agent: Agent) -> Maker:
-    return lambda problem, repeat: agent
 
 
 def scores(comparison: Comparison) -> str:
     def line(agent: str) -> list[str]:
-        tokens = comparison.values(agent, lambda row: row.tokens)
         return [
             agent,
             f"{comparison.mean(agent, lambda row: row.score):.3f}",
             "" if agent == BASELINE else f"{comparison.lead(agent, lambda row: row.score):+.3f}",
-            f"{fmean(tokens):.0f}",
-            "" if agent == BASELINE else f"{relative_change(tokens, baseline_tokens):+.0%}",
+            f"{comparison.spent(agent, 'tokens'):.0f}",
+            "" if agent == BASELINE else f"{comparison.change(agent, lambda row: row.tokens):+.0%}",
         ]
 
-    baseline_tokens = comparison.values(BASELINE, lambda row: row.tokens)
     return markdown_table(["agent", "pass fraction", VERSUS, "tokens", VERSUS], map(line, comparison.agents))
 
 

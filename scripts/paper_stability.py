@@ -3,8 +3,7 @@
 import sys
 from dataclasses import dataclass
 
-from codegym.cli.running import run_command
-from codegym.cli.stability import StabilityStudy
+from codegym.cli import StabilityStudy, run_command
 
 
 @dataclass(kw_only=True)

@@ -2,19 +2,13 @@
 
 import sys
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
 
-from codegym.cli.bench import provenance
-from codegym.cli.options import EnvOptions, ProblemOptions
-from codegym.cli.running import run_command
-from codegym.cli.terminal import progress, show
-from codegym.errors import CodegymError
+from codegym import CodegymError, show
+from codegym.cli import EnvOptions, ProblemOptions, run_command
 from codegym.problems import Problem
-from codegym.study import bench
-from codegym.study.benchmark import Benchmark
-from codegym.study.comparison import Comparison
-from codegym.study.envs import V1
-from codegym.study.tables import markdown_table
+from codegym.study import Comparison, bench, markdown_table
 from codegym_agents import Vote, agent_factory
 
 VOTE = Vote(k=3, patience=8)
@@ -89,13 +83,11 @@ class TreeSearchStudy(EnvOptions, ProblemOptions):
         rules = {"budget": budget, "visible": experiment.visible}
         settings = {"budget_unit": "rollouts", "shape": None} | self.settings | rules
         agents = {name: agent_factory(name) for name in experiment.published}
-        with self.make_env(problems, **settings) as env:
-            benchmark = Benchmark(env, agents, seed=self.seed)
-            with progress(experiment.title, len(benchmark.episodes)) as advance:
-                rows = benchmark.run(None, self.concurrency, advance)
+        play = partial(bench, seed=self.seed, concurrency=self.concurrency)
+        run = play(agents, env=(env := self.make_env(problems, **settings)))
+        rows = list(run.rows)
         if experiment.votes:
-            voting = self.make_env(problems, env=V1, **settings)
-            rows += bench({"vote": VOTE}, env=voting, seed=self.seed, concurrency=self.concurrency).rows
+            rows += play({"vote": VOTE}, env=self.make_env(problems, env="CodeGym-v1", **settings)).rows
         comparison = Comparison(rows)
 
         def line(agent: str) -> list[str]:
@@ -112,11 +104,9 @@ class TreeSearchStudy(EnvOptions, ProblemOptions):
 
         header = ["agent", "pass fraction", "vs best-of-n", "paper's", "rollouts (paper's)", "tokens"]
         header += ["on visible tests (paper's)"] * (experiment.visible < 1)
-        conditions = (
-            f"{len(comparison.problems)} problems, budget {budget}, K = {env.setup.settings.append_lines}"
-        )
+        conditions = f"{len(comparison.problems)} problems, budget {budget}, K = {env.settings.append_lines}"
         table = markdown_table(header, map(line, comparison.agents))
-        return [f"{experiment.title}. {conditions}.", provenance(env), *comparison.caveats(), "", table]
+        return [f"{experiment.title}. {conditions}.", run.provenance, *comparison.caveats(), "", table]
 
 
 if __name__ == "__main__":

@@ -1,31 +1,21 @@
 """The within-prompt search experiment of Verbruggen et al., for any model. docs/results.md has a run."""
 
 import sys
-from concurrent.futures import as_completed
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from codegym.cli.options import ModelOptions
-from codegym.cli.running import run_command
-from codegym.cli.terminal import progress, show
-from codegym.errors import CodegymError
+from codegym import CodegymError, show
+from codegym.cli import ModelOptions, run_command
+from codegym.env import TreeEnv
 from codegym.problems import CallTest, Problem, load_problems
-from codegym.search.settings import FORMAT_1, Settings
-from codegym.study.benchmark import Benchmark
-from codegym.study.comparison import Comparison
-from codegym.study.concurrency import concurrency_for
-from codegym.study.envs import V0, make_env
-from codegym.study.rows import EpisodeRow
-from codegym.study.run_folder import RunFolder
-from codegym.study.sampling import seeded_sample
-from codegym.study.tables import markdown_table
-from codegym.study.within_prompt import paths
-from codegym.threads import threads
+from codegym.search import Settings
+from codegym.study import Comparison, EpisodeRow, bench, make_env, markdown_table, seeded_sample
 from codegym_agents import agent_factory
 
 SHOWN_EXAMPLES = 3
 SAMPLES_PER_ITERATION = 4
+LEFT_TO_THE_TAPE = "prompt_version", "extraction_version", "judge_version", "top_p"
 
 # Each is an agent, and the settings that it runs with.
 METHODS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -64,19 +54,19 @@ class WithinPromptStudy(ModelOptions):
             raise CodegymError("Give a --model, or a --tape to replay.")
         eligible = [_by_example(task) for task in load_problems(self.problems) if self._is_eligible(task)]
         tasks = seeded_sample(eligible, self.limit, self.seed)
-        benchmarks = {method: self._benchmark(method, tasks) for method in METHODS}
-        sources = [benchmark.env.setup.sources for benchmark in benchmarks.values()]
-        self.caps.enforce([replies for each in sources for replies in each.replies.values()])
-        share = max(concurrency_for(sources[0].live_models, self.concurrency) // len(METHODS), 1)
-        with progress("Episodes", len(tasks) * len(METHODS)) as advance, threads(len(METHODS)) as pool:
-            runs = [
-                pool.submit(benchmark.run, RunFolder(self.out / method) if self.out else None, share, advance)
-                for method, benchmark in benchmarks.items()
-            ]
-            for run in as_completed(runs):
-                run.result()
-        comparison = Comparison(row for run in runs for row in run.result())
-        model = benchmarks["wps"].env.setup.models[0].name
+        envs = {method: self._env(tasks, changes) for method, (_, changes) in METHODS.items()}
+        self.caps.limit(*envs.values())
+        runs = [
+            bench(
+                {method: agent_factory(agent)},
+                self.out and self.out / method,
+                env=envs[method],
+                concurrency=self.concurrency,
+            )
+            for method, (agent, _) in METHODS.items()
+        ]
+        comparison = Comparison(row for run in runs for row in run.rows)
+        model = runs[0].settings["model"]
         show(
             f"{model} on {len(comparison.problems)} of {len(eligible)} eligible tasks (seed {self.seed}), "
             f"{self.iterations} iterations of {SAMPLES_PER_ITERATION} samples. {comparison.scored_on()}",
@@ -96,22 +86,20 @@ class WithinPromptStudy(ModelOptions):
             self.max_characters or characters
         )
 
-    def _benchmark(self, method: str, tasks: list[Problem]) -> Benchmark:
-        agent, changes = METHODS[method]
+    def _env(self, tasks: list[Problem], changes: dict[str, Any]) -> TreeEnv:
         settings = (
             Settings(max_tokens=self.max_tokens, bloat_samples=SAMPLES_PER_ITERATION).prompting | changes
         )
-        env = make_env(
-            V0,
+        return make_env(
+            "CodeGym-v0",
             problems=tasks,
             model=self.model,
             tape=self.tape,
             sandbox=self.sandbox,
             budget=self.iterations * SAMPLES_PER_ITERATION,
             **self.server,
-            **{name: value for name, value in settings.items() if name not in FORMAT_1},  # the tape's own
+            **{name: value for name, value in settings.items() if name not in LEFT_TO_THE_TAPE},
         )
-        return Benchmark(env, {method: agent_factory(agent)})
 
 
 def _by_example(task: Problem) -> Problem:
@@ -137,7 +125,7 @@ def _success_table(comparison: Comparison) -> str:
 
 def _paths_table(comparison: Comparison) -> str:
     def line(method: str) -> list[str]:
-        solved_in, jumps, backtracks = paths(comparison.rows(method))
+        solved_in, jumps, backtracks = comparison.paths(method)
         by_iteration = ", ".join(f"{number}: {count}" for number, count in sorted(solved_in.items()))
         return [method, by_iteration or "none", str(jumps), str(backtracks)]
 

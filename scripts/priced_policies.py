@@ -12,12 +12,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from codegym.cli.running import run_command
-from codegym.cli.terminal import show
+from codegym import show
+from codegym.cli import run_command
 from codegym.env import CodeGymV1Env
-from codegym.study import Run, bench
-from codegym.study.intervals import paired_difference
-from codegym.study.tables import markdown_table
+from codegym.study import Run, bench, markdown_table, paired_difference
 from codegym_agents import PricedPolicy, measure
 from codegym_agents.training import ceiling, cross_validate, train
 

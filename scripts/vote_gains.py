@@ -7,30 +7,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby, islice
+from itertools import groupby, islice, product
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
 
 import numpy as np
 
-from codegym.cli.running import run_command
-from codegym.cli.terminal import show
-from codegym.errors import CodegymError
+from codegym import CodegymError, show
+from codegym.cli import run_command
 from codegym.judge import Judge
-from codegym.problems import Problem, load_problems
-from codegym.problems.probes import probes_for
-from codegym.problems.samples import Sample, read_samples
-from codegym.search import ROOT, Action, State
-from codegym.search.prompts import program_in
-from codegym.search.settings import Settings
-from codegym.search.submitting import SubmitRule, best_visible, vote
-from codegym.study import bench
-from codegym.study.envs import make_env
-from codegym.study.intervals import paired_difference
-from codegym.study.tables import markdown_table
-from codegym.tape import Tape, adaptivellm
-from codegym.tape.imports import import_samples
+from codegym.problems import Problem, Sample, load_problems, probes_for, read_samples
+from codegym.search import ROOT, Action, State, best_visible, vote
+from codegym.study import bench, import_samples, make_env, markdown_table, paired_difference
 
 Part = Literal["humaneval+", "leetcode", "codet", "time"]
 
@@ -46,7 +35,7 @@ NEXT_STATEMENT = re.compile(r"\n(?:class|def|#|if|print)")
 class DrawAll:
     """Spends the budget on models picked at random, and submits by its rule."""
 
-    rule: SubmitRule
+    rule: Callable[[State], int]
 
     submits = True
 
@@ -104,18 +93,18 @@ class VoteGains:
             tape = self.leetcode_tape if part == "leetcode" else self.humaneval_tape
             return {"problems": part, "tape": tape, "visible": "public"}
         path = self.out / f"codet-{self.codet_samples}.tape"
-        with Tape(path, create=True) as imported:
-            import_samples(imported, codet_samples(self.codet_samples), "codegen-16b")
+        rows = [
+            {"task_id": each.problem.id, "solution": each.program}
+            for each in codet_samples(self.codet_samples)
+        ]
+        import_samples(rows, path, "humaneval", model="codegen-16b")
         return {"problems": "humaneval", "tape": path, "visible": 0, "probes": data_file(CODET_ASSERTS)}
 
     def _times(self) -> Iterator[list[str]]:
         problems = load_problems("humaneval")
         probes = {each.id: probes_for(each.showing(each.public)) for each in problems}
-        version = Settings().extraction_version
-        replies = [
-            (each.problem, program_in(each.problem, each.reply or "", version))
-            for each in islice(adaptivellm.samples("humaneval"), 0, None, 11)
-        ]
+        by_id = {each.id: each for each in problems}
+        replies = [(by_id[id], program) for id, program in islice(published_programs(), 0, None, 11)]
         for name, programs in (
             ("reference solutions", [(each, each.solution or "") for each in problems] * 3),
             ("adaptivellm-humaneval, every 11th", replies),
@@ -140,6 +129,17 @@ def codet_samples(count: int) -> Iterator[Sample]:
             yield replace(
                 sample, program=sample.program.removesuffix(written) + NEXT_STATEMENT.split(written)[0]
             )
+
+
+def published_programs() -> Iterator[tuple[str, str]]:
+    """Those of adaptivellm-humaneval, by model and then by problem, each with its problem's id."""
+    # With tests held out, a pass does not end an episode.
+    with make_env(problems="humaneval+", tape="adaptivellm-humaneval", visible="public") as env:
+        for model, id in product(env.models, env.problem_ids):
+            env.reset(options={"problem": id, "repeat": 0})
+            while env.state.allows(*(draw := Action(ROOT, f"expand@{model}"))):
+                env.step(draw)
+                yield id, env.state.nodes[-1].program
 
 
 def cpu_seconds(job: Callable[[Judge, Problem, str], object], programs: list[tuple[Problem, str]]) -> float:

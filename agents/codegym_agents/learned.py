@@ -10,9 +10,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from codegym.env import TreeEnv
 from codegym.env.features import global_features, node_features, price_features
 from codegym.problems import Problem
-from codegym.search import ROOT, STOP, Action, State
+from codegym.search import ROOT, STOP, Action, Agent, State
 from codegym.search.settings import Settings
 from codegym.search.submitting import best_visible
 from codegym_agents.ending import submit
@@ -149,6 +150,16 @@ class Shipped(Learned):
 
     def choose(self, state: State) -> int:
         return self.priced.choose(state) if state.features["models"] else best_visible(state)
+
+
+def problems_seen(agent: Agent, env: TreeEnv) -> int:
+    """How many of the env's problems the agent was trained on, if it is a policy of `train`."""
+    policy = getattr(agent, "agent", agent)  # it may be pinned
+    if isinstance(policy, Shipped) and env.setup.rules.agent_submits:
+        policy = policy.priced
+    return (
+        sum(map(policy.has_seen, env.problems.values())) if isinstance(policy, Learned | PricedPolicy) else 0
+    )
 
 
 @cache

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from codegym import CodegymError
 from codegym.search import Agent
+from codegym.study.envs import model_labels
 from codegym.study.stock_policy import StockPolicy, is_zip
 from codegym_agents.ab_mcts import ABMCTS
 from codegym_agents.best_of_n import BestOfN
@@ -38,6 +40,7 @@ AGENTS: dict[str, Callable[[], Agent]] = {
     "vote": Vote,
     "random": RandomAgent,
 }
+SEARCHES = "best-of-n", "mcts-append", "mcts-modify", "tot", "wps", "rex", "ab-mcts", "random"
 
 
 class AgentError(CodegymError):
@@ -83,6 +86,13 @@ def agent_factory(name: str) -> Callable[[], Agent]:
     if not all(callable(getattr(agent, method, None)) for method in ("reset", "act")):
         raise AgentError(f"{name} is no agent. Give it the methods reset(rng) and act(state).")
     return factory
+
+
+def default_agents(**arguments: Any) -> list[str]:
+    """The names that `codegym bench` compares on the env of these arguments, if it is given none."""
+    if len(models := model_labels(**arguments)) < 2:
+        return list(SEARCHES)
+    return [*(f"best-of-n@{model}" for model in reversed(models)), "cascade", "ab-mcts"]
 
 
 def _stage(text: str) -> tuple[str, int]:

@@ -1,9 +1,25 @@
-"""The `codegym` command."""
+"""The `codegym` command, and what a script needs to take the same flags."""
 
 import difflib
 import sys
 from collections.abc import Sequence
 from importlib import import_module, metadata
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from codegym.cli.options import EnvOptions, ModelOptions, ProblemOptions
+    from codegym.cli.running import run_command
+    from codegym.cli.stability import StabilityStudy
+else:
+
+    def __getattr__(name):
+        for module in ("running", "options", "stability") * (name in __all__):
+            if found := getattr(import_module(f"codegym.cli.{module}"), name, None):
+                return found
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+__all__ = ["EnvOptions", "ModelOptions", "ProblemOptions", "StabilityStudy", "main", "run_command"]
 
 # Imported only when chosen, so that each command starts quickly.
 COMMANDS = {

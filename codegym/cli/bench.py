@@ -1,21 +1,12 @@
 """`codegym bench`."""
 
-import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from codegym import show
 from codegym.cli.options import ClusterOptions, ProblemOptions
-from codegym.cli.terminal import show
-from codegym.env.env import TreeEnv
-from codegym.search.settings import Settings
 from codegym.study import bench
-from codegym.study.comparison import LEGEND, Comparison
-from codegym.study.within_prompt import paths
-from codegym_agents import Learned, PricedPolicy, agent_factory
-from codegym_agents.learned import Shipped
-
-SEARCHES = "best-of-n,mcts-append,mcts-modify,tot,wps,rex,ab-mcts,random"
+from codegym_agents import agent_factory, default_agents, problems_seen
 
 
 @dataclass(kw_only=True)
@@ -38,7 +29,10 @@ class BenchCommand(ClusterOptions, ProblemOptions):
     """Run every program again, instead of taking its verdicts from the tape."""
 
     def run(self) -> None:
-        names = self._default_agents() if self.agents is None else self.agents.strip(", ").split(",")
+        if self.agents is None:
+            names = default_agents(**self.env_arguments())
+        else:
+            names = self.agents.strip(", ").split(",")
         agents = {name.strip(): agent_factory(name.strip()) for name in names}
         run = bench(
             agents,
@@ -53,63 +47,14 @@ class BenchCommand(ClusterOptions, ProblemOptions):
         )
         env, comparison = run.env, run.comparison
         assert env is not None
-        show(provenance(env), *_conditions(env, comparison), comparison.scored_on(), *comparison.caveats())
+        show(*run.notes())
         for table in reversed(comparison.tables()):
             show("", table.markdown())
-        show("", LEGEND)
+        show("", comparison.legend)
         for agent, make in agents.items():
             if agent in ("wps", "line-tree"):
-                show(f"Solved by {agent}: {paths(comparison.rows(agent))}.")
-            if seen := _overlap(make(), env):
+                show(f"Solved by {agent}: {comparison.paths(agent)}.")
+            if seen := problems_seen(make(), env):
                 show(f"{agent} was trained on {seen} of these problems, so its score here flatters it.")
         if self.out:
             show(f"The episodes are in {self.out}. `codegym report {self.out}` draws them.")
-
-    def _default_agents(self) -> list[str]:
-        models = self.model_labels()
-        if len(models) < 2:
-            return SEARCHES.split(",")
-        return [*(f"best-of-n@{model}" for model in reversed(models)), "cascade", "ab-mcts"]
-
-
-def provenance(env: TreeEnv) -> str:
-    sources, names = env.setup.sources, ", ".join(card.name for card in env.setup.models)
-    if not (paid := sources.paid).samples:
-        return f"A replay of {names}: no model was called."
-    dollars = f" for ${paid.dollars:.3g}" * bool(paid.dollars)
-    return f"{names} gave {paid.samples} new replies{dollars}, which are kept in {sources.tape}."
-
-
-def _conditions(env: TreeEnv, comparison: Comparison) -> Iterator[str]:
-    settings, is_prompted = env.setup.settings, env.setup.sources.is_prompted
-    refused = {name for agent in comparison.agents for row in comparison.rows(agent) for name in row.refused}
-    sampling = {"temperature": settings.temperature, "top_p": settings.top_p}
-    if len(env.models) == 1:
-        sampling |= env.setup.models[0].fields
-    sent = [
-        f"{name} {value}" for name, value in sampling.items() if value is not None and name not in refused
-    ]
-    parts = [
-        f"{len(comparison.problems)} problems, budget {settings.budget} {settings.budget_unit}",
-        *[*sent, f"K = {settings.append_lines}"] * is_prompted,
-        *[f"shape {settings.shape}"] * bool(settings.shape),
-    ]
-    yield f"{', '.join(parts)}."
-    yield from (
-        f"{card.label} is sent {json.dumps(card.fields)}." for card in env.setup.models if card.fields
-    )
-    if not env.setup.rules.agent_submits and not settings.visible:
-        yield "CodeGym-v0 always shows one test; --env v1 shows none."
-    if env.setup.sources.is_live and settings.judge_version < Settings.judge_version:
-        yield "This run goes on with an older judge and extraction. A new tape and folder get the newest."
-
-
-def _overlap(agent: object, env: TreeEnv) -> int:
-    policy = getattr(agent, "agent", agent)  # it may be pinned
-    if isinstance(policy, Shipped) and env.setup.rules.agent_submits:
-        policy = policy.priced
-    return (
-        sum(map(policy.has_seen, env.setup.problems.values()))
-        if isinstance(policy, Learned | PricedPolicy)
-        else 0
-    )

@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 
-from codegym.cli.terminal import show
-from codegym.errors import CodegymError
-from codegym.judge import abilities, protections
-from codegym.models import Message, Model, Request, open_model
-from codegym.models.openai import OpenAIModel
-from codegym.models.probe import probe
-from codegym.models.specs import fields_from_json
+from codegym import CodegymError, show
+from codegym.cli.options import fields_from_json
+from codegym.judge import check_sandbox
+from codegym.models import check_model, open_model
 
 
 @dataclass
@@ -31,24 +28,16 @@ class DoctorCommand:
         model = open_model(
             self.model, self.base_url, key_variable=self.key_variable, fields=fields, timeout=self.timeout
         )
-        found = [*protections(), *abilities()]
+        found = check_sandbox()
         show("A generated program:")
         for protection in found:
             show(f"  {'ok' if protection.holds else 'FAILED':8}{protection.name:34}{protection.detail}")
         if model:
-            _check(model)
+            show("", f"{model.name}:")
+            for subject, behaviour in check_model(model):
+                show(f"  {subject:24}{behaviour}")
         if not all(protection.holds for protection in found):
             raise CodegymError(
                 "The sandbox does not hold here. Tapes still replay. To run new programs, use Linux with "
                 "Landlock and libseccomp, or pass --no-sandbox on a machine that you can afford to lose."
             )
-
-
-def _check(model: Model) -> None:
-    show("", f"{model.name}:")
-    if isinstance(model, OpenAIModel):
-        for subject, behaviour in probe(model):
-            show(f"  {subject:24}{behaviour}")
-    else:
-        [reply] = model.sample(Request((Message("user", "Say hello."),), temperature=0, max_tokens=12), 1)
-        show(f"  answers a greeting with {reply.text!r}")

@@ -1,6 +1,6 @@
 """Flags that several commands share."""
 
-import logging
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -9,24 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, get_args
 
 import tyro
 
-from codegym.env.env import TreeEnv
-from codegym.env.roster import roster, wanted_models
-from codegym.env.setup import problems_of
-from codegym.errors import CodegymError
-from codegym.judge import Judge, check_problems
-from codegym.models.specs import fields_from_json
-from codegym.problems import Problem, load_problems
-from codegym.progress import progress
-from codegym.search import Agent
-from codegym.search.settings import Settings
-from codegym.study import Caps
-from codegym.study.envs import V0, V1, make_env
-from codegym.study.sampling import seeded_sample
-from codegym.tape.cards import cards_on
-from codegym.tape.named import named_tape, open_tape
-from codegym.text import shortened
+from codegym import CodegymError
+from codegym.env import TreeEnv
+from codegym.problems import Problem
+from codegym.search import Agent, Settings
+from codegym.study import Caps, choose_problems, env_id_for, make_env
+from codegym.tape import default_problems
 
-log = logging.getLogger(__name__)
+V0, V1 = "CodeGym-v0", "CodeGym-v1"
 
 
 @dataclass(kw_only=True)
@@ -61,6 +51,16 @@ class ModelOptions:
         }
 
 
+def fields_from_json(text: str | None) -> dict[str, Any]:
+    try:
+        given = {} if text is None else json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise CodegymError(f"""--fields is not JSON ({error}). Write it like '{{"top_k": 40}}'.""") from None
+    if not isinstance(given, dict | None):
+        raise CodegymError(f'The fields are {given!r}. Write them as an object, like {{"top_k": 40}}.')
+    return given or {}
+
+
 def _flag(kind: Any, help: str, default: object) -> Any:
     if isinstance(kind, UnionType):
         [kind] = set(get_args(kind)) - {NoneType}
@@ -93,43 +93,19 @@ class EnvOptions(ModelOptions):
 
     def env_arguments(self, agents: Iterable[Callable[[], Agent]] = ()) -> dict[str, Any]:
         """For `bench`, `record` or `make_env`."""
-        is_v1 = self.env == "v1" or (self.env is None and self._needs_v1([make() for make in agents]))
-        if self.models and not is_v1:
+        names = "model", "models", "tape", "prices", "submit", "probes", "sandbox"
+        given = {name: getattr(self, name) for name in names} | self.server
+        arguments = {name: value for name, value in given.items() if value is not None} | self.settings
+        env = f"CodeGym-{self.env}" if self.env else env_id_for(agents, **arguments)
+        if self.models and env == V0:
             raise CodegymError("--env v0 has one model. Give it as --model, or leave out --env.")
-        if self.probes and not is_v1:
+        if self.probes and env == V0:
             raise CodegymError("--env v0 runs no probes. Leave out --probes or --env.")
-        names = "model", "models", "tape", "prices", "submit", "probes"
-        given = {name: getattr(self, name) for name in names}
-        arguments = {name: value for name, value in (given | self.server).items() if value is not None}
-        return {"env": V1 if is_v1 else V0, "sandbox": self.sandbox} | arguments | self.settings
+        return {"env": env} | arguments
 
     def make_env(self, problems: list[Problem] | str | None, **arguments: Any) -> TreeEnv:
-        env = make_env(problems=problems, **self.env_arguments() | arguments)
-        self.caps.enforce(env.setup.sources.replies.values())
+        self.caps.limit(env := make_env(problems=problems, **self.env_arguments() | arguments))
         return env
-
-    def model_labels(self) -> list[str]:
-        """Of the env that these flags make."""
-        if self.model or self.env_arguments()["env"] == V0:
-            return [""]
-        wanted = wanted_models(self.models, **self.server)
-        is_live = any(not isinstance(each.model, str) for each in wanted)
-        has_tape = self.tape and (named_tape(self.tape) or self.tape.expanduser().is_file() or not is_live)
-        with open_tape(self.tape if has_tape else None if is_live else "starter-sizes") as tape:
-            return [card.label for card, _ in roster(wanted, tape, {})]
-
-    def _needs_v1(self, agents: list[Agent]) -> bool:
-        if self.models or self.prices or self.submit or self.probes:
-            return True
-        if "dollar_price" in self.settings or self.settings.get("visible") == "public":
-            return True
-        if any(getattr(each, "needs_v1", getattr(each, "submits", False)) for each in agents):
-            return True
-        if not self.tape or not (named_tape(self.tape) or self.tape.expanduser().is_file()):
-            return False
-        with open_tape(self.tape) as tape:
-            cards = cards_on(tape)
-        return any(card.imported for card in cards) or (len(cards) > 1 and not self.model)
 
 
 @dataclass(kw_only=True)
@@ -154,15 +130,7 @@ class ProblemOptions:
 
     @property
     def problem_set(self) -> str:
-        tape: Path | None = getattr(self, "tape", None)
-        if self.problems is not None:
-            return self.problems
-        if named := named_tape(tape):
-            return named.problems
-        if tape and tape.expanduser().is_file():
-            with open_tape(tape) as opened:
-                return problems_of(opened)
-        return "starter"
+        return default_problems(getattr(self, "tape", None)) if self.problems is None else self.problems
 
     def problem_arguments(self, sandbox: bool = True) -> dict[str, Any]:
         """For `bench` or `record`, which take the sample from the problems that the tape has."""
@@ -171,13 +139,9 @@ class ProblemOptions:
         return {"problems": self.problem_set, "split": self.split, "limit": self.limit, "seed": self.seed}
 
     def load_problems(self, sandbox: bool = True) -> list[Problem]:
-        problems = list(load_problems(self.problem_set, self.split))
-        if self.limit is not None:
-            problems = seeded_sample(problems, self.limit, self.seed)
-        if not self.skip_broken:
-            return problems
-        with Judge(confined=sandbox) as judge, progress("Checking problems", len(problems)) as advance:
-            broken = [each.problem.id for each in check_problems(problems, judge, advance)]
-        if broken:
-            log.warning("Leaving out %d broken problems: %s.", len(broken), shortened(", ".join(broken), 300))
-        return [problem for problem in problems if problem.id not in broken]
+        return choose_problems(**self.choice(sandbox))
+
+    def choice(self, sandbox: bool) -> dict[str, Any]:
+        """For `choose_problems`."""
+        given = {name: getattr(self, name) for name in ("split", "limit", "seed", "skip_broken")}
+        return given | {"problems": self.problem_set, "sandbox": sandbox}

@@ -7,13 +7,10 @@ from dataclasses import dataclass
 
 import tyro
 
-from codegym.cli.terminal import console, progress
-from codegym.judge import Judge, check_problems
-from codegym.judge.plan import weak_tests
-from codegym.problems import Problem, ProblemError, load_problems
-from codegym.problems.catalog import NAMED_SETS
-from codegym.study.tables import columns
-from codegym.text import plain
+from codegym import progress, show
+from codegym.judge import Judge, check_problems, weak_tests
+from codegym.problems import Problem, ProblemError, load_problems, named_sets
+from codegym.study import columns
 
 _SUMMARY_CHARACTERS = 60
 
@@ -29,9 +26,7 @@ class ListProblems:
 
     def run(self) -> None:
         if self.problems is None:
-            _print_columns(
-                [("name", "holds"), *((name, named.summary) for name, named in NAMED_SETS.items())]
-            )
+            _print_columns([("name", "holds"), *named_sets().items()])
             return
         rows = [_listing(problem) for problem in load_problems(self.problems, self.split)]
         _print_columns([("id", "split", "difficulty", "tests", "runs", "statement"), *rows])
@@ -57,12 +52,11 @@ class CheckProblems:
         _print_columns(list(reasons.items()))
         sound = [problem for problem in problems if problem.id not in reasons]
         solved = sum(problem.solution is not None for problem in sound)
-        console.print(f"{solved:,} of {len(problems):,} problems pass with their own solution.")
+        show(f"{solved:,} of {len(problems):,} problems pass with their own solution.")
         if solved < len(sound):
-            console.print(f"{len(sound) - solved:,} have usable tests, but no solution to try them with.")
+            show(f"{len(sound) - solved:,} have usable tests, but no solution to try them with.")
         if weak := [problem.id for problem in sound if weak_tests(problem)]:
-            note = f"These have weaker tests, which run beside the program: {', '.join(weak)}"
-            console.print(plain(note), soft_wrap=True)
+            show(f"These have weaker tests, which run beside the program: {', '.join(weak)}")
         if reasons:
             raise ProblemError(f"{len(reasons):,} are broken. --skip-broken leaves them out of a run.")
 
@@ -82,4 +76,4 @@ def _listing(problem: Problem) -> tuple[str, ...]:
 
 def _print_columns(rows: Sequence[Sequence[str]]) -> None:
     if rows:
-        console.out(columns(rows))
+        show(columns(rows))

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from codegym import show
 from codegym.cli.options import ClusterOptions, ProblemOptions
-from codegym.cli.terminal import show
 from codegym.study import record
 
 

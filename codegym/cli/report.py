@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tyro.conf import Positional
 
-from codegym.cli.terminal import show
+from codegym import show
 from codegym.report import report
 
 

@@ -9,10 +9,8 @@ from typing import Protocol
 
 import tyro
 
+from codegym import CodegymError, show
 from codegym.cli import INTERRUPTED
-from codegym.cli.terminal import errors
-from codegym.errors import CodegymError
-from codegym.text import plain
 
 FAILED = 1
 
@@ -25,11 +23,11 @@ class _Notices(logging.Handler):
     """Prints through the console, so that a progress bar stays below the message."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        errors.print(plain(record.getMessage()), style="yellow", soft_wrap=True)
+        show(record.getMessage(), stderr=True, style="yellow")
 
 
 def run_command(command: type[Command], argv: Sequence[str] | None = None, prog: str | None = None) -> int:
-    """Returns the exit status."""
+    """Makes a dataclass from the flags, calls its `run`, and returns the exit status."""
     gc.set_threshold(50_000)  # at Python's default, collecting takes a tenth of a busy run
     log, notices = logging.getLogger("codegym"), _Notices()
     log.addHandler(notices)
@@ -41,10 +39,10 @@ def run_command(command: type[Command], argv: Sequence[str] | None = None, prog:
         hint = (
             "" if isinstance(error, CodegymError) else ". Check the path, its permissions and the free space."
         )
-        errors.print(plain(f"Error: {error}{hint}"), style="red", soft_wrap=True)
+        show(f"Error: {error}{hint}", stderr=True, style="red")
         return FAILED
     except KeyboardInterrupt:
-        errors.print("Interrupted. No reply that was recorded will be paid for again.")
+        show("Interrupted. No reply that was recorded will be paid for again.", stderr=True)
         sys.stdout.flush()
         os._exit(INTERRUPTED)  # a normal exit would wait for every request in flight
     finally:

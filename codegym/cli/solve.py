@@ -4,17 +4,11 @@ import sys
 from dataclasses import dataclass, field
 
 import tyro
-from rich.live import Live
-from rich.text import Text
 
-from codegym.cli.bench import provenance
+from codegym import CodegymError, show
 from codegym.cli.options import EnvOptions
-from codegym.cli.terminal import errors, show
-from codegym.env.rendering import draw_episode, draw_tree
-from codegym.errors import CodegymError
 from codegym.problems import Problem, parse_problem
-from codegym.study.episodes import play
-from codegym.text import plain
+from codegym.study import solve
 from codegym_agents import agent_factory
 
 
@@ -40,21 +34,18 @@ class SolveCommand(EnvOptions):
 
     def run(self) -> None:
         make_agent = agent_factory(self.agent)
-        problems, problem_id = self._problems()
-        env = self.make_env(problems, **self.env_arguments([make_agent]))
-        with env, Live(console=errors, transient=True) as live:
-
-            def redraw() -> None:
-                live.update(Text(draw_tree(env.state, env.choice())))
-
-            live.update(Text("Waiting for the first program..."))
-            row = play(env, make_agent(), self.agent, problem_id, seed=self.seed, on_step=redraw)
-
+        row, tree, provenance = solve(
+            make_agent,
+            self._problem(),
+            problems=self.problems,
+            seed=self.seed,
+            caps=self.caps,
+            **self.env_arguments([make_agent]),
+        )
         tests = "held-out" if row.held_out else "visible"
         spent = f"{row.samples} samples" + (f" and ${row.dollars:.2g}" if row.dollars else "")
         outcome = f"The best program passes {row.score:.0%} of the {tests} tests, after {spent}."
-        search = draw_episode(env.state, env.choice(), with_program=False)
-        errors.print(plain(f"{search}\n{provenance(env)}\n{outcome}\n"), soft_wrap=True)
+        show(tree, provenance, outcome, "", stderr=True)
         if not row.solution:
             raise CodegymError(
                 "No reply held a program. Raise --budget or --max-tokens, or use another model."
@@ -64,9 +55,9 @@ class SolveCommand(EnvOptions):
         else:
             print(row.solution)  # to a file, the very program that was judged
 
-    def _problems(self) -> tuple[list[Problem] | str | None, str]:
+    def _problem(self) -> Problem | str:
         if self.problem is not None and not (self.test or self.description):
-            return self.problems, self.problem
+            return self.problem
         if self.problem is not None or not self.test:
             raise CodegymError(
                 'Give either a problem\'s id, or your own as --description TEXT --test "assert f(1) == 2".'
@@ -75,4 +66,4 @@ class SolveCommand(EnvOptions):
             raise CodegymError(
                 "Your own problem needs a model. Give --model openai:NAME or --model local:NAME."
             )
-        return [parse_problem({"id": "yours", "description": self.description, "tests": self.test})], "yours"
+        return parse_problem({"id": "yours", "description": self.description, "tests": self.test})

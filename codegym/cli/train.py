@@ -6,16 +6,11 @@ from typing import Any
 
 import tyro
 
-from codegym.cli.options import EnvOptions, ProblemOptions
-from codegym.cli.terminal import show
-from codegym.errors import CodegymError
-from codegym.study.envs import V0, V1
-from codegym.study.tables import markdown_table
+from codegym import CodegymError, show
+from codegym.cli.options import V0, V1, EnvOptions, ProblemOptions
+from codegym.study import markdown_table
 from codegym_agents import PricedPolicy, measure
-from codegym_agents.priced.profiles import SAMPLES, Profile
-from codegym_agents.training import cross_validate, train
-from codegym_agents.training.folds import trade_off_table
-from codegym_agents.training.hyperparameters import Hyperparameters
+from codegym_agents.training import Hyperparameters, cross_validate, trade_off_table, train
 
 
 @dataclass(kw_only=True)
@@ -83,7 +78,7 @@ class MeasureCommand(EnvOptions, ProblemOptions):
     """A policy's .npz, or `learned`."""
     out: Path
     """The .npz for the same weights with the new figures."""
-    samples: int = SAMPLES
+    samples: int = 5
     """The most programs from each model for each problem."""
 
     def run(self) -> None:
@@ -92,6 +87,7 @@ class MeasureCommand(EnvOptions, ProblemOptions):
         policy = PricedPolicy.load() if self.policy == "learned" else PricedPolicy.load(self.policy)
         with self.make_env(**self.problem_arguments(self.sandbox), env=V1) as env:
             profiles = measure(env, self.samples, self.concurrency)
-        policy.knowing(profiles, env.setup.problems.values()).save(self.out)
+        policy.knowing(profiles, env.problems.values()).save(self.out)
         lines = [[model, *(f"{value:.3g}" for value in profile)] for model, profile in profiles.items()]
-        show(markdown_table(["model", *Profile._fields], lines), "", f"Wrote {self.out}.")
+        figures = next(iter(profiles.values()))._fields
+        show(markdown_table(["model", *figures], lines), "", f"Wrote {self.out}.")

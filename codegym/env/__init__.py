@@ -1,5 +1,6 @@
 """The Gymnasium environments."""
 
+from codegym.env.env import TreeEnv
 from codegym.env.flat import CodeGymFlatEnv, CodeGymFlatV1Env
 from codegym.env.text import CodeGymTextEnv
 from codegym.env.v0 import CodeGymEnv
@@ -14,4 +15,5 @@ __all__ = [
     "CodeGymV1Env",
     "InfoAsArrays",
     "MaskInObservation",
+    "TreeEnv",
 ]

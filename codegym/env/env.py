@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -20,16 +20,20 @@ from codegym.env.specs import EnvWithPlainSpec
 from codegym.env.state import EpisodeState
 from codegym.problems import Problem
 from codegym.search import ROOT, Action
+from codegym.search.cost import Cost
 from codegym.search.draws import Draws
 from codegym.search.episode import Episode
-from codegym.search.settings import SettingsError
+from codegym.search.settings import Settings, SettingsError
 from codegym.search.submitting import SubmitRule, submit_rule
+from codegym.search.walk import walk
 
 Info = dict[str, Any]
 AnyAction = int | np.integer[Any] | Action
 
 
 class TreeEnv(EnvWithPlainSpec[Observation, AnyAction], ABC):
+    """What `CodeGym-v0` and `CodeGym-v1` have in common."""
+
     metadata = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 4}  # noqa: RUF012
     _observer_type: ClassVar[type[Observer]]
 
@@ -41,6 +45,21 @@ class TreeEnv(EnvWithPlainSpec[Observation, AnyAction], ABC):
         self.node_features, self.global_features = setup.features.node, setup.features.whole
         self.action_space, self.observation_space = Actions(self._moves.count), setup.features.space
         self._episode: Episode | None = None
+
+    @property
+    def problems(self) -> Mapping[str, Problem]:
+        """By id, with their held-out tests. What an agent may see is in `state`."""
+        return self.setup.problems
+
+    @property
+    def settings(self) -> Settings:
+        """Those that it was given, and otherwise the tape's."""
+        return self.setup.settings
+
+    @property
+    def paid(self) -> Cost:
+        """For the replies that were not on the tape."""
+        return self.setup.sources.paid
 
     @property
     def episode(self) -> Episode:
@@ -88,6 +107,16 @@ class TreeEnv(EnvWithPlainSpec[Observation, AnyAction], ABC):
         part.problem_ids, part._episode, part._np_random = tuple(part.setup.problems), None, None
         return part
 
+    def is_complete(self, problem_id: str) -> bool:
+        """Whether the tape holds all that any agent can ask for on this problem."""
+        return self.setup.sources.is_complete(self.setup.problem(problem_id))
+
+    def preload(self) -> None:
+        """Reads every node of the problems that the tape is complete for, so that no step waits for one."""
+        for problem in filter(self.setup.sources.is_complete, self.problems.values()):
+            for _ in walk(self.setup.sources.of(problem), distinct=False):
+                pass
+
     def action_masks(self) -> NDArray[np.bool_]:
         return np.frombuffer(self.episode.legal.copy(), bool)
 
@@ -113,6 +142,11 @@ class TreeEnv(EnvWithPlainSpec[Observation, AnyAction], ABC):
 
     def close(self) -> None:
         self.setup.sources.close()
+
+    def __exit__(self, *exception: object) -> Literal[False]:
+        """Tells type checkers that `with` lets errors through."""
+        self.close()
+        return False
 
     @abstractmethod
     def _choose(self, problem_id: object, repeat: int | None) -> tuple[Problem, Draws]:

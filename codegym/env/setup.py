@@ -23,7 +23,7 @@ from codegym.search.sources import Sources
 from codegym.tape import Executions, ModelCard, Replies, Tape, TapeError
 from codegym.tape.cards import card_named, cards_on
 from codegym.tape.imports import imported_sample
-from codegym.tape.named import named_tape, open_tape
+from codegym.tape.named import named_tape, open_tape, problems_on
 from codegym.text import shortened
 
 log = logging.getLogger(__name__)
@@ -84,7 +84,7 @@ def set_up(
     if is_packaged := tape is None and not is_live:
         tape = "starter-sizes" if agent_submits else "starter"
     named, opened = named_tape(tape), open_tape(tape, to_grow=is_live)
-    by_id = problems_by_id(problems if problems is not None else problems_of(opened), split)
+    by_id = problems_by_id(problems if problems is not None else problems_on(opened), split)
     by_id = by_id if probes is None else with_probes(by_id, probes)
     members = roster(wanted, opened, read_prices(prices))[: None if agent_submits else 1]
     cards = [card for card, _ in members]
@@ -113,11 +113,6 @@ def set_up(
     executions = Executions(opened, Judge(sandbox, version=settings.judge_version), shipped)
     sources = Sources(rules, _replies(opened, members, settings), executions)
     return Setup(_with_samples(by_id, opened, cards), rules, Features(rules), sources)
-
-
-def problems_of(tape: Tape) -> str:
-    """The named set that the tape's samples were imported for, or else the starter set."""
-    return str(tape.get("meta", "problems") or "starter")
 
 
 def problems_by_id(source: ProblemSource, split: str | None) -> dict[str, Problem]:

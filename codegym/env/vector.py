@@ -15,13 +15,13 @@ from codegym.env.batch_observation import BatchObserver
 from codegym.env.env import Info, TreeEnv, no_move_at_the_start, read_options
 from codegym.env.features import Observation
 from codegym.env.v1 import CodeGymV1Env
-from codegym.progress import progress
 from codegym.search import ROOT
 from codegym.search.batch import AS_RECORDED, Batch, Flags
 from codegym.search.catalogue import Catalogue, Ints
 from codegym.search.draws import PRIME
 from codegym.search.settings import SettingsError
 from codegym.search.submitting import SUBMIT_RULES, vote
+from codegym.terminal import progress
 
 EPISODES_DRAWN_AHEAD = 64
 

@@ -1,11 +1,14 @@
 """Runs untrusted programs in a sandbox and gives each test a verdict."""
 
 from codegym.judge.checkup import abilities as abilities
+from codegym.judge.checkup import check_sandbox
 from codegym.judge.checkup import protections as protections
 from codegym.judge.errors import JudgeError
 from codegym.judge.judge import Judge
 from codegym.judge.outcome import Outcome, Verdict
 from codegym.judge.outcome import Returned as Returned
+from codegym.judge.plan import weak_tests
+from codegym.judge.samples import judge_samples
 from codegym.judge.validation import check_problems
 from codegym.judge.version import JUDGE_VERSION as JUDGE_VERSION
 
@@ -15,4 +18,7 @@ __all__ = [
     "Outcome",
     "Verdict",
     "check_problems",
+    "check_sandbox",
+    "judge_samples",
+    "weak_tests",
 ]

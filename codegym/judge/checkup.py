@@ -66,6 +66,11 @@ class Protection:
     detail: str
 
 
+def check_sandbox() -> list[Protection]:
+    """What a program must not be able to do, and what it must: each with its `name`, `holds` and `detail`."""
+    return [*protections(), *abilities()]
+
+
 def protections(confined: bool = True) -> list[Protection]:
     """Tries what a program must not be able to do. If the judge refuses to run, none holds, and says why."""
     try:

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -17,6 +17,7 @@ from codegym.judge.session import Session
 from codegym.judge.version import JUDGE_VERSION
 from codegym.problems import Problem
 from codegym.problems.wrapping import as_run
+from codegym.threads import in_parallel
 
 _ATTEMPTS = 3
 _CACHED_TESTS = 50_000
@@ -53,6 +54,10 @@ class Judge:
             return grading.grade(problem, self._pool().plan(problem, ours, theirs), program, ours, theirs)
 
         return self._pool().work(job, slow_imports(program, problem))
+
+    def run_all(self, jobs: Iterable[tuple[Problem, str]]) -> Iterator[tuple[Outcome, ...]]:
+        """`run` for each problem and program, in order, with every worker busy."""
+        return in_parallel(lambda job: self.run(*job), jobs, self.workers)
 
     def call(
         self, program: str, function: str, calls: Sequence[tuple[str, ...]], time_limit: float | None = None

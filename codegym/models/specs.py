@@ -1,11 +1,11 @@
-"""Turns `openai:NAME` or `local:NAME` into a model."""
+"""Turns `openai:NAME` or `local:NAME` into a model, and tries one."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from codegym.models.local import LocalModel
-from codegym.models.protocol import Model, ModelError
+from codegym.models.protocol import Message, Model, ModelError, Request
 
 PROTOCOL_FIELDS = ("messages", "model", "n", "stream")
 
@@ -54,12 +54,16 @@ def open_model(
     )
 
 
-def fields_from_json(text: str | None) -> dict[str, Any]:
-    """For the flag --fields."""
-    try:
-        return {} if text is None else _checked(json.loads(text))
-    except (ValueError, RecursionError) as error:
-        raise ModelError(f"""--fields is not JSON ({error}). Write it like '{{"top_k": 40}}'.""") from None
+def check_model(model: Model) -> Iterator[tuple[str, str]]:
+    """Each part of a request, and what a server does with it. That takes about ten short requests."""
+    from codegym.models.openai import OpenAIModel
+    from codegym.models.probe import probe
+
+    if isinstance(model, OpenAIModel):
+        yield from probe(model)
+    else:
+        [reply] = model.sample(Request((Message("user", "Say hello."),), temperature=0, max_tokens=12), 1)
+        yield "answers a greeting with", repr(reply.text)
 
 
 def _checked(fields: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """Programming problems and their loaders. Nothing here runs a problem's code."""
 
+from codegym.problems.catalog import locate, named_sets
 from codegym.problems.loading import load_problems, parse_problem
+from codegym.problems.probes import probes_for
 from codegym.problems.problem import NAMED_CHECKERS as NAMED_CHECKERS
 from codegym.problems.problem import (
     CallTest,
@@ -10,14 +12,20 @@ from codegym.problems.problem import (
     StdinTest,
     Test,
 )
+from codegym.problems.samples import Sample, read_samples
 
 __all__ = [
     "CallTest",
     "CodeTest",
     "Problem",
     "ProblemError",
+    "Sample",
     "StdinTest",
     "Test",
     "load_problems",
+    "locate",
+    "named_sets",
     "parse_problem",
+    "probes_for",
+    "read_samples",
 ]

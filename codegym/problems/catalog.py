@@ -178,6 +178,11 @@ NAMED_SETS = {
 }
 
 
+def named_sets() -> dict[str, str]:
+    """What each holds, by its name."""
+    return {name: named.summary for name, named in NAMED_SETS.items()}
+
+
 def locate(source: str | os.PathLike[str], split: str | None = None) -> list[Path]:
     """The files of a named set, downloaded if need be, or else the path itself. A name wins over a file."""
     name = source.lower() if isinstance(source, str) else None

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from codegym.problems import Problem, ProblemError
+from codegym.problems.problem import Problem, ProblemError
 from codegym.problems.rows import Row, fold, located, read_rows
 
 MAX_TOKENS = 10**8

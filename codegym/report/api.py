@@ -6,7 +6,6 @@ from pathlib import Path
 
 from codegym.errors import CodegymError
 from codegym.files import replacing
-from codegym.progress import progress
 from codegym.report import exports
 from codegym.report.charts import Chart, draw
 from codegym.report.curves import curves_of
@@ -16,6 +15,7 @@ from codegym.report.summary import models_table, summary
 from codegym.study import Run, load_run
 from codegym.study.garbage import collection_paused
 from codegym.study.tables import markdown_text
+from codegym.terminal import progress
 
 RunSource = Run | str | os.PathLike[str]
 

@@ -4,7 +4,9 @@ from codegym.search.attempt import Attempt, Draft
 from codegym.search.builtin import OPERATORS
 from codegym.search.operators import Draw, Operator, Prompt
 from codegym.search.prompts import Prompter
+from codegym.search.settings import Settings
 from codegym.search.state import ROOT, STOP, Action, Agent, Node, State
+from codegym.search.submitting import best_visible, vote
 from codegym.search.ucb import select
 
 __all__ = [
@@ -20,6 +22,9 @@ __all__ = [
     "Operator",
     "Prompt",
     "Prompter",
+    "Settings",
     "State",
+    "best_visible",
     "select",
+    "vote",
 ]

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from codegym.env.env import TreeEnv
 from codegym.errors import CodegymError
-from codegym.progress import progress
 from codegym.search import Agent
 from codegym.search.cost import Cost
 from codegym.search.settings import SettingsError
@@ -19,12 +18,13 @@ from codegym.study import recording
 from codegym.study.benchmark import Benchmark
 from codegym.study.caps import Caps
 from codegym.study.concurrency import MAX_CONCURRENCY
-from codegym.study.envs import V1, make_env
+from codegym.study.envs import V1, env_id_for, make_env
 from codegym.study.episodes import Match, Wrapper
 from codegym.study.run import Run
 from codegym.study.run_folder import RunFolder
 from codegym.study.stock_policy import StockPolicy, is_stock_model, is_zip
-from codegym.tape.store import check_export_path
+from codegym.tape.store import TapeError, check_export_path, writable
+from codegym.terminal import progress
 
 if TYPE_CHECKING:
     from codegym.study.cluster.cluster import Cluster
@@ -69,12 +69,12 @@ def bench(
     """
     if not isinstance(agents, Mapping) or not agents:
         raise SettingsError('Give the agents by label, as in {"mine": MyAgent, "baseline": BestOfN}.')
-    makers = {str(label): _maker(label, agent) for label, agent in agents.items()}
+    makers = {str(label): agent_maker(label, agent) for label, agent in agents.items()}
     folder = RunFolder(out) if out is not None else None
     if folder and isinstance(env, str):
         arguments = folder.versions() | arguments
     own_tape = folder.path / "replies.tape" if folder else None
-    with _opened(make_env(env, limit, seed, own_tape, **arguments), caps, rejudge) as made:
+    with _opened(make_env(env, limit, seed, own_tape=own_tape, **arguments), caps, rejudge) as made:
         cluster, concurrency = _join(ray, made, concurrency)
         benchmark = Benchmark(made, makers, repeats, seed, cluster.play if cluster else Match.play, wrappers)
         with progress("Episodes", len(benchmark.episodes)) as advance:
@@ -129,7 +129,23 @@ def record(
         )
 
 
-def _maker(label: str, agent: Any) -> Callable[[], Agent]:
+def rejudge_tape(tape: PathLike, **arguments: Any) -> tuple[int, int]:
+    """Runs every program within a complete tape's shape again, and keeps the new outcomes.
+
+    It returns how many ran, and how many changed. `arguments` are those of the env.
+    """
+    writable(tape).close()
+    with make_env(env_id_for(tape=tape, **arguments), tape=tape, **arguments) as env:
+        if env.settings.shape is None and env.setup.sources.is_prompted:
+            raise TapeError(f"{tape} has no shape. Repeat the run that made it, with `bench --rejudge`.")
+        rejudged = env.setup.sources.executions.rejudge()
+        with progress("Judging", len(env.problem_ids)) as advance:
+            for _ in recording.record(env.setup):
+                advance()
+    return len(rejudged), sum(rejudged.values())
+
+
+def agent_maker(label: str, agent: Any) -> Callable[[], Agent]:
     if is_zip(agent):
         return StockPolicy.load(agent).copy
     if is_stock_model(agent):
@@ -150,7 +166,7 @@ def _maker(label: str, agent: Any) -> Callable[[], Agent]:
 def _opened(env: TreeEnv, caps: Caps | None, rejudge: bool) -> Iterator[TreeEnv]:
     with env:
         if caps:
-            caps.enforce(env.setup.sources.replies.values())
+            caps.limit(env)
         if rejudge:
             env.setup.sources.executions.rejudge()
         yield env

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 
+from codegym.env import TreeEnv
 from codegym.models import ModelError
 from codegym.models.prices import Price
 from codegym.search.cost import Cost
@@ -29,6 +30,10 @@ class Caps:
         for name, value in vars(self).items():
             if value is not None and not 0 <= value < math.inf:
                 raise ModelError(f"--{name.replace('_', '-')} is {value}; it must be at least 0.")
+
+    def limit(self, *envs: TreeEnv) -> None:
+        """Caps what these envs spend together from now on."""
+        self.enforce([replies for env in envs for replies in env.setup.sources.replies.values()])
 
     def enforce(self, every: Collection[Replies]) -> None:
         """From now on, none of them asks its model once they have together reached a cap."""

@@ -7,6 +7,11 @@ import numpy as np
 
 from codegym.env.env import TreeEnv
 from codegym.search import STOP, Action, State
+from codegym.study.episodes import play
+from codegym.study.run import Run
+from codegym.terminal import progress
+
+LABEL = "ceiling"
 
 Plan = tuple[Action, ...]
 
@@ -21,6 +26,16 @@ class Scripted:
     def act(self, state: State) -> Action:
         done = len(state.nodes) - 1
         return self.plan[done] if done < len(self.plan) else STOP
+
+
+def bench_ceiling(env: TreeEnv, repeats: int = 1) -> Run:
+    """The episodes of "ceiling", who sees each reply before paying. The v0 env needs a shape and a price."""
+    rows = []
+    with progress(LABEL, len(env.problem_ids)) as advance:
+        for problem in env.problem_ids:
+            rows += [play(env, clairvoyant(env, problem, n), LABEL, problem, n) for n in range(repeats)]
+            advance()
+    return Run(rows, {}, env=env)
 
 
 def clairvoyant(env: TreeEnv, problem: str, repeat: int) -> Scripted:

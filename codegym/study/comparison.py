@@ -10,9 +10,10 @@ from statistics import fmean, median_low
 import numpy as np
 
 from codegym.errors import CodegymError
-from codegym.study.intervals import Interval, mean_interval, paired_difference
+from codegym.study.intervals import Interval, mean_interval, paired_difference, relative_change
 from codegym.study.rows import UNITS, EpisodeRow, Unit
 from codegym.study.tables import Marked, Table
+from codegym.study.within_prompt import Paths, paths
 
 BASELINE = "best-of-n"
 FAILURES = ("wrong", "error", "timeout", "no code")
@@ -34,6 +35,8 @@ def solved(row: EpisodeRow) -> float:
 
 class Comparison:
     """Repeats are averaged within a problem, and intervals are taken over problems."""
+
+    legend = LEGEND
 
     def __init__(self, rows: Iterable[EpisodeRow], planned: int = 0, order: Iterable[str] = ()) -> None:
         """`planned` is how many problems there should be, and `order` that of the agents."""
@@ -70,6 +73,14 @@ class Comparison:
 
     def lead(self, agent: str, measure: Measure, over: str | None = None) -> Interval:
         return paired_difference(self.values(agent, measure), self.values(over or self.baseline, measure))
+
+    def change(self, agent: str, measure: Measure) -> Interval:
+        """Its mean over the baseline's, less 1."""
+        return relative_change(self.values(agent, measure), self.values(self.baseline, measure))
+
+    def paths(self, agent: str) -> Paths:
+        """How a within-prompt search reached its solutions."""
+        return paths(self.rows(agent))
 
     def ranked(self, measure: Measure = pass_fraction) -> list[str]:
         return sorted(self.agents, key=lambda agent: -round(fmean(self.values(agent, measure)), 9))

@@ -9,6 +9,7 @@ from typing import Any
 
 from codegym.env.env import TreeEnv
 from codegym.study.comparison import Comparison
+from codegym.study.conditions import conditions, provenance
 from codegym.study.rows import EpisodeRow
 from codegym.study.run_folder import RunFolder
 
@@ -38,6 +39,16 @@ class Run:
         count = str(self.settings.get("problems")).partition(" ")[0]  # format 1 lists no ids
         planned = int(count) if count.isdecimal() else len(places)
         return Comparison(rows, planned, self.settings.get("agents", ()))
+
+    @property
+    def provenance(self) -> str:
+        """Which models it replayed, or what it paid them. Empty for a run that was loaded."""
+        return provenance(self.env) if self.env else ""
+
+    def notes(self) -> list[str]:
+        """What a reader of its tables should know. A run that was loaded tells only how it was scored."""
+        how = [self.provenance, *conditions(self.env, self.comparison)] if self.env else []
+        return [*how, self.comparison.scored_on(), *self.comparison.caveats()]
 
     def __repr__(self) -> str:
         return self.comparison.scores_table().markdown()

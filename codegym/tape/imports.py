@@ -16,6 +16,7 @@ from codegym.problems.samples import Sample
 from codegym.tape.cards import ModelCard, card_named, cards_on, label_for
 from codegym.tape.replies import reply_from, row_of
 from codegym.tape.store import Row, Tape, TapeError
+from codegym.text import shortened
 
 KEY_PREFIX = "imported/"
 
@@ -38,6 +39,18 @@ class Import:
     estimated: int = 0
     left_out: list[str] = field(default_factory=list)
     """Problems with too few samples."""
+
+    def __str__(self) -> str:
+        parts = [f"{self.card.label}: {self.card.imported} samples for each of {self.problems} problems."]
+        if self.cut:
+            parts.append(f"{self.cut} more were cut, so that all pools have one size.")
+        if self.left_out:
+            parts.append(
+                f"Left out, with too few: {len(self.left_out)} ({shortened(', '.join(self.left_out), 200)})."
+            )
+        if self.estimated:
+            parts.append(f"The tokens of {self.estimated} are estimated.")
+        return " ".join(parts)
 
 
 def imported_sample(tape: Tape, card: ModelCard, problem: Problem, index: int) -> ImportedSample | None:

@@ -74,3 +74,12 @@ def named_tape(source: str | os.PathLike[str] | None) -> Packaged | Downloaded |
 def open_tape(source: str | os.PathLike[str] | None, to_grow: bool = False) -> Tape:
     named = named_tape(source)
     return named.open(to_grow) if named else Tape(source, create=to_grow)
+
+
+def tape_exists(source: str | os.PathLike[str] | None) -> bool:
+    return bool(source and (named_tape(source) or Path(source).expanduser().is_file()))
+
+
+def problems_on(tape: Tape) -> str:
+    """The named set that the tape's samples were imported for, or else the starter set."""
+    return str(tape.get("meta", "problems") or "starter")

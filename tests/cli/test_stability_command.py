@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from codegym.cli import main
-from codegym.cli.running import run_command
+from codegym.cli import main, run_command
 from codegym.models import ModelError
 from scripts.paper_stability import PaperStability
 from tests.fakes import FakeModel, fenced

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from codegym.env.env import TreeEnv
 from codegym.problems import Problem
-from codegym.progress import progress
 from codegym.search.source import Child
 from codegym.study.concurrency import concurrency_for
+from codegym.terminal import progress
 from codegym.threads import threads
 
 SAMPLES = 5

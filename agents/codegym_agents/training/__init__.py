@@ -1,5 +1,7 @@
 """Trains selection policies. It needs the `train` extra."""
 
 from codegym_agents.training.api import ceiling, cross_validate, train
+from codegym_agents.training.folds import trade_off_table
+from codegym_agents.training.hyperparameters import Hyperparameters
 
-__all__ = ["ceiling", "cross_validate", "train"]
+__all__ = ["Hyperparameters", "ceiling", "cross_validate", "trade_off_table", "train"]

@@ -48,7 +48,7 @@ def train(
 
         def opened(each: str | TreeEnv, **changes: Any) -> TreeEnv:
             made = stack.enter_context(make_env(each, **arguments | changes))
-            (caps or Caps()).enforce(made.setup.sources.replies.values())
+            (caps or Caps()).limit(made)
             return made
 
         if isinstance(env, str):

@@ -13,8 +13,8 @@ from filelock import FileLock, Timeout
 
 from codegym.env.env import TreeEnv
 from codegym.files import replacing
-from codegym.progress import progress
 from codegym.search.settings import FORMAT_1, Settings
+from codegym.terminal import progress
 from codegym_agents.learned import Learned
 from codegym_agents.policy_files import PolicyError
 from codegym_agents.priced.policy import PricedPolicy

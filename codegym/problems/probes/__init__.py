@@ -32,7 +32,8 @@ def probes_for(shown: Problem) -> tuple[Probe, ...]:
         maker = Maker(layout.examples, [], Statement(text, [], is_strict=True))
         return tuple(dict.fromkeys(map(layout.text, maker.inputs())))
 
-    parameters = function.args.args if (function := function_of(shown)) else []
+    function = function_of(shown)
+    parameters = function.args.args if function else []
     tested = [tuple(map(to_source, call)) for call in example_calls(tests, shown.entry_point)]
     untested = [call for call in probes_in([text], shown) if call not in tested][:MAX_UNTESTED]
     calls = [call for call in tested + untested if len(", ".join(call)) <= MAX_EXAMPLE_LENGTH]

@@ -24,7 +24,7 @@ _STOCK_CALLS = 9
 def function_of(problem: Problem) -> ast.FunctionDef | None:
     """The entry point in the starter code, with all that a caller gives by position in `args.args`."""
     tree = try_parse(problem.starter) or try_parse(f"{problem.starter.rstrip()} pass")
-    if function := tree and find_function(tree, problem.entry_point or ""):
+    if function := find_function(tree, problem.entry_point or "") if tree else None:
         positional = function.args.posonlyargs + function.args.args
         function.args.posonlyargs = []
         function.args.args = [each for each in positional if each.arg != "self"]

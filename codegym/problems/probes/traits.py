@@ -44,7 +44,8 @@ def tree_from(first: int) -> Trait:
 
 
 def even_length(value: Any) -> Any:
-    return value + value[: len(value) % 2] if isinstance(value, list | str) else None
+    sequence: Any = value  # either kind adds to its own
+    return sequence + sequence[: len(value) % 2] if isinstance(value, list | str) else None
 
 
 def balanced(value: Any) -> Any:

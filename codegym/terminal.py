@@ -1,4 +1,4 @@
-"""Shows how far long work has come, on standard error."""
+"""Prints text as text, and shows on standard error how far long work has come."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -8,9 +8,18 @@ from itertools import count
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from codegym.text import plain
+
 SECONDS_BETWEEN_LINES = 15
 
+console = Console(markup=False, highlight=False, emoji=False)
 errors = Console(markup=False, highlight=False, emoji=False, stderr=True, force_jupyter=False)
+
+
+def show(*lines: str, stderr: bool = False, style: str | None = None) -> None:
+    """Prints above any progress bar. Control characters are spelled out, and no line is wrapped."""
+    for line in lines:
+        (errors if stderr else console).print(plain(line), style=style, soft_wrap=True)
 
 
 @contextmanager

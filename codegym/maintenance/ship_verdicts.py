@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from codegym.cli.running import run_command
-from codegym.cli.terminal import show
+from codegym import progress, show
+from codegym.cli import run_command
 from codegym.judge import Judge
 from codegym.problems import Problem, load_problems
 from codegym.problems.probes import EXAMPLES, probes_for
-from codegym.progress import progress
 from codegym.search.prompts import program_in
 from codegym.search.settings import Settings
 from codegym.study.tables import markdown_table

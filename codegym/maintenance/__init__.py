@@ -1,0 +1,1 @@
+"""Tools for working on codegym itself, which need its internals. Each runs with `python -m`."""

@@ -1,0 +1,61 @@
+"""Whole tapes, each given as a file, an export or a name."""
+
+import os
+from collections import Counter
+from typing import Any, NamedTuple
+
+from codegym.tape.cards import ModelCard, cards_on
+from codegym.tape.merging import merge
+from codegym.tape.named import named_tape, open_tape, problems_on, tape_exists
+from codegym.tape.store import TapeError, writable
+
+PathLike = str | os.PathLike[str]
+
+
+class TapeInfo(NamedTuple):
+    models: list[ModelCard]
+    replies: int
+    executions: int
+    settings: dict[str, Any]
+    complete: dict[str, int]
+    """By shape, for how many problems."""
+
+
+def tape_info(tape: PathLike) -> TapeInfo:
+    with open_tape(tape) as opened:
+        marks = dict.fromkeys((mark["shape"], mark["problem"]) for mark in opened.values("complete"))
+        return TapeInfo(
+            cards_on(opened),
+            opened.count("replies"),
+            opened.count("executions"),
+            opened.get("meta", "settings") or {},
+            Counter(shape for shape, _ in marks),
+        )
+
+
+def default_problems(tape: PathLike | None) -> str:
+    """The named set that an env on this tape plays if it is given no problems."""
+    if named := named_tape(tape):
+        return named.problems
+    with open_tape(tape if tape_exists(tape) else None) as opened:
+        return problems_on(opened)
+
+
+def export_tape(tape: PathLike, file: PathLike, *, replies_only: bool = False) -> int:
+    """Writes it as compressed JSON Lines, and says how many replies. Executions hold problems' answers."""
+    with open_tape(tape) as opened:
+        opened.export(file, replies_only=replies_only)
+        return opened.count("replies")
+
+
+def import_tape(source: PathLike, tape: PathLike) -> int:
+    """Adds what `tape` lacks, creating it if need be, and says how many replies. An error changes nothing."""
+    with open_tape(source) as theirs:
+        try:
+            theirs.count("meta")  # a bad source must not leave an empty tape behind
+        except TapeError as error:
+            raise TapeError(f"{error} If it holds samples, give their --problems.") from error
+        with writable(tape, create=True) as ours:
+            before = ours.count("replies")
+            merge(ours, theirs)
+            return ours.count("replies") - before
