@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby, islice, product
+from itertools import groupby, islice
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
@@ -18,8 +18,9 @@ from codegym import CodegymError, show
 from codegym.cli import run_command
 from codegym.judge import Judge
 from codegym.problems import Problem, Sample, load_problems, probes_for, read_samples
-from codegym.search import ROOT, Action, State, best_visible, vote
+from codegym.search import ROOT, Action, Settings, State, best_visible, program_in, vote
 from codegym.study import bench, import_samples, make_env, markdown_table, paired_difference
+from codegym.tape import imported_samples
 
 Part = Literal["humaneval+", "leetcode", "codet", "time"]
 
@@ -103,8 +104,11 @@ class VoteGains:
     def _times(self) -> Iterator[list[str]]:
         problems = load_problems("humaneval")
         probes = {each.id: probes_for(each.showing(each.public)) for each in problems}
-        by_id = {each.id: each for each in problems}
-        replies = [(by_id[id], program) for id, program in islice(published_programs(), 0, None, 11)]
+        by_id, version = {each.id: each for each in problems}, Settings().extraction_version
+        replies = [
+            (by_id[row["task_id"]], program_in(by_id[row["task_id"]], row["reply"], version))
+            for row in islice(imported_samples("adaptivellm-humaneval", problems), 0, None, 11)
+        ]
         for name, programs in (
             ("reference solutions", [(each, each.solution or "") for each in problems] * 3),
             ("adaptivellm-humaneval, every 11th", replies),
@@ -129,17 +133,6 @@ def codet_samples(count: int) -> Iterator[Sample]:
             yield replace(
                 sample, program=sample.program.removesuffix(written) + NEXT_STATEMENT.split(written)[0]
             )
-
-
-def published_programs() -> Iterator[tuple[str, str]]:
-    """Those of adaptivellm-humaneval, by model and then by problem, each with its problem's id."""
-    # With tests held out, a pass does not end an episode.
-    with make_env(problems="humaneval+", tape="adaptivellm-humaneval", visible="public") as env:
-        for model, id in product(env.models, env.problem_ids):
-            env.reset(options={"problem": id, "repeat": 0})
-            while env.state.allows(*(draw := Action(ROOT, f"expand@{model}"))):
-                env.step(draw)
-                yield id, env.state.nodes[-1].program
 
 
 def cpu_seconds(job: Callable[[Judge, Problem, str], object], programs: list[tuple[Problem, str]]) -> float:

@@ -149,3 +149,10 @@ def test_the_docs_agent_and_operator():
     env = env_giving(3, 10, operators=[move.operator for move in scope["env"].setup.rules.moves.table])
     env.step(Action(0, "expand"))
     assert env.step(Action(1, "simplify"))[1] == 1
+
+
+def test_the_docs_study(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(blocks("docs/studies.md")[0], scope := {})
+    assert len(scope["run"].episodes) == 3 * 5 * 2
+    assert (tmp_path / "runs/first/report.html").exists()

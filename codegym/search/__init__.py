@@ -3,7 +3,7 @@
 from codegym.search.attempt import Attempt, Draft
 from codegym.search.builtin import OPERATORS
 from codegym.search.operators import Draw, Operator, Prompt
-from codegym.search.prompts import Prompter
+from codegym.search.prompts import Prompter, program_in
 from codegym.search.settings import Settings
 from codegym.search.state import ROOT, STOP, Action, Agent, Node, State
 from codegym.search.submitting import best_visible, vote
@@ -25,6 +25,7 @@ __all__ = [
     "Settings",
     "State",
     "best_visible",
+    "program_in",
     "select",
     "vote",
 ]

@@ -1,6 +1,6 @@
 """Recorded replies and executions, so that the same env runs with no model and no sandbox."""
 
-from codegym.tape.api import default_problems, export_tape, import_tape, tape_info
+from codegym.tape.api import default_problems, export_tape, import_tape, imported_samples, tape_info
 from codegym.tape.cards import ModelCard as ModelCard
 from codegym.tape.executions import Executions as Executions
 from codegym.tape.replies import Replies as Replies
@@ -9,4 +9,12 @@ from codegym.tape.store import Tape as Tape
 from codegym.tape.store import TapeError
 from codegym.tape.store import digest as digest
 
-__all__ = ["TapeError", "TapeMissError", "default_problems", "export_tape", "import_tape", "tape_info"]
+__all__ = [
+    "TapeError",
+    "TapeMissError",
+    "default_problems",
+    "export_tape",
+    "import_tape",
+    "imported_samples",
+    "tape_info",
+]

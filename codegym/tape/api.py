@@ -2,9 +2,13 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
+from codegym.problems import Problem
 from codegym.tape.cards import ModelCard, cards_on
+from codegym.tape.imports import imported_sample
 from codegym.tape.merging import merge
 from codegym.tape.named import named_tape, open_tape, problems_on, tape_exists
 from codegym.tape.store import TapeError, writable
@@ -39,6 +43,21 @@ def default_problems(tape: PathLike | None) -> str:
         return named.problems
     with open_tape(tape if tape_exists(tape) else None) as opened:
         return problems_on(opened)
+
+
+def imported_samples(tape: PathLike, problems: Sequence[Problem]) -> Iterator[dict[str, Any]]:
+    """The rows that `import_samples` put on it, by model and then by problem."""
+    with open_tape(tape) as opened:
+        for card, problem in product(cards_on(opened), problems):
+            for index in range(card.imported):
+                if sample := imported_sample(opened, card, problem, index):
+                    yield {
+                        "task_id": problem.id,
+                        "model": card.name,
+                        "solution" if sample.is_program else "reply": sample.reply.text,
+                        "prompt_tokens": sample.reply.prompt_tokens,
+                        "completion_tokens": sample.reply.completion_tokens,
+                    }
 
 
 def export_tape(tape: PathLike, file: PathLike, *, replies_only: bool = False) -> int:

@@ -9,7 +9,8 @@ from codegym.judge import judge_samples
 from codegym.models import ModelError, check_model
 from codegym.problems import parse_problem
 from codegym.stability import stability_of_model
-from codegym.study import Caps, bench, solve
+from codegym.study import Caps, bench, import_samples, solve
+from codegym.tape import imported_samples
 from codegym_agents import BestOfN
 from tests.fakes import FakeModel, fenced
 from tests.toy import identity_row
@@ -40,6 +41,16 @@ def test_judged_samples_give_their_rows_and_pass_at_k(problems, tmp_path):
     judged = judge_samples(str(samples), problems)
     assert [row["passed"] for row in judged.rows] == [True, False]
     assert (judged.pass_at(1), judged.pass_at(2)) == (0.5, 1)
+
+
+def test_imported_samples_come_back_as_they_went_in(tmp_path):
+    shared = {"task_id": "p", "model": "org/m", "prompt_tokens": 3, "completion_tokens": 4}
+    rows, problems = (
+        [shared | {"solution": RIGHT}, shared | {"reply": "No."}],
+        [parse_problem(identity_row("p"))],
+    )
+    import_samples(rows, tmp_path / "a.tape", problems)
+    assert list(imported_samples(tmp_path / "a.tape", problems)) == rows
 
 
 def test_the_stability_study_takes_an_own_model(model, problems, tmp_path):
