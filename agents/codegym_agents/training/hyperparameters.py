@@ -14,11 +14,11 @@ FOR_V0 = {
     "entropy": 0.05,
 }
 FOR_V1 = {
-    "steps": 800_000,
-    "round_steps": 200_000,
-    "learning_rate": 0.02,
+    "steps": 400_000,
+    "round_steps": 100_000,
+    "learning_rate": 0.03,
     "weight_decay": 0.05,
-    "entropy": 0.002,
+    "entropy": 0.0002,
 }
 
 
