@@ -20,8 +20,8 @@ import openai
 from codegym import show
 from codegym.cli import run_command
 from codegym.env import CodeGymEnv, CodeGymV1Env
-from codegym.problems import load_problems
-from codegym.search import ROOT, Action
+from codegym.problems import Problem, load_problems
+from codegym.search import ROOT, Action, Prompter, Settings
 from codegym.study import bench, import_samples, markdown_table, record
 from codegym.tape import tape_info
 from codegym_agents import BestOfN
@@ -59,12 +59,12 @@ class ThroughputBenchmark:
             tape, known = Path(folder, "tape"), 0
             if judged:  # a verdict belongs to a program, whichever model wrote it
                 rows = [
-                    {"task_id": problem.id, "solution": program}
+                    {"task_id": problem.id, "reply": fenced(program)}
                     for problem in load_problems("starter")
-                    for program in judged[problem.description.strip()]
+                    for program in judged[prompt_for(problem)]
                 ]
                 import_samples(rows, tape, "starter")
-                record(tape=tape)
+                record(env="CodeGym-v0", tape=tape)
                 known = tape_info(tape).executions
             env = CodeGymEnv(model="openai:replay", base_url=url, tape=tape, budget=8)
             started = time.perf_counter()
@@ -84,15 +84,23 @@ class ThroughputBenchmark:
             return count, 0, count / (time.perf_counter() - started)
 
 
+def prompt_for(problem: Problem) -> str:
+    return Prompter(problem, Settings(), prefills=False).fresh().messages[-1].content
+
+
 def recorded_programs() -> dict[str, list[str]]:
-    """By description, the packaged tape's fresh programs."""
+    """By prompt, the packaged tape's fresh programs."""
     env, programs = CodeGymV1Env(tape="starter", visible=0.5), {}  # with tests held out, no pass ends it
     for problem in env.problems.values():
         env.reset(options={"problem": problem.id, "repeat": 0})
         for _ in range(8):
             env.step(Action(ROOT, "expand"))
-        programs[problem.description.strip()] = [node.program for node in env.state.nodes[1:]]
+        programs[prompt_for(problem)] = [node.program for node in env.state.nodes[1:]]
     return programs
+
+
+def fenced(program: str) -> str:
+    return f"```python\n{program}\n```"
 
 
 @contextmanager
@@ -112,15 +120,15 @@ def serving(programs: dict[str, list[str]], delay: float) -> Iterator[str]:
 
 def serve(listener: socket.socket, programs: dict[str, list[str]], delay: float) -> None:
     """Bare asyncio, so that the server takes little of the cores that it shares with the client."""
-    turns = {statement: itertools.cycle(texts) for statement, texts in programs.items()}
+    turns = {prompt: itertools.cycle(texts) for prompt, texts in programs.items()}
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(asyncio.IncompleteReadError, ConnectionError):
             while True:
                 [length] = re.findall(rb"(?i)content-length: (\d+)", await reader.readuntil(b"\r\n\r\n"))
                 prompt = json.loads(await reader.readexactly(int(length)))["messages"][-1]["content"]
-                program = next(next(turn for start, turn in turns.items() if prompt.startswith(start)))
-                choice = {"message": {"content": f"```python\n{program}\n```"}, "finish_reason": "stop"}
+                program = next(turns[prompt])
+                choice = {"message": {"content": fenced(program)}, "finish_reason": "stop"}
                 body = json.dumps({"choices": [choice]}).encode()
                 await asyncio.sleep(delay)
                 head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
