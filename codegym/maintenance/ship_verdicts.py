@@ -28,7 +28,7 @@ SETS: dict[adaptivellm.Benchmark, tuple[str, ...]] = {
 STAND_INS = string.digits + string.ascii_letters
 
 Replies = dict[str, list[tuple[str, bool]]]
-"""By problem, each reply's program and whether its publishers say that it passed."""
+"""By problem, each reply and whether its publishers say that it passed."""
 
 
 @dataclass
@@ -59,14 +59,19 @@ class ShipVerdicts:
 def published(benchmark: adaptivellm.Benchmark) -> Replies:
     replies: Replies = defaultdict(list)
     for sample in adaptivellm.samples(benchmark):
-        program = program_in(sample.problem, sample.reply or "", Settings().extraction_version)
-        replies[sample.problem.id].append((program, sample.row["passed"]))
+        replies[sample.problem.id].append((sample.reply or "", sample.row["passed"]))
     return replies
+
+
+def programs_of(problem: Problem, replies: Replies) -> list[tuple[str, bool]]:
+    """A program may take in its starter code, which can differ between editions of a problem."""
+    version = Settings().extraction_version
+    return [(program_in(problem, reply, version), passed) for reply, passed in replies[problem.id]]
 
 
 def all_rows(executions: Executions, problems: list[Problem], replies: Replies) -> Iterator[tuple[str, Any]]:
     def job(problem: Problem) -> list[tuple[str, Any]]:
-        programs = list(dict.fromkeys(program for program, _ in replies[problem.id] if program))
+        programs = list(dict.fromkeys(program for program, _ in programs_of(problem, replies) if program))
         return [*test_rows(executions, problem, programs), *probe_rows(executions, problem, programs)]
 
     with progress("Judging", len(problems)) as advance, threads(executions.judge.workers) as pool:
@@ -98,7 +103,7 @@ def probe_rows(executions: Executions, problem: Problem, programs: list[str]) ->
 def comparison(executions: Executions, problems: list[Problem], replies: Replies) -> str:
     kinds: dict[str, Counter[str]] = defaultdict(Counter)
     for problem in problems:
-        for program, passed in replies[problem.id]:
+        for program, passed in programs_of(problem, replies):
             letters = executions.tests(problem, program).verdicts.replace("p", "") if program else None
             failure = "no code" if letters is None else letters and VERDICTS[letters[0]]
             theirs_only = f"theirs passed, ours: {failure}" if failure else ""

@@ -70,7 +70,8 @@ def test_the_named_tape_plays_on_humaneval_plus_with_no_judge(monkeypatch):
     monkeypatch.delattr(Judge, "_pool")
     with CodeGymV1Env("humaneval+", tape="adaptivellm-humaneval") as env:
         # The first has no public test, so its probes depend on how many tests are visible.
-        for problem in map(env.setup.problem, ("HumanEval/0", "HumanEval/10")):
+        # The second's starter code is not plain HumanEval's.
+        for problem in map(env.setup.problem, ("HumanEval/0", "HumanEval/115")):
             for count in {problem.shown_count(visible) for visible in ("public", 0.1, 0.5, 1.0)}:
                 children = [child for _, child in walk(env.setup.sources.showing(problem, count))]
                 assert len(children) == 50
