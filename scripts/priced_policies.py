@@ -56,11 +56,13 @@ class PricedPolicies:
     out: Path = Path("runs/priced")
     """A folder for the policies and the runs. The same command again resumes."""
     ship: Path | None = None
-    """Instead, train one policy on all four and on the packaged tape, and write it here."""
+    """Instead, train one policy on all four and the starter set's train split, and write it here."""
 
     def run(self) -> None:
         if self.ship:
-            train(self.out / "shipped", env=[*map(env_of, CONDITIONS), CodeGymV1Env()]).save(self.ship)
+            train(self.out / "shipped", env=[*map(env_of, CONDITIONS), CodeGymV1Env(split="train")]).save(
+                self.ship
+            )
             return
         results = {name: Results(name, [self._folds(name)]) for name in self.conditions}
         header = ["problems", "gpt-4o", "cascade", "learned", "ceiling", "target"]

@@ -65,7 +65,7 @@ def _profile(children: list[Child]) -> Profile:
     return Profile(
         prompt_tokens=fmean(child.attempt.prompt_tokens for child in children),
         completion_tokens=fmean(child.attempt.completion_tokens for child in children),
-        passes=rate([child.attempt.score == 1 for child in children]),
+        passes=rate([child.attempt.score == 1 for child in children if child.attempt.result != "untested"]),
         holds_up=rate([child.score == 1 for child in children if child.attempt.score == 1]),
         solves=rate([child.score == 1 for child in children]),
     )

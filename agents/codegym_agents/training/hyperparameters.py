@@ -1,6 +1,7 @@
 """What steers training. Apart from the trainer, so that `--help` needs no PyTorch."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,12 +15,14 @@ FOR_V0 = {
     "entropy": 0.05,
 }
 FOR_V1 = {
-    "steps": 400_000,
     "round_steps": 100_000,
     "learning_rate": 0.03,
     "weight_decay": 0.05,
     "entropy": 0.0002,
 }
+
+# For each env. Where tests are held out, episodes are longer and there is more to learn.
+V1_STEPS, V1_STEPS_WITH_HELD_OUT_TESTS = 400_000, 1_200_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +52,6 @@ class Hyperparameters:
                     f"{name} is {value}; it must be {'at least' if may_be_zero else 'above'} 0."
                 )
 
-    def filled(self, is_v1: bool) -> dict[str, Any]:
+    def filled(self, defaults: Mapping[str, Any]) -> dict[str, Any]:
         given = {name: value for name, value in vars(self).items() if value is not None}
-        return (FOR_V1 if is_v1 else FOR_V0) | given
+        return {**defaults, **given}

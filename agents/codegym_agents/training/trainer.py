@@ -19,7 +19,13 @@ from codegym_agents.learned import Learned
 from codegym_agents.policy_files import PolicyError
 from codegym_agents.priced.policy import PricedPolicy
 from codegym_agents.training.groups import GroupLearner
-from codegym_agents.training.hyperparameters import Hyperparameters
+from codegym_agents.training.hyperparameters import (
+    FOR_V0,
+    FOR_V1,
+    V1_STEPS,
+    V1_STEPS_WITH_HELD_OUT_TESTS,
+    Hyperparameters,
+)
 
 CHECKPOINT_VERSION = 1
 
@@ -58,7 +64,7 @@ def train(
         raise PolicyError('Training needs the "train" extra. In the checkout: pip install ".[train]"')
     from codegym_agents.training.ppo import PPOLearner  # Stable-Baselines3 is slow to import
 
-    values = hyper.filled(is_v1=False)
+    values = hyper.filled(FOR_V0)
     return rounds(
         PPOLearner(env, validation, folder, values, seed), folder, values | {"seed": seed}, keeps_best=True
     )
@@ -68,13 +74,18 @@ def train_priced(
     envs: Sequence[TreeEnv], folder: Path, hyper: Hyperparameters, seed: int = 0
 ) -> Iterator[Round]:
     """For v1. Keeps the last policy, as a few validation problems would pick among them by luck."""
-    values = hyper.filled(is_v1=True)
+    values = hyper.filled(FOR_V1 | {"steps": sum(map(_usual_steps, envs))})
     return rounds(
         GroupLearner(list(map(complete, envs)), values, seed),
         folder,
         values | {"seed": seed},
         keeps_best=False,
     )
+
+
+def _usual_steps(env: TreeEnv) -> int:
+    sources = map(env.setup.sources.of, env.setup.problems.values())
+    return V1_STEPS_WITH_HELD_OUT_TESTS if any(source.holds_out for source in sources) else V1_STEPS
 
 
 def complete(env: TreeEnv) -> TreeEnv:
