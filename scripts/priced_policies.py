@@ -29,13 +29,14 @@ class Condition(NamedTuple):
     prices: tuple[float, ...]
     target: float
     """The share of the reference's dollars at which to reach it."""
+    steps: int = 400_000
 
 
 CONDITIONS: dict[Name, Condition] = {
     "humaneval": Condition("humaneval", 1.0, (3, 10, 30, 100, 300), 0.1),
     "leetcode": Condition("leetcode", 1.0, (1, 3, 10, 30, 100), 0.4),
     "leetcode-public": Condition("leetcode", "public", (1, 3, 10, 30, 100), 0.6),
-    "humaneval+-public": Condition("humaneval+", "public", (3, 10, 30, 100, 300), 0.5),
+    "humaneval+-public": Condition("humaneval+", "public", (3, 10, 30, 100, 300), 0.5, 1_000_000),
 }
 REFERENCE, SLACK = "best-of-n@gpt-4o", 0.01
 UNSEEN_MODELS = "qwen2.5-coder-1.5b", "deepseek-coder-v2-lite", "gpt-4o"
@@ -78,8 +79,8 @@ class PricedPolicies:
         show(markdown_table(header, lines))
 
     def _folds(self, name: Name) -> Run:
-        options: dict[str, Any] = {"seeds": self.seeds, "repeats": self.repeats}
-        prices = CONDITIONS[name].prices
+        *_, prices, _, steps = CONDITIONS[name]
+        options: dict[str, Any] = {"seeds": self.seeds, "repeats": self.repeats, "steps": steps}
         return cross_validate(self.out / name, FOLDS, env=env_of(name), dollar_prices=prices, **options)
 
     def _transfers(self, at_home: "Results") -> Iterator[list[str]]:

@@ -47,7 +47,7 @@ def tape(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def policy(tape, tmp_path_factory):
-    return train(tmp_path_factory.mktemp("priced"), tape=tape, steps=200_000, **SETTINGS)
+    return train(tmp_path_factory.mktemp("priced"), tape=tape, steps=60_000, **SETTINGS)
 
 
 def outcome(policy, tape, dollar_price):

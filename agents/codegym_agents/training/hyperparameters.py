@@ -22,7 +22,7 @@ FOR_V1 = {
 }
 
 # For each env. Where tests are held out, episodes are longer and there is more to learn.
-V1_STEPS, V1_STEPS_WITH_HELD_OUT_TESTS = 400_000, 1_200_000
+V1_STEPS, V1_STEPS_WITH_HELD_OUT_TESTS = 400_000, 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
