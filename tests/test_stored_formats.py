@@ -1,12 +1,14 @@
-"""Files that format version 1 wrote. They must keep opening, so they are never written again."""
+"""Files that each format version wrote. They must keep opening, so they are never written again."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
 from codegym.cli import main
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymEnv, CodeGymV1Env
+from codegym.judge import Judge
 from codegym.study.episodes import play
 from codegym.study.run_folder import RunFolder
 from codegym_agents import agent_factory
@@ -37,3 +39,21 @@ def test_a_run_resumes_and_reports(stored, monkeypatch):
     assert main(["bench", *flags.split()]) == main(["report", "run"]) == 0
     assert episodes.read_text() == whole
     assert "The idea is to" in Path("run/report.html").read_text()
+
+
+@pytest.mark.parametrize("tape", ["sizes.tape", "sizes.jsonl.gz"])
+def test_a_tape_and_a_policy_of_format_2_play_as_they_did_with_no_judge(tmp_path, tape, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FIXTURES.with_name("v2"), tmp_path / "v2"))
+    for method in "run", "outputs":
+        monkeypatch.delattr(Judge, method)
+    played = list(map(json.loads, Path("played.jsonl").read_text().splitlines()))
+    assert {each["agent"] for each in played} == {"cascade", "vote", "policy.npz"}
+    with CodeGymV1Env(tape=tape, visible=0.2) as env:
+        for each in played:
+            row = play(env, agent_factory(each["agent"])(), "", "seats-left", each["repeat"])
+            assert [step.model for step in row.steps] == each["models"]
+            assert (row.submitted, row.score, row.dollars) == (
+                each["submitted"],
+                each["score"],
+                each["dollars"],
+            )

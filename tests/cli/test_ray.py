@@ -74,6 +74,17 @@ def test_results_are_those_of_a_local_run_though_a_node_is_killed(codegym, serve
     assert len(server.bodies) == paid
 
 
+def test_several_models_and_probes_give_the_results_of_a_local_run(codegym, server, cluster):
+    Path("prices.json").write_text('{"a": 1, "b": 2}')
+    models = "--models", "openai:a,openai:b", "--base-url", server.url, "--prices", "prices.json"
+    flags = "--problems problems.jsonl --limit 1 --budget 4 --visible 0.5 --agents cascade,vote --tape a.tape"
+    result = run_on(cluster, "bench", *models, *flags.split(), "--out", "ray")
+    assert result.returncode == 0, result.stderr
+    assert codegym("bench", *models, *flags.split(), "--out", "local", "--rejudge").status == 0
+    assert Path("ray/episodes.jsonl").read_text() == Path("local/episodes.jsonl").read_text()
+    assert {body["model"] for body in server.bodies} == {"a", "b"}
+
+
 def test_a_recording_is_that_of_a_local_run(codegym, server, cluster):
     record = "record", "--problems", "problems.jsonl", *server.flags, "--shape", "expand=2,bloat=1/repair=1"
     codegym(*record, "--tape", "local.tape", "--export", "replies.jsonl.gz", "--replies-only")

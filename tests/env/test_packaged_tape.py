@@ -12,7 +12,7 @@ from tests.toy import play_randomly
 
 @pytest.fixture
 def no_sandbox(monkeypatch):
-    for method in "run", "call":
+    for method in "run", "call", "outputs":
         monkeypatch.setattr(Judge, method, lambda *_: pytest.fail("the tape lacks an execution"))
 
 
@@ -24,11 +24,20 @@ def test_it_holds_every_reply_and_execution_within_its_shape(no_sandbox):
     assert len(list(record(env.setup))) == 76
 
 
+def test_v1s_holds_three_sizes_and_repairs_by_the_largest(no_sandbox):
+    env = gym.make("CodeGym-v1")
+    assert env.models == tuple(f"SmolLM2-{size}-Instruct" for size in ("135M", "360M", "1.7B"))
+    assert env.settings.shape == "expand=4/repair@SmolLM2-1.7B-Instruct~SmolLM2-1.7B-Instruct=1"
+    assert all(map(env.is_complete, env.problem_ids))
+    assert len(list(record(env.setup))) == 76
+
+
+@pytest.mark.parametrize("env_id", ["CodeGym-v0", "CodeGym-v1"])
 @pytest.mark.parametrize(
     "settings", [{}, {"visible": 0.5}, {"visible": 0.2, "budget": 50}, {"split": "test"}]
 )
-def test_random_agents_never_miss_on_it(no_sandbox, settings):
-    env = gym.make("CodeGym-v0", **settings)
+def test_random_agents_never_miss_on_it(no_sandbox, settings, env_id):
+    env = gym.make(env_id, **settings)
     scores = [play_randomly(env, seed)[-1][3]["score"] for seed in range(150)]
     assert 0 < sum(scores) < len(scores)
 

@@ -3,9 +3,10 @@ from dataclasses import replace
 
 import pytest
 
+from codegym import CodegymError
+from codegym.cli.options import fields_from_json
 from codegym.models import Message, ModelError, PromptTooLongError, Reply, Request, open_model
 from codegym.models.probe import probe
-from codegym.models.specs import fields_from_json
 from codegym.tape import ModelCard, Replies, Tape
 from tests.server import KEY, completion, failure, in_turn, talking_to
 
@@ -264,8 +265,8 @@ def test_our_top_p_gives_way_to_a_given_temperature():
     ],
 )
 def test_unusable_fields_are_refused(text, cause):
-    with pytest.raises(ModelError, match=cause):
-        fields_from_json(text)
+    with pytest.raises(CodegymError, match=cause):
+        open_model("openai:m", fields=fields_from_json(text))
 
 
 def test_a_named_key_is_the_only_one_sent(monkeypatch):

@@ -15,7 +15,7 @@ from codegym.search.cost import Cost
 from codegym.search.state import SUBMIT
 from codegym.tape import digest
 from codegym_agents.policy_files import PolicyError, Stored, Weights, check_sound, packed, read_policy
-from codegym_agents.priced.inputs import FEATURES, LEAST_TOLL, Market, Scene, inputs
+from codegym_agents.priced.inputs import FEATURES, LEAST_TOLL, Inputs, Market, Scene, inputs
 from codegym_agents.priced.network import Outputs, forward, weight_shapes
 from codegym_agents.priced.profiles import Profile
 
@@ -73,7 +73,8 @@ class PricedPolicy(Stored):
 
     def act(self, state: State) -> Action:
         moves, operators = self._legal_moves(state), self.origin.operators
-        outputs = self._outputs(state, moves)
+        given = self._inputs(state, moves)
+        outputs = forward(self.weights, given, np)
         logits = np.array(
             [outputs.on_nodes[0, node, op] + outputs.on_models[0, model, op] for node, model, op in moves]
         )
@@ -81,11 +82,13 @@ class PricedPolicy(Stored):
         if not moves or outputs.stop[0] > np.logaddexp.reduce(logits):
             return Action(_best(state, outputs), SUBMIT)
         node, model, operator = moves[int(logits.argmax())]
+        if given.log_toll[0, model] >= 0:  # no program repays a toll of 1, and training seldom meets one
+            return Action(_best(state, outputs), SUBMIT)
         return Action(node, f"{operators[operator]}@{state.models[model]}")
 
     def choose(self, state: State) -> int:
         """The node that it would submit now."""
-        return _best(state, self._outputs(state, []))
+        return _best(state, forward(self.weights, self._inputs(state, []), np))
 
     def to_bytes(self) -> bytes:
         return packed(2, {"origin": asdict(self.origin), "profiles": self.profiles}, self.weights)
@@ -120,7 +123,7 @@ class PricedPolicy(Stored):
             if state.allows(node, f"{operator}@{model}")
         ]
 
-    def _outputs(self, state: State, moves: list[tuple[int, int, int]]) -> Outputs:
+    def _inputs(self, state: State, moves: list[tuple[int, int, int]]) -> Inputs:
         observation, nodes, models = state.observation, state.nodes, state.models
         if "models" not in observation:
             raise PolicyError("This policy is for CodeGym-v1. Use that env, or --env v1.")
@@ -136,7 +139,7 @@ class PricedPolicy(Stored):
             # It was never trained on free samples, and should still prefer the cheaper of two equals.
             np.array([max(dollar_price, market.dearest and LEAST_TOLL / market.dearest)]),
         )
-        return forward(self.weights, inputs(scene, state.features, market, state.price_of), np)
+        return inputs(scene, state.features, market, state.price_of)
 
 
 def _statement(problem: Problem) -> str:
