@@ -62,7 +62,7 @@ class Moves:
             if (node, name) == STOP:
                 return self.stop
             operator, _, model = str(name).partition("@")
-            card = card_named(model, self.models)
+            card = card_named(model, self.models) if operator in self.operators else None
             column = self._columns.get(f"{operator}@{card.label}") if card else None
         return int(node) * self.width + column if column is not None and ROOT <= node < self.rows else None
 

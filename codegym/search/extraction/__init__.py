@@ -1,6 +1,7 @@
 """Finds the program in a model's reply. Later prompts quote it, so any change here is a new version."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from codegym.search.extraction.v1 import blocks as blocks_1
@@ -22,6 +23,7 @@ EXTRACTORS = {
 }
 
 
+@lru_cache(maxsize=128)  # a strong model often repeats a reply word for word
 def extract_program(
     reply: str, function: str = "", head: str = "", version: int = max(EXTRACTORS), preamble: str = ""
 ) -> str:
