@@ -33,14 +33,10 @@ def make_vector_env(
     if not isinstance(num_envs, int | np.integer) or num_envs < 1:
         raise SettingsError(f"num_envs is {num_envs!r}; it must be an integer from 1.")
     env, mode = CodeGymV1Env(**arguments), AutoresetMode(autoreset_mode)
-    if is_complete(env) and env.submit_rule in SUBMIT_RULES.values() and env.render_mode is None:
+    is_replay = not env.setup.sources.is_live and all(map(env.is_complete, env.problem_ids))
+    if is_replay and env.submit_rule in SUBMIT_RULES.values() and env.render_mode is None:
         return CodeGymVectorEnv(env, num_envs, mode)
     return SyncVectorEnv([partial(env.on, env.problem_ids)] * num_envs, autoreset_mode=mode)
-
-
-def is_complete(env: TreeEnv) -> bool:
-    sources = env.setup.sources
-    return not sources.is_live and all(map(sources.is_complete, env.setup.problems.values()))
 
 
 def catalogue_of(env: TreeEnv) -> Catalogue:

@@ -102,10 +102,9 @@ def cross_validate(
         if seeds < 1:
             raise SettingsError(f"seeds is {seeds}; it must be at least 1.")
         fold_of = folds_of(whole, folds)
-        market = Market(
-            {card.label: card.price for card in whole.setup.models}, measure(trainer.complete(whole))
-        )
-        prices = dollar_prices or round_prices(market.dearest)
+        trainer.complete(whole)
+        offered = {card.label: card.price for card in whole.setup.models}
+        prices = dollar_prices or round_prices(Market(offered, measure(whole)).dearest)
 
         def trained(fold: int, later: int) -> PricedPolicy:
             own = folder / (f"fold-{fold}" + f"-seed-{seed + later}" * bool(later))

@@ -89,8 +89,7 @@ def _usual_steps(env: TreeEnv) -> int:
 
 
 def complete(env: TreeEnv) -> TreeEnv:
-    sources = env.setup.sources
-    if not env.setup.rules.agent_submits or not all(map(sources.is_complete, env.setup.problems.values())):
+    if not env.setup.rules.agent_submits or not all(map(env.is_complete, env.problem_ids)):
         raise PolicyError(
             "Training on v1 replays a complete tape. Import samples, or run `codegym record` with a --shape, "
             "and give that --tape with no live model."
