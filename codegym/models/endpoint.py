@@ -5,30 +5,32 @@ import logging
 import math
 import os
 import re
+import ssl
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from typing import Any, cast
 from urllib.parse import urlsplit
 
-import openai
+import httpx2
 import tenacity
 
 from codegym.models.completions import error_in
 from codegym.models.faults import LATER, RESUME, BusyError, Fault, FullCacheError, PassingError, RefusedError
 from codegym.models.protocol import ModelError
+from codegym.models.waits import Waits
 
 log = logging.getLogger(__name__)
 
+OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
+BILLING_VARIABLES = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 CONNECT_SECONDS = 4
 REPLY_SECONDS = 600
-SLOW_SECONDS = 30
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 300
-# A client is slow to make, but it polls all its connections, under one lock, for each request.
-REQUESTS_PER_CLIENT = 8
 RETRIES = 7
 TIMEOUT_RETRIES = 2
 # Until a server has answered once, a fault more likely means a wrong address than an outage.
@@ -55,11 +57,12 @@ class Endpoint:
             if not key_variable.isidentifier():  # it may be the key itself, so it is not quoted
                 raise ModelError("The key variable must be the name of an environment variable, like MY_KEY.")
             self._key()
-        self._idle: dict[int, list[openai.OpenAI]] = {}
-        self._lock = threading.Lock()
+        base = httpx2.URL(self.base_url or OPENAI_URL)
+        self._url = base.copy_with(path=f"{base.path.rstrip('/')}/chat/completions")
+        self._idle: dict[int, list[httpx2.Client]] = {}
         self._one_at_a_time = threading.Lock()
         self._has_answered = False
-        self._longest_wait = 0.0
+        self._waits = Waits(self.address, self.timeout)
 
     def post(self, body: dict[str, Any]) -> dict[str, Any]:
         """The server's answer as plain data, since few servers keep to the whole schema."""
@@ -85,27 +88,26 @@ class Endpoint:
         return type(self), (self.base_url, self.key_variable, self.timeout)
 
     def _post_once(self, body: dict[str, Any]) -> dict[str, Any]:
+        authorization = {"Authorization": f"Bearer {self._key() or 'none'}"}
         try:
-            with self._client() as client, self._announcing_waits():
-                text = client.post("/chat/completions", body=body, cast_to=str)
-        except openai.APIStatusError as error:
-            fault = Fault.read(error.status_code, error.body, error.response.headers.get("retry-after", ""))
-            raise self._explained(fault, body["model"]) from None
-        except openai.APIConnectionError as error:
+            with self._client() as client, self._waits.watched():
+                response = client.post(self._url, json=body, headers=authorization)
+        except httpx2.RequestError as error:
             raise self._unreached(error) from None
-        answer = self._parsed(text)
+        if not response.is_success:
+            retry_after = response.headers.get("retry-after", "")
+            fault = Fault.read(response.status_code, _json_or_text(response.text), retry_after)
+            raise self._explained(fault, body["model"])
+        answer = self._parsed(response.text)
         self._has_answered = True
         if inner := error_in(answer):
             raise self._explained(Fault.read(200, inner), body["model"])
         return answer
 
     def _parsed(self, text: str) -> dict[str, Any]:
-        try:
-            match json.loads(text):
-                case dict(answer) | [{"error": _} as answer]:
-                    return dict(answer)
-        except (ValueError, RecursionError):
-            pass
+        match _json_or_text(text):
+            case dict(answer) | [{"error": _} as answer]:
+                return dict(answer)
         if self._has_answered or text.lstrip().startswith("{"):
             raise PassingError(f"{self.address} gave a broken answer ({self._excerpt(text)}).", LATER)
         raise ModelError(
@@ -128,15 +130,13 @@ class Endpoint:
             return RefusedError(said, advice, fault)
         return kind(f"{said} {advice}")
 
-    def _unreached(self, error: openai.APIConnectionError) -> PassingError:
-        # By name, since the openai package has changed its HTTP library between versions.
-        if type(error.__cause__).__name__ == "ReadTimeout":
+    def _unreached(self, error: httpx2.RequestError) -> PassingError:
+        if isinstance(error, httpx2.ReadTimeout):
             return TimedOutError(
                 f"{self.address} sent nothing for {self.timeout:g} s.",
                 f"Raise --timeout or lower --concurrency, {RESUME}",
             )
-        cause = self._excerpt(str(error.__cause__ or error))
-        return PassingError(f"Cannot reach {self.address} ({cause}).", LATER)
+        return PassingError(f"Cannot reach {self.address} ({self._excerpt(str(error))}).", LATER)
 
     def _is_there(self, error: PassingError) -> bool:
         return (
@@ -156,38 +156,18 @@ class Endpoint:
         raise ModelError(f"{error.said} {advice}") from None
 
     @contextmanager
-    def _announcing_waits(self) -> Iterator[None]:
-        """Speaks only of a wait twice as long as the last that it spoke of, so a slow server is no flood."""
-        answered = threading.Event()
-
-        def watch() -> None:
-            waited = 0.0
-            while not answered.wait(pause := waited or SLOW_SECONDS):
-                waited += pause
-                with self._lock:
-                    is_news, self._longest_wait = waited > self._longest_wait, max(waited, self._longest_wait)
-                if is_news:
-                    message = "A request has waited %g s for %s. It is given up at --timeout %g."
-                    log.warning(message, waited, self.address, self.timeout)
-
-        threading.Thread(target=watch, daemon=True).start()
-        try:
-            yield
-        finally:
-            answered.set()
-
-    @contextmanager
-    def _client(self) -> Iterator[openai.OpenAI]:
-        key = self._key()
+    def _client(self) -> Iterator[httpx2.Client]:
+        """One for each request in flight: a shared one would poll all its connections for every request."""
         idle = self._idle.setdefault(os.getpid(), [])  # a forked worker must not share its parent's sockets
-        with self._lock:
-            if not idle:
-                timeout = openai.Timeout(self.timeout, connect=CONNECT_SECONDS)
-                new = openai.OpenAI(
-                    api_key=key or "none", base_url=self.base_url, timeout=timeout, max_retries=0
-                )
-                idle += [new] * REQUESTS_PER_CLIENT
+        try:
             client = idle.pop()
+        except IndexError:
+            client = httpx2.Client(
+                headers={"Accept": "application/json", **_headers_from_environment()},
+                timeout=httpx2.Timeout(self.timeout, connect=CONNECT_SECONDS),
+                verify=_certificates(),
+                follow_redirects=True,
+            )
         try:
             yield client
         finally:
@@ -210,6 +190,26 @@ class Endpoint:
         return " ".join(text.split())[:300].rstrip(".")
 
 
+def _headers_from_environment() -> dict[str, str]:
+    """The variables that OpenAI's own clients read."""
+    billing = {name: os.environ[each] for name, each in BILLING_VARIABLES.items() if os.environ.get(each)}
+    lines = (line.partition(":") for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
+    return billing | {name.strip(): value.strip() for name, colon, value in lines if colon}
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    """Loading them is all that makes a client slow to make."""
+    return httpx2.create_ssl_context()
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text.strip()
+
+
 def _error(state: tenacity.RetryCallState) -> PassingError:
     return cast(PassingError, state.outcome and state.outcome.exception())
 
@@ -223,8 +223,10 @@ def _announce_retry(state: tenacity.RetryCallState) -> None:
 def _without_secrets(url: str) -> str:
     try:
         parts = urlsplit(url)
-        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
+        is_valid = (
+            parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and httpx2.URL(url)
+        )
+    except (ValueError, httpx2.InvalidURL):
         is_valid = False
     if not is_valid or not url.isprintable() or " " in url:
         raise ModelError("The base URL is not a web address. Write it like http://127.0.0.1:8000/v1.")

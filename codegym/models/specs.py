@@ -39,7 +39,7 @@ def open_model(
         return model
     kind, _, name = model.partition(":")
     if kind == "openai" and name:
-        # The openai package is slow to import.
+        # A replay need not wait for an HTTP client to import.
         from codegym.models.endpoint import Endpoint
         from codegym.models.openai import OpenAIModel
 

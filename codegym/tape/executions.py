@@ -10,6 +10,7 @@ from codegym.problems.problem import Probe
 from codegym.tape.claims import among_threads
 from codegym.tape.store import ReadOnlyError, Tape, digest
 
+RECENT_ROWS = 256
 LETTERS = {verdict: verdict.value[0] for verdict in Verdict}
 VERDICTS = {letter: verdict for verdict, letter in LETTERS.items()}
 
@@ -44,6 +45,7 @@ class Executions:
     def __init__(self, tape: Tape, judge: Judge, shipped: Tape | None = None) -> None:
         self.tape, self.judge, self.shipped = tape, judge, shipped
         self._rejudged: dict[str, bool] | None = None
+        self._recent: dict[str, Any] = {}
 
     def tests(self, problem: Problem, program: str, all_outputs: bool = False) -> Judged:
         """On every test, the held-out ones included."""
@@ -92,20 +94,29 @@ class Executions:
 
     def rejudge(self) -> dict[str, bool]:
         """From now on, runs each execution again when first needed. The result says which changed."""
-        self._rejudged, self.shipped = {}, None
+        self._rejudged, self._recent, self.shipped = {}, {}, None
         return self._rejudged
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
+    def _stored(self, key: str) -> Any:
+        """Models repeat programs, and a busy run's threads queue for the tape, so the row is kept at hand."""
+        if len(self._recent) >= RECENT_ROWS:
+            self._recent.clear()
+        row = (self.shipped and self.shipped.get("executions", key)) or self.tape.get("executions", key)
+        self._recent[key] = row
+        return row
+
     def _result(self, key: str, run: Callable[[], Any], read: Callable[[Any], Any] = list) -> Any:
         """`read` gives None for a row that will not do."""
         with among_threads(id(self), [key]):
-            row = (self.shipped and self.shipped.get("executions", key)) or self.tape.get("executions", key)
+            row = self._recent.get(key) or self._stored(key)
             with self.tape.reading():
                 known = None if row is None else read(row)
             if known is not None and (self._rejudged is None or key in self._rejudged):
                 return known
+            self._recent.pop(key, None)
             fresh = run()
             if self._rejudged is not None:
                 self._rejudged[key] = row is not None and known != read(fresh)

@@ -12,6 +12,9 @@ from codegym.tape.store import Tape, TapeError, digest
 # What a server may refuse of a request's sampling. A reply is kept under the request that was really sent.
 REFUSALS = (), ("temperature",), ("top_p",), ("temperature", "top_p")
 
+Pools = dict[tuple[str, ...], str]
+"""By what was refused, how the keys of one request's replies begin."""
+
 
 class TapeMissError(TapeError):
     """The tape lacks a reply, and no model is attached to give it."""
@@ -61,27 +64,19 @@ class Replies:
         )
 
     def draw(self, request: Request, stream: int, indices: Sequence[int], after: str = "") -> list[Reply]:
-        pools: dict[tuple[str, ...], str] = {}
-
-        def key(index: int, refused: tuple[str, ...] = ()) -> str:
-            if refused not in pools:
-                pools[refused] = self.key(request, after, refused)
-            return f"{pools[refused]}/{stream}/{index}"
-
-        def recorded(index: int) -> Any:
-            return next(filter(None, (self.tape.get("replies", key(index, each)) for each in REFUSALS)), None)
-
+        pools = self._pools(request, stream, after)
         earlier_failure = self._failure
-        with among_threads(self.tape.path or id(self.tape), map(key, indices)):
-            rows = {index: recorded(index) for index in indices}
-            if None in rows.values():
+        with among_threads(self.tape.path or id(self.tape), (f"{pools[()]}/{index}" for index in indices)):
+            # Once it is recording, most draws miss, and one look under the claim will do.
+            rows = {} if self.new_count else self._recorded(pools, indices)
+            if missing := [index for index in indices if index not in rows]:
                 self._check_can_record()
-                with self.tape.claimed(key(index) for index in indices if not rows[index]):
-                    rows = {index: rows[index] or recorded(index) for index in indices}
-                    while missing := [index for index in indices if not rows[index]]:
+                with self.tape.claimed(f"{pools[()]}/{index}" for index in missing):
+                    rows |= self._recorded(pools, missing)
+                    while missing := [index for index in indices if index not in rows]:
                         if self._failure is not earlier_failure:  # or each that waited sits out the outage
                             raise ModelError(str(self._failure))
-                        rows |= self._record(request, missing, key)
+                        rows |= self._record(request, missing, pools)
         with self.tape.reading():
             return [reply_from(rows[index]) for index in indices]
 
@@ -93,14 +88,21 @@ class Replies:
             self._is_remembered = True
 
     def holds(self, request: Request, stream: int, after: str = "") -> bool:
-        keys = (f"{self.key(request, after, refused)}/{stream}/0" for refused in REFUSALS)
-        return any(self.tape.get("replies", key) for key in keys)
+        return bool(self._recorded(self._pools(request, stream, after), [0]))
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # a forked env draws from the same pools
 
     def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         return type(self), (self.tape, self.card, self.model, self.settings)
+
+    def _pools(self, request: Request, stream: int, after: str) -> Pools:
+        return {refused: f"{self.key(request, after, refused)}/{stream}" for refused in REFUSALS}
+
+    def _recorded(self, pools: Pools, indices: Sequence[int]) -> dict[int, Any]:
+        keys = {f"{pool}/{index}": index for pool in reversed(pools.values()) for index in indices}
+        rows = self.tape.get_many("replies", list(keys))
+        return {index: rows[key] for key, index in keys.items() if key in rows}
 
     def _check_can_record(self) -> None:
         if self.model is None:
@@ -112,9 +114,7 @@ class Replies:
             self.tape.check_writable()
             self._is_writable = True
 
-    def _record(
-        self, request: Request, indices: list[int], key: Callable[[int, tuple[str, ...]], str]
-    ) -> dict[int, Any]:
+    def _record(self, request: Request, indices: list[int], pools: Pools) -> dict[int, Any]:
         assert self.model is not None
         if self.before_paying:
             self.before_paying()
@@ -131,7 +131,7 @@ class Replies:
             self.tape.replace("meta", *self.card.row)
             self.tape.add("meta", "settings", self.settings)
         rows = {
-            index: self.tape.add("replies", key(index, tuple(sorted(reply.refused))), row_of(reply))
+            index: self.tape.add("replies", f"{pools[tuple(sorted(reply.refused))]}/{index}", row_of(reply))
             for index, reply in zip(indices, replies, strict=False)
         }
         with self._guard:

@@ -7,8 +7,10 @@ import os
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
@@ -31,6 +33,13 @@ class TapeError(CodegymError):
 
 class ReadOnlyError(TapeError):
     """The tape's file or folder cannot be written."""
+
+
+@dataclass(eq=False)
+class _Addition:
+    key: str
+    value: str
+    surely_stands: bool = False
 
 
 def digest(*parts: object) -> str:
@@ -60,7 +69,6 @@ class Tape:
 
     def __init__(self, path: str | os.PathLike[str] | None = None, *, create: bool = False) -> None:
         self.path = None if path is None else Path(path).expanduser().absolute()
-        self._unwritten: list[Row] = []
         self._disconnect()
         if self.path and not self.path.is_file() and (self.is_export or not create):
             raise TapeError(f"There is no tape at {path}. Check the path, or give a model to record one.")
@@ -83,19 +91,28 @@ class Tape:
             row = database.execute(f"SELECT value FROM {table} WHERE key = ?", (key,)).fetchone()
             return None if row is None else json.loads(row[0])
 
+    def get_many(self, table: Table, keys: Sequence[str]) -> dict[str, Any]:
+        """The values of those keys that have one."""
+        query = f"SELECT key, value FROM {table} WHERE key IN (SELECT value FROM json_each(?))"
+        with self._database() as database:
+            return {key: json.loads(value) for key, value in database.execute(query, (json.dumps(keys),))}
+
     def add(self, table: Table, key: str, value: object) -> Any:
         """Stores the value unless the key has one, and returns the value that stands."""
-        self._unwritten.append(row := (table, key, json.dumps(value)))
+        waiting = self._unwritten[table]
+        waiting.append(ours := _Addition(key, json.dumps(value)))
         with self._database() as database:
             # A commit waits for the disk, so each takes along the rows of the threads that queue behind it.
-            if row in (rows := self._unwritten.copy()):
+            if ours in (batch := waiting.copy()):
                 try:
-                    _write(database, rows)
+                    are_new = self._insert(database, table, batch)
                 except sqlite3.Error:
-                    self._unwritten.remove(row)
+                    waiting.remove(ours)
                     raise
-                del self._unwritten[: len(rows)]
-            return self.get(table, key)
+                for each in batch:
+                    each.surely_stands = are_new
+                del waiting[: len(batch)]
+        return json.loads(ours.value) if ours.surely_stands else self.get(table, key)
 
     def replace(self, table: Table, key: str, value: object) -> None:
         self.write(replaced=[(table, key, json.dumps(value))])
@@ -115,7 +132,7 @@ class Tape:
         with ExitStack() as stack:
             if self.path:
                 try:
-                    stack.enter_context(among_processes(Path(f"{self.path.resolve()}-claims"), keys))
+                    stack.enter_context(among_processes(self._claims, keys))
                 except OSError as error:
                     raise self._unusable(error) from error
             yield
@@ -175,12 +192,27 @@ class Tape:
 
     def __setstate__(self, state: tuple[Path | None, list[Row]]) -> None:
         self.path, rows = state
-        self._unwritten = []
         self._disconnect()
         if rows:
             self.write(rows)
 
+    @cached_property
+    def _claims(self) -> Path:
+        assert self.path
+        return Path(f"{self.path.resolve()}-claims")
+
+    def _insert(self, database: sqlite3.Connection, table: Table, batch: list[_Addition]) -> bool:
+        """Whether all the keys were new. It is one statement, since each lets the other threads cut in."""
+        if not self._is_upgraded:
+            _write(database, ())
+            self._is_upgraded = True
+        statement = f"INSERT OR IGNORE INTO {table} VALUES {', '.join(['(?, ?)'] * len(batch))}"
+        parameters = [text for each in batch for text in (each.key, each.value)]
+        return database.execute(statement, parameters).rowcount == len(batch)
+
     def _disconnect(self) -> None:
+        self._unwritten: dict[Table, list[_Addition]] = {table: [] for table in TABLES}
+        self._is_upgraded = False
         self._connection = None
         self._lock = threading.RLock()
         self._pid = os.getpid()

@@ -45,7 +45,7 @@ def test_random_agents_never_miss_on_it(no_sandbox, settings, env_id):
 def test_bench_says_whose_replay_it_is_and_imports_no_model_library():
     script = (
         "import sys; from codegym.cli import main; main(['bench', '--limit', '12']);"
-        "assert not {'torch', 'openai', 'ctranslate2', 'transformers'} & set(sys.modules)"
+        "assert not {'torch', 'httpx2', 'ctranslate2', 'transformers'} & set(sys.modules)"
     )
     out = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
     assert out.startswith("A replay of local:HuggingFaceTB/SmolLM2-360M-Instruct")

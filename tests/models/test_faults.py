@@ -105,7 +105,7 @@ def test_a_malformed_address_is_refused(url):
 def test_a_missing_key_is_named_before_any_connection(monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
-    monkeypatch.setattr(endpoint.openai, "OpenAI", lambda **_: pytest.fail("a client was made"))
+    monkeypatch.setattr(endpoint.httpx2, "Client", lambda **_: pytest.fail("a client was made"))
     with pytest.raises(ModelError, match="OPENAI_API_KEY is not set"):
         open_model("openai:m").sample(REQUEST, 1)
 
@@ -182,7 +182,7 @@ def test_requests_that_filled_the_cache_together_go_again_one_at_a_time():
 
 
 def test_a_hung_request_is_spoken_of_and_given_up(monkeypatch, caplog):
-    monkeypatch.setattr(endpoint, "SLOW_SECONDS", 0.01)
+    monkeypatch.setattr("codegym.models.waits.SLOW_SECONDS", 0.01)
     released = threading.Event()
     with talking_to(lambda body: released.wait() and HANG_UP, timeout=0.15) as (model, _):
         with pytest.raises(ModelError, match=r"sent nothing for 0\.15 s\. Raise --timeout"):
