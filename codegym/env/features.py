@@ -86,12 +86,11 @@ class Features:
         )
 
     def parts(self, flat: NDArray[np.float32]) -> Observation:
-        """Views of one flat observation, or of a row of them for each episode."""
-        lead, shapes = flat.shape[:-1], self.shapes
-        parts = {"global": flat[..., : self.models_start]}
+        """Views of a flat observation."""
+        parts = {"global": flat[: self.models_start]}
         if self.model:
-            parts["models"] = flat[..., self.models_start : self.nodes_start].reshape(lead + shapes["models"])
-        parts["nodes"] = flat[..., self.nodes_start :].reshape(lead + shapes["nodes"])
+            parts["models"] = flat[self.models_start : self.nodes_start].reshape(self.shapes["models"])
+        parts["nodes"] = flat[self.nodes_start :].reshape(self.shapes["nodes"])
         return parts
 
     def _blank(self, rules: Rules) -> NDArray[np.float32]:

@@ -140,9 +140,11 @@ class CodeGymVectorEnv(VectorEnv[Observation, Ints, NDArray[Any]]):
             generator = self._generators.get(episode) or np.random.default_rng()
             self._generators[episode], self._luck_used[episode] = generator, 0
             generator.random(out=self._luck[episode])
-        luck = self._luck[episodes, self._luck_used[episodes]]
-        self._luck_used[episodes] += 1
-        problems, orders = (luck * [len(self.single_env.problem_ids), PRIME]).astype(np.int64).T
+        used = self._luck_used[episodes]
+        self._luck_used[episodes] = used + 1
+        for_problem, for_order = self._luck.reshape(-1, 2).take(episodes * EPISODES_DRAWN_AHEAD + used, 0).T
+        problems = (for_problem * len(self.single_env.problem_ids)).astype(np.int64)
+        orders = (for_order * PRIME).astype(np.int64)
         if problem is not None:
             problems[:] = problem
         if repeat is not None:
@@ -153,19 +155,20 @@ class CodeGymVectorEnv(VectorEnv[Observation, Ints, NDArray[Any]]):
 
     def _info(self, masked: Flags, has_info: Flags) -> Info:
         batch, catalogue, is_over = self._batch, self._batch.catalogue, self._batch.is_over
-        score, visible = batch.of_submitted(catalogue.score), batch.of_submitted(catalogue.visible_score)
+        submissions = batch.submissions()
+        score, visible = catalogue.score[submissions], catalogue.visible_score[submissions]
         info = {
-            "action_mask": batch.legal.astype(np.int8),
+            "action_mask": batch.legal.view(np.int8).copy(),
             "problem": batch.problem.copy(),
             "held_out": catalogue.holds_out[batch.problem],
             "masked": masked,
             "rollouts": batch.size - 1,
             **{name: column.copy() for name, column in batch.spent._asdict().items()},
-            "visible_score": np.where(is_over, visible, batch.values[:, ROOT]),
+            "visible_score": np.where(is_over, visible, batch.values[ROOT]),
             "submitted": batch.submitted.copy(),
             "ending": is_over * batch.rules.ending(batch.reason),
             "score": score,
-            "best_score": is_over * catalogue.score[batch.contents].max(1),
+            "best_score": is_over * batch.best_score,
             "is_success": score == 1,
         }
         return info | {f"_{name}": has_info.copy() for name in info}

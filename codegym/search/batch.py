@@ -1,4 +1,8 @@
-"""Many episodes at once, as arrays with a row for each, under the same rules as one."""
+"""Many episodes at once, as arrays, under the same rules as one.
+
+Trees are by node and then episode, since NumPy is slow along a short last axis. They are read and written
+with `take` and `put` at a flat *slot*, which is several times faster than a pair of indices.
+"""
 
 from typing import Any, NamedTuple
 
@@ -7,8 +11,8 @@ from numpy.typing import NDArray
 
 from codegym.search.catalogue import Catalogue, Ints
 from codegym.search.cost import Budget, Cost
-from codegym.search.draws import dice
-from codegym.search.rules import MASKED_UNITS, Rules
+from codegym.search.draws import PRIME, dice
+from codegym.search.rules import MASKED_UNITS, RUNNING, Rules
 from codegym.search.state import ROOT
 
 Flags = NDArray[np.bool_]
@@ -24,6 +28,8 @@ class Grown(NamedTuple):
     parents: Ints
     children: Ints
     """Their numbers in the catalogue."""
+    above: Ints
+    """The slots of all their ancestors."""
 
 
 class Batch:
@@ -31,123 +37,149 @@ class Batch:
 
     def __init__(self, catalogue: Catalogue, rules: Rules, count: int, votes: bool = False) -> None:
         self.catalogue, self.rules, self.moves, self._votes = catalogue, rules, rules.moves, votes
-        rows, moves = self.moves.rows, len(self.moves.table)
-        self._units = np.array(rules.units)
-        self.every = np.arange(count)
+        self.count, self.every, self._units = count, np.arange(count), np.array(rules.units)
         self.problem, self._order, self.size, self.reason, self.submitted = np.zeros((5, count), np.int64)
         self.is_over, self.has_move = np.ones((2, count), bool)
         self.spent = Cost(*(np.zeros(count, type(zero)) for zero in Cost()))
         self.left = Budget(np.zeros(count, np.int64), np.zeros(count))
-        # The trees. Rows of nodes that are not made yet hold the root's contents.
-        self.contents, self.parents, self.visits, self._replies = np.zeros((4, count, rows), np.int64)
-        self.values = np.zeros((count, rows))
-        self._drawn_from = np.zeros((count, rows), np.int32)
-        self._pools, self._tries_left = np.zeros((2, count, rows, moves), np.int32)
+        self.best_score = np.zeros(count)
+        # The trees. Nodes that are not made yet hold the root's contents, and come from no pool.
+        trees = self.moves.rows, count
+        self.contents, self._parents, self.visits, self._drawn_from, self._replies = np.zeros(
+            (5, *trees), np.int64
+        )
+        self.values = np.zeros(trees)
+        # By episode and action. A node's submission, like `stop`, has one try and no pool.
+        self._pools, self._tries_left = np.zeros((2, count, self.moves.count), np.int32)
         self.legal = np.zeros((count, self.moves.count), bool)
+        self._tabulate_actions()
 
     def begin(self, episodes: Ints, problems: Ints, orders: Ints) -> None:
-        roots = self.catalogue.roots[problems]
-        self.problem[episodes], self._order[episodes], self.contents[episodes] = (
-            problems,
-            orders,
-            roots[:, None],
-        )
-        self.size[episodes], self.submitted[episodes], self.is_over[episodes] = 1, -1, False
-        for column in *self.spent, self.visits, self.values, self._drawn_from, self._pools, self._tries_left:
-            column[episodes] = 0
-        self.parents[episodes] = -1
+        self.problem[episodes], self._order[episodes] = problems, orders
+        self.size[episodes], self.submitted[episodes], self.reason[episodes] = 1, -1, RUNNING
+        self.is_over[episodes], self.has_move[episodes] = False, True
         self.left.units[episodes], self.left.tokens[episodes] = self.rules.budget
-        self._pools[episodes, ROOT] = self.catalogue.pool[roots]
-        self._tries_left[episodes, ROOT] = self.catalogue.tries[roots]
-        self._settle(episodes)
+        for column in *self.spent, self.best_score, self.visits[ROOT], self.values[ROOT]:
+            column[episodes] = 0
+        self.contents[:, episodes], self._drawn_from[:, episodes] = self.catalogue.roots[problems], 0
+        self._pools[episodes] = self._first_pools.take(problems, 0)
+        self._tries_left[episodes] = tries = self._first_tries.take(problems, 0)
+        self.legal[episodes] = (tries > 0) & self._affordable[self._purse(self.rules.budget)]
 
     def step(self, actions: Ints) -> tuple[Grown, Flags]:
         """Also gives which actions were masked. Episodes that are over take no notice of theirs."""
         moves, running = self.moves, ~self.is_over
-        is_legal = self.legal[self.every, actions]
+        is_legal = self.legal.take(self.every * moves.count + actions)
         nodes, columns = moves.place(actions)
         masked = running & ~is_legal
         submits = running & is_legal & (columns == moves.submit_column)
-        stops = running & (actions == moves.stop) | masked & ~self.has_move
-        [growing] = (running & is_legal & ~submits & ~stops).nonzero()
+        ends = submits | running & (actions == moves.stop) | masked & ~self.has_move
+        goes_on = running & ~ends
+        [growing] = (goes_on & is_legal).nonzero()
 
         self.left.units[masked & self.has_move] -= MASKED_UNITS
-        self.submitted[submits] = nodes[submits]
+        np.copyto(self.submitted, nodes, where=submits)
         grown = self._grow(growing, nodes[growing], columns[growing])
-        self._settle((running & ~submits & ~stops).nonzero()[0])
-        self._end((submits | stops).nonzero()[0])
+        self._settle(goes_on.nonzero()[0])
+        unasked = self.rules.ends_unasked(self.reason, self.catalogue.holds_out[self.problem])
+        self._end((ends | goes_on & unasked).nonzero()[0])
         return grown, masked
 
-    def of_submitted(self, column: NDArray[Any]) -> NDArray[Any]:
-        """A column of the catalogue for each episode's submission, or for its root until then."""
-        return column[self.contents[self.every, np.maximum(self.submitted, ROOT)]]
+    def submissions(self) -> Ints:
+        """The catalogue's number for each episode's submission, or for its root until then."""
+        return self.contents.take(self._slots(self.every, np.maximum(self.submitted, ROOT)))
 
     def earned(self) -> NDArray[np.float64]:
-        score = self.of_submitted(self.catalogue.score)
-        return np.asarray(self.rules.earned(self.is_over, score, self.values[:, ROOT], self.spent))
+        score = self.catalogue.score[self.submissions()]
+        return np.asarray(self.rules.earned(self.is_over, score, self.values[ROOT], self.spent))
+
+    def _tabulate_actions(self) -> None:
+        catalogue, moves, width = self.catalogue, self.moves, len(self.moves.table)
+        self._first_pools, self._first_tries = np.zeros((2, len(catalogue.roots), moves.count), np.int32)
+        self._first_pools[:, :width] = catalogue.pool[catalogue.roots]
+        self._first_tries[:, :width] = catalogue.tries[catalogue.roots]
+        self._first_tries[:, [moves.submit_column, moves.stop]] = 1
+        self._opens = catalogue.tries.any(1)
+        units = np.append(np.tile([*self._units, 0], moves.rows), 0)
+        self._affordable = units <= np.arange(self.rules.most_units + 1)[:, None]
+        self._is_move = units > 0
+
+    def _purse(self, left: Budget) -> Any:
+        """The row of `_affordable` for what is left."""
+        return np.minimum(left.units, self.rules.most_units) * left.affords(1)
+
+    def _slots(self, episodes: Ints, nodes: Ints) -> Ints:
+        return nodes * self.count + episodes
 
     def _grow(self, episodes: Ints, parents: Ints, moves: Ints) -> Grown:
-        catalogue, nodes, above = self.catalogue, self.size[episodes], self.contents[episodes, parents]
-        pools = catalogue.pool[above, moves].astype(np.int32)
-        replies = self._draw(
-            episodes, pools, catalogue.pool_number[above, moves], catalogue.size[above, moves]
-        )
-        children = catalogue.first[above, moves] + replies
+        catalogue, nodes, above = self.catalogue, self.size[episodes], self._slots(episodes, parents)
+        openings = self.contents.take(above) * len(self._units) + moves
+        pools = catalogue.pool.take(openings)
+        replies = self._draw(episodes, pools, openings)
+        children = catalogue.first.take(openings) + replies
 
         cost = Cost(*(column[children] for column in catalogue.cost))
         for total, more in zip(self.spent, cost, strict=True):
             total[episodes] += more
-        self.left.units[episodes], self.left.tokens[episodes] = self._left(episodes).after(
-            self._units[moves], cost.tokens
-        )
-        self.size[episodes] += 1
-        made = episodes, nodes
-        self.contents[made], self.parents[made], self.visits[made] = children, parents, 1
-        self._drawn_from[made], self._replies[made] = pools, replies
-        self.values[made] = scores = catalogue.visible_score[children]
-        self._back_propagate(episodes, parents, scores)
+        left = self._left(episodes).after(self._units[moves], cost.tokens)
+        self.left.units[episodes], self.left.tokens[episodes] = left
+        self.size[episodes] = nodes + 1
+        self.best_score[episodes] = np.maximum(self.best_score[episodes], catalogue.score[children])
 
-        just_drawn = np.full(len(self.every), -1, np.int32)
-        just_drawn[episodes] = pools
-        self._tries_left -= self._pools == just_drawn[:, None, None]
-        [opens] = catalogue.tries[children].any(1).nonzero()
-        self._open(episodes[opens], nodes[opens], children[opens])
-        return Grown(episodes, nodes, parents, children)
+        made, scores = self._slots(episodes, nodes), catalogue.visible_score[children]
+        self.contents.put(made, children)
+        self._parents.put(made, above)
+        self.visits.put(made, 1)
+        self.values.put(made, scores)
+        self._drawn_from.put(made, pools)
+        self._replies.put(made, replies)
+        self._count_tries(episodes, nodes, pools, children)
+        return Grown(episodes, nodes, parents, children, self._back_propagate(above, scores))
 
-    def _draw(self, episodes: Ints, pools: NDArray[np.int32], numbers: Ints, sizes: Ints) -> Ints:
+    def _draw(self, episodes: Ints, pools: Ints, openings: Ints) -> Ints:
         """As `Draws.next_of` does."""
-        rows, nodes = (self._drawn_from[episodes] == pools[:, None]).nonzero()
-        drawn, orders = np.bincount(rows, minlength=len(episodes)), self._order[episodes]
-        widest = int(sizes.max(initial=1))
-        unused = np.arange(widest + 1) < sizes[:, None]
-        unused[rows, np.minimum(self._replies[episodes[rows], nodes], widest)] = False
-        choice = dice(orders, numbers, drawn) % np.maximum(unused.sum(1), 1)
-        shuffled = (unused.cumsum(1) > choice[:, None]).argmax(1)
-        return np.where((orders == AS_RECORDED) | (sizes <= np.maximum(drawn, 1)), drawn, shuffled)
+        is_sibling, orders = self._drawn_from.take(episodes, 1) == pools, self._order[episodes]
+        drawn, sizes = is_sibling.sum(0), self.catalogue.size.take(openings)
+        # The choice is among the unused replies, so it moves past each used one that is not above it.
+        [again], unused = drawn.nonzero(), sizes.copy()
+        replies = self._replies.take(episodes[again], 1)
+        is_used = is_sibling.take(again, 1) & (replies < sizes[again])  # another move may go further
+        unused[again] -= is_used.sum(0)
+        choice = dice(orders, self.catalogue.pool_number.take(openings), drawn) % np.maximum(unused, 1)
+        used = np.sort(np.where(is_used, replies, PRIME), 0)
+        choice[again] += (used - np.arange(len(used))[:, None] <= choice[again]).sum(0)
+        return np.where((orders == AS_RECORDED) | (sizes <= np.maximum(drawn, 1)), drawn, choice)
 
-    def _back_propagate(self, episodes: Ints, nodes: Ints, scores: NDArray[np.float64]) -> None:
-        while len(episodes):
-            self.values[episodes, nodes] = np.maximum(self.values[episodes, nodes], scores)
-            self.visits[episodes, nodes] += 1
-            [below_root] = nodes.nonzero()
-            episodes, scores = episodes[below_root], scores[below_root]
-            nodes = self.parents[episodes, nodes[below_root]]
+    def _back_propagate(self, slots: Ints, scores: NDArray[np.float64]) -> Ints:
+        passed = [slots]
+        while len(slots):
+            self.values.put(slots, np.maximum(self.values.take(slots), scores))
+            self.visits.put(slots, self.visits.take(slots) + 1)
+            below_root = slots >= self.count
+            slots, scores = self._parents.take(slots[below_root]), scores[below_root]
+            passed.append(slots)
+        return np.concatenate(passed)
 
-    def _open(self, episodes: Ints, nodes: Ints, children: Ints) -> None:
-        self._pools[episodes, nodes] = pools = self.catalogue.pool[children]
-        drawn = (self._drawn_from[episodes][:, :, None] == pools[:, None, :]).sum(1)
-        self._tries_left[episodes, nodes] = self.catalogue.tries[children] - drawn
+    def _count_tries(self, episodes: Ints, nodes: Ints, pools: Ints, children: Ints) -> None:
+        """Takes one from each action on the pool that was drawn, and gives the new node its own."""
+        catalogue, moves = self.catalogue, self.moves
+        on_the_pool = self._pools.take(episodes, 0) == pools.astype(np.int32)[:, None]
+        self._tries_left[episodes] = self._tries_left.take(episodes, 0) - on_the_pool
+        rows = episodes * moves.count + moves.number(nodes, 0)
+        self._tries_left.put(rows + moves.submit_column, 1)
+        [opens] = self._opens[children].nonzero()
+        if len(opens):
+            actions, new = rows[opens, None] + np.arange(len(moves.table)), children[opens]
+            self._pools.put(actions, its_pools := catalogue.pool.take(new, 0))
+            drawn = (self._drawn_from.take(episodes[opens], 1)[:, :, None] == its_pools).sum(0)
+            self._tries_left.put(actions, catalogue.tries.take(new, 0) - drawn)
 
     def _settle(self, episodes: Ints) -> None:
-        moves, left = self.moves, self._left(episodes)
-        affordable = Budget(left.units[:, None], left.tokens[:, None]).affords(self._units)
-        by_node = np.empty((len(episodes), moves.rows, moves.width), bool)
-        by_node[..., :-1] = is_open = (self._tries_left[episodes] > 0) & affordable[:, None]
-        by_node[..., -1] = np.arange(moves.rows) < self.size[episodes, None]
-        self.legal[episodes, :-1], self.legal[episodes, -1] = by_node.reshape(len(episodes), moves.stop), True
-        self.has_move[episodes] = has_move = is_open.any((1, 2))
-        self.reason[episodes] = reason = self.rules.reason_to_end(self.values[episodes, ROOT], left, has_move)
-        self._end(episodes[self.rules.ends_unasked(reason, self.catalogue.holds_out[self.problem[episodes]])])
+        left = self._left(episodes)
+        affordable = self._affordable.take(self._purse(left), 0)
+        self.legal[episodes] = legal = (self._tries_left.take(episodes, 0) > 0) & affordable
+        self.has_move[episodes] = has_move = legal @ self._is_move
+        self.reason[episodes] = self.rules.reason_to_end(self.values[ROOT][episodes], left, has_move)
 
     def _end(self, episodes: Ints) -> None:
         self.is_over[episodes], self.legal[episodes, :-1] = True, False
@@ -156,16 +188,14 @@ class Batch:
             self.submitted[by_rule] = self._choice(by_rule)
 
     def _choice(self, episodes: Ints) -> Ints:
-        catalogue, contents = self.catalogue, self.contents[episodes]
-        is_best = catalogue.has_code[contents] & (
-            catalogue.visible_score[contents] == self.values[episodes, :1]
-        )
+        catalogue, contents, best = self.catalogue, self.contents.take(episodes, 1), self.values[ROOT]
+        is_best = catalogue.has_code[contents] & (catalogue.visible_score[contents] == best[episodes])
         if not self._votes:
-            return np.asarray(is_best.argmax(1))
-        shares = catalogue.agreement(contents[:, :, None], contents[:, None, :])
-        shares *= is_best[:, None, :] & ~np.eye(self.moves.rows, dtype=bool)
-        support = (shares == 1).sum(2) * self.moves.rows + shares.sum(2).round(6)
-        return np.asarray(np.where(is_best, support, -1).argmax(1))
+            return np.asarray(is_best.argmax(0))
+        shares = catalogue.agreement(contents[None], contents[:, None])
+        shares *= is_best[:, None] & ~np.eye(self.moves.rows, dtype=bool)[..., None]
+        support = (shares == 1).sum(0) * self.moves.rows + shares.sum(0).round(6)
+        return np.asarray(np.where(is_best, support, -1).argmax(0))
 
     def _left(self, episodes: Ints) -> Budget:
         return Budget(self.left.units[episodes], self.left.tokens[episodes])

@@ -82,7 +82,7 @@ class Arena:
         legal = legal & self.offered[episodes, None, :, None]
         scene = Scene(
             {"global": whole[episodes], "models": models[episodes], "nodes": rows[episodes, :nodes]},
-            self.observer.model[batch.contents[episodes, 1:nodes]],
+            self.observer.model[batch.contents[1:nodes, episodes].T],
             legal.any((1, 3)),
             self.known[episodes],
             batch.spent.tokens[episodes],
@@ -129,13 +129,13 @@ class Arena:
             return binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
 
         nodes, (total, count) = outputs.worth.shape[1], np.moveaxis(self._undrawn[episodes], -1, 0)
-        on_nodes = errors(outputs.worth, self._worth[self.batch.contents[episodes, :nodes]], 1 / nodes)
+        on_nodes = errors(outputs.worth, self._worth[self.batch.contents[:nodes, episodes].T], 1 / nodes)
         hopes = (total / np.maximum(count, 1)).clip(0, 1)
         return on_nodes + errors(outputs.hope, hopes, (count > 0) / count.shape[1])
 
     def _step(self, episodes: Any, choices: Any, worth: Any) -> None:
         batch, moves = self.batch, self.rules.moves
-        has_code = self.catalogue.has_code[batch.contents[episodes, : worth.shape[1]]]
+        has_code = self.catalogue.has_code[batch.contents[: worth.shape[1], episodes].T]
         submission = moves.number(np.where(has_code, worth, NEVER).argmax(1), moves.submit_column)
         actions = np.zeros(len(batch.every), np.int64)
         actions[episodes] = np.where(
