@@ -11,7 +11,8 @@ from codegym.cores import usable_cores
 from codegym.judge import digests, grading
 from codegym.judge.errors import HelperLostError, JudgeError
 from codegym.judge.outcome import Outcome, Returned
-from codegym.judge.plan import Plan, slow_imports, tuple_source
+from codegym.judge.plan import Plan, tuple_source
+from codegym.judge.preloading import slow_imports
 from codegym.judge.sandbox import Sandbox
 from codegym.judge.session import Session
 from codegym.judge.version import JUDGE_VERSION

@@ -5,59 +5,24 @@ import importlib
 import marshal
 import operator
 import sys
-from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from decimal import Decimal
-from fractions import Fraction
 from functools import partial
 from typing import Any
 
 from codegym.judge.errors import BrokenProblemError
 from codegym.judge.outcome import Outcome
+from codegym.judge.proxying import Proxying, is_data_type
 from codegym.judge.version import JUDGE_VERSION
 from codegym.problems import CallTest, CodeTest, Problem, StdinTest
 from codegym.problems.literals import parse_literal
 from codegym.problems.parsing import parse
 from codegym.problems.syntax import bound_names, compared_call, free_names, is_literal, used_names
 
-_PLAIN_ATTRIBUTES = {name for kind in (str, bytes, int, float, list, dict, set) for name in dir(kind)}
-_DATA_ATTRIBUTES = {
-    *_PLAIN_ATTRIBUTES,
-    *(
-        name
-        for kind in (datetime, timedelta, Decimal, Fraction, deque, Counter, OrderedDict)
-        for name in dir(kind)
-    ),
-    *("_asdict", "_fields", "tolist", "shape", "dtype", "ndim", "all", "any", "sum", "mean"),
-}
 _OFTEN_STARRED = {
     *("bisect", "collections", "copy", "datetime", "decimal", "enum", "fractions", "functools"),
     *("heapq", "itertools", "math", "operator", "random", "statistics", "string", "typing"),
 }
-_SLOW_IMPORTS = {
-    "numpy": ("numpy", "numpy.testing"),
-    "pytest": ("pytest",),
-    "unittest": ("unittest",),
-    "statistics": ("statistics", "datetime"),  # As the preludes of benchmarks have them.
-}
-_SURROUNDINGS = {
-    *("open", "write_text", "write_bytes", "read_text", "read_bytes", "tempfile", "environ"),
-    *(
-        "stdin",
-        "stdout",
-        "stderr",
-        "redirect_stdout",
-        "redirect_stderr",
-        "catch_warnings",
-        "warns",
-        "assertWarns",
-    ),
-    *("patch", "Mock", "MagicMock", "MonkeyPatch", "assertLogs", "asyncio"),
-    *("getsource", "signature", "isgeneratorfunction", "iscoroutinefunction"),
-}
-"""Signs that a test sets or watches more of the program than its arguments and results."""
 
 
 @dataclass(frozen=True)
@@ -128,16 +93,6 @@ def weak_tests(problem: Problem) -> list[int]:
     return [i for i, step in enumerate(make_plan(problem).steps) if isinstance(step, Beside)]
 
 
-def slow_imports(program: str, problem: Problem | None = None) -> tuple[str, ...]:
-    """The modules that are likely to be needed, and that take far longer to import than a program to run."""
-    code = ""
-    if problem:
-        sources = (test.source for test in problem.tests if isinstance(test, CodeTest))
-        code = f"{problem.prelude}{problem.setup}{problem.checker}{''.join(sources)}"
-    code += "numpy" * ("numpy" in program)
-    return tuple(module for word, modules in _SLOW_IMPORTS.items() if word in code for module in modules)
-
-
 def only_defines(source: str) -> bool:
     definitions = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
     return all(isinstance(statement, definitions) for statement in parse(source).body)
@@ -157,8 +112,9 @@ class _Planner:
         self.portable_setup = "" if self._setup_needs_program else _with_imports(problem.setup, starred)
         imports = [each for each in self._setup.body if isinstance(each, ast.Import | ast.ImportFrom)]
         imported = starred.union(*map(bound_names, imports))
-        self._types = [each for each in self._setup.body if version > 1 and _is_data_type(each, imported)]
-        self.types = "\n".join(map(ast.unparse, [*imports, *self._types])) if self._types else ""
+        types = [each for each in self._setup.body if version > 1 and is_data_type(each, imported)]
+        self.types = "\n".join(map(ast.unparse, [*imports, *types])) if types else ""
+        self._proxying = Proxying(problem, self._setup, types, version)
 
     def step(self, test: CallTest | CodeTest | StdinTest) -> Step:
         if isinstance(test, StdinTest):
@@ -177,7 +133,7 @@ class _Planner:
         known = bound_names(self._setup) | _starter_names(self._problem.starter)
         known |= self._starred(self._setup) | self._starred(tree)
         from_program = (_without_modules(free_names(tree)) - known) | {entry_point}
-        if not self._setup_needs_program and self._can_be_proxied(tree, from_program):
+        if not self._setup_needs_program and self._proxying.carries(tree, from_program):
             self.functions |= from_program
             return Proxied(_with_imports(source, known | from_program))
         if comparison := compared_call(tree, entry_point):
@@ -193,89 +149,6 @@ class _Planner:
                     module = importlib.import_module(name)
                     names.update(getattr(module, "__all__", None) or dir(module))
         return names
-
-    def _can_be_proxied(self, tree: ast.Module, from_program: set[str]) -> bool:
-        """Only data crosses between processes, and no class that the program or the test defines."""
-        nodes = [*ast.walk(tree), *ast.walk(self._setup)]
-        classes = [node for node in nodes if isinstance(node, ast.ClassDef) and node not in self._types]
-        is_first = self._version == 1
-        if not is_first and _looks_past_calls(nodes, from_program):
-            return False
-        if (
-            any(name[0].isupper() for name in from_program - {self._problem.entry_point})
-            or _uses_results_as_objects(
-                tree, from_program, _PLAIN_ATTRIBUTES if is_first else _DATA_ATTRIBUTES
-            )
-            or any(is_first or not _holds_tests(node) for node in classes)
-            or any(f"class {name}" in self._problem.starter for name in free_names(tree))
-        ):
-            return False
-        functions = from_program | {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
-        calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
-        called = {id(call.func) for call in calls}
-
-        def is_code(node: ast.AST) -> bool:
-            is_function = isinstance(node, ast.Name) and node.id in functions and id(node) not in called
-            return is_function or isinstance(
-                node, (ast.Lambda | ast.GeneratorExp) if is_first else ast.Lambda
-            )
-
-        into_program = [call for call in calls if _callee(call) in from_program]
-        return not any(is_code(node) for call in into_program for node in ast.walk(call))
-
-
-def _is_data_type(node: ast.stmt, imported: set[str]) -> bool:
-    """A named tuple or an enum that needs no more of the setup than its imports."""
-    return (
-        isinstance(node, ast.ClassDef)
-        and any(ast.unparse(base).endswith(("NamedTuple", "Enum")) for base in node.bases)
-        and free_names(node) <= imported
-    )
-
-
-def _holds_tests(node: ast.ClassDef) -> bool:
-    has_tests = any(getattr(member, "name", "").startswith("test") for member in node.body)
-    return has_tests or any("Test" in name for name in (node.name, *map(ast.unparse, node.bases)))
-
-
-def _looks_past_calls(nodes: list[ast.AST], functions: set[str]) -> bool:
-    for node in nodes:
-        match node:
-            case ast.Attribute(ast.Name(name)) if name in functions:
-                return True
-            case ast.Name(name) | ast.Attribute(_, name) if name in _SURROUNDINGS - functions:
-                return True
-            case ast.Return(made) | ast.Yield(made) | ast.Assign([ast.Attribute()], made) if made:
-                if _callee(made) in functions and _callee(made)[0].isupper():  # A fixture makes an object.
-                    return True
-    return False
-
-
-def _uses_results_as_objects(tree: ast.Module, functions: set[str], attributes: set[str]) -> bool:
-    """Whether the test calls what a function returns, or wants more of it than these attributes of data."""
-    made_by = {
-        target.id: _callee(node.value)
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Assign)
-        for target in node.targets
-        if isinstance(target, ast.Name)
-    }
-
-    def maker(node: ast.expr) -> str:
-        return made_by.get(node.id, "") if isinstance(node, ast.Name) else _callee(node)
-
-    for node in ast.walk(tree):
-        match node:
-            case ast.Call(value) if maker(value) in functions:
-                return True
-            case ast.Attribute(value, attribute) if maker(value) in functions:
-                if maker(value)[0].isupper() or attribute not in attributes:
-                    return True
-    return False
-
-
-def _callee(node: ast.expr) -> str:
-    return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else ""
 
 
 def _simple_assertion(tree: ast.Module, entry_point: str) -> Asserted | None:
