@@ -11,7 +11,7 @@ from codegym.env import CodeGymEnv, CodeGymV1Env
 from codegym.judge import Judge
 from codegym.study.episodes import play
 from codegym.study.run_folder import RunFolder
-from codegym_agents import agent_factory
+from codegym_agents import PricedPolicy, agent_factory
 
 FIXTURES = Path(__file__).parent / "fixtures" / "v1"
 
@@ -41,19 +41,30 @@ def test_a_run_resumes_and_reports(stored, monkeypatch):
     assert "The idea is to" in Path("run/report.html").read_text()
 
 
+def assert_play_as_they_did(tape, agents):
+    played = list(map(json.loads, Path("played.jsonl").read_text().splitlines()))
+    assert {each["agent"] for each in played} == agents
+    for each in played:
+        with CodeGymV1Env(tape=tape, **each.get("settings", {"visible": 0.2})) as env:
+            row = play(env, agent_factory(each["agent"])(), "", "seats-left", each["repeat"])
+        assert [step.model for step in row.steps] == each["models"]
+        assert (row.submitted, row.score, row.dollars) == (each["submitted"], each["score"], each["dollars"])
+
+
 @pytest.mark.parametrize("tape", ["sizes.tape", "sizes.jsonl.gz"])
 def test_a_tape_and_a_policy_of_format_2_play_as_they_did_with_no_judge(tmp_path, tape, monkeypatch):
     monkeypatch.chdir(shutil.copytree(FIXTURES.with_name("v2"), tmp_path / "v2"))
     for method in "run", "outputs":
         monkeypatch.delattr(Judge, method)
-    played = list(map(json.loads, Path("played.jsonl").read_text().splitlines()))
-    assert {each["agent"] for each in played} == {"cascade", "vote", "policy.npz"}
-    with CodeGymV1Env(tape=tape, visible=0.2) as env:
-        for each in played:
-            row = play(env, agent_factory(each["agent"])(), "", "seats-left", each["repeat"])
-            assert [step.model for step in row.steps] == each["models"]
-            assert (row.submitted, row.score, row.dollars) == (
-                each["submitted"],
-                each["score"],
-                each["dollars"],
-            )
+    assert_play_as_they_did(tape, {"cascade", "vote", "policy.npz"})
+
+
+def test_a_policy_of_format_3_plays_as_it_did(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FIXTURES.with_name("v3"), tmp_path / "v3"))
+    assert_play_as_they_did(shutil.copy(FIXTURES.with_name("v2") / "sizes.tape", "."), {"policy.npz"})
+
+
+def test_a_policy_of_format_2_still_takes_no_notice_of_the_budgets_end_once_saved_again(tmp_path):
+    PricedPolicy.load(FIXTURES.with_name("v2") / "policy.npz").save(saved := tmp_path / "policy.npz")
+    with CodeGymV1Env(tape=shutil.copy(FIXTURES.with_name("v2") / "sizes.tape", tmp_path), budget=1) as env:
+        assert play(env, PricedPolicy.load(saved), "", "seats-left").steps[0].model == "SmolLM2-135M-Instruct"

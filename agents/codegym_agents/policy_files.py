@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from codegym import CodegymError
 from codegym.files import replacing
 
-FORMAT_VERSION = 2
-"""A policy for v0 is written as format 1, and one for v1 as format 2."""
+FORMAT_VERSION = 3
+"""A policy for v0 has format 1. One for v1 has 3, or 2 if it was trained as if the budget had no end."""
 
 Weights = dict[str, NDArray[np.float32]]
 Policy = TypeVar("Policy")

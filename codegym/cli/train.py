@@ -41,9 +41,11 @@ class TrainCommand(EnvOptions, ProblemOptions):
         self._is_v0 = arguments["env"] == V0
         if self.folds is None:
             policy = train(self.out, on_round=self._show, caps=self.caps, **arguments)
+            # Problems with the same tests share a fingerprint.
+            seen = policy.origin.statements if isinstance(policy, PricedPolicy) else policy.origin.problems
             show(
                 f"The {'best ' * self._is_v0}policy is {self.out / 'policy.npz'}. It has seen "
-                f"{len(policy.origin.problems)} problems. Give that path to `codegym bench --agents`."
+                f"{len(seen)} problems. Give that path to `codegym bench --agents`."
             )
             return
         run = cross_validate(

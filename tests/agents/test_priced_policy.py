@@ -50,9 +50,9 @@ def policy(tape, tmp_path_factory):
     return train(tmp_path_factory.mktemp("priced"), tape=tape, steps=60_000, **SETTINGS)
 
 
-def outcome(policy, tape, dollar_price):
+def outcome(policy, tape, dollar_price, **changes):
     """The share solved, and the models that were asked."""
-    env = CodeGymV1Env(tape=tape, dollar_price=dollar_price, **SETTINGS)
+    env = CodeGymV1Env(tape=tape, dollar_price=dollar_price, **SETTINGS | changes)
     rows = [play(env, policy, "", problem) for problem in env.problem_ids]
     assert not any(row.masked_actions for row in rows)
     return fmean(row.score == 1 for row in rows), {step.model for row in rows for step in row.steps}
@@ -62,6 +62,10 @@ def test_one_policy_finds_the_planted_optimum_at_each_price(policy, tape):
     assert outcome(policy, tape, 0.3 / DEAR) == (1, {"cheap", "dear"})
     assert outcome(policy, tape, 1.5 / DEAR) == (0.5, {"cheap"})
     assert outcome(policy.at(1.5 / DEAR), tape, 0) == (0.5, {"cheap"})
+
+
+def test_it_spends_its_last_sample_on_the_likeliest_model_and_not_on_the_best_buy(policy, tape):
+    assert outcome(policy, tape, 0.1 / DEAR, budget=1) == (1, {"dear"})
 
 
 def test_it_plays_new_models_by_their_prices_and_then_by_their_measures(policy, tmp_path):

@@ -43,6 +43,8 @@ class Inputs(NamedTuple):
     """By model, the logit of a solution, by its profile alone."""
     node_odds: Any
     """By node, the same for one that passes the visible tests, or HOPELESS for one that fails."""
+    spare_samples: Any
+    """What the budget leaves after the next. Endless with held-out tests, where counting them did harm."""
 
 
 class Market:
@@ -75,6 +77,7 @@ class Scene(NamedTuple):
     """Whose profiles may be used."""
     tokens_spent: NDArray[Any]
     dollar_price: NDArray[np.float64]
+    budget_left: NDArray[Any]
 
 
 def inputs(
@@ -122,6 +125,7 @@ def inputs(
     node_odds = np.full(own.shape[:2], HOPELESS, np.float32)
     if_right_so_far = np.where(is_tested, _logit(np.where(known, holds_up, 0.8)), model_odds)
     node_odds[:, 1:] = np.where(failed, HOPELESS, of_makers(if_right_so_far))
+    spare = np.where(columns("global", ["holds_out"]), np.inf, (scene.budget_left[:, None] - 1).clip(min=0))
     return Inputs(
         np.concatenate([own, of_node], axis=-1),
         np.concatenate([columns("models", FROM_MODELS), np.stack(of_model, -1)], axis=-1, dtype=np.float32),
@@ -130,6 +134,7 @@ def inputs(
         log_toll.astype(np.float32),
         model_odds.astype(np.float32),
         node_odds,
+        spare.astype(np.float32),
     )
 
 

@@ -2,8 +2,9 @@
 
 Two heads are taught from the tape: what each node would score, and what each model's next program would.
 Together they give a model's expected gain for its toll. To ask the model with the best such ratio, and to
-stop once it is below 1, is optimal where samples are independent and the budget has no end. So the logits
-start as that rule, and the reward teaches the rest of the network where to depart from it.
+stop once it is below 1, is optimal where samples are independent and the budget has no end. It does end, so
+in choosing a model, a sample also costs what the budget's last one is worth. The logits start as that rule,
+and the reward teaches the rest of the network where to depart from it.
 """
 
 from collections.abc import Mapping
@@ -63,15 +64,24 @@ def forward(w: Mapping[str, Any], given: Inputs, xp: Any) -> Outputs:
         logit = logit.detach() if hasattr(logit, "detach") else logit
         return -xp.logaddexp(0 * logit, -logit)
 
+    def most(by_model: Any, least: float) -> Any:
+        return xp.amax(xp.where(given.is_open, by_model, least), 1)[:, None]
+
     of_nodes = layer("node", nodes, whole) @ w["node_out"] + nodes @ w["node_direct"]
     worth = of_nodes[..., 0] + given.node_odds
     hope = layer("hope", models, whole) @ w["hope_out"] + given.model_odds
 
     lacking = log_chance(-xp.amax(worth, 1))[:, None]
-    ratio = log_chance(hope) + lacking - given.log_toll
-    best = xp.amax(xp.where(given.is_open, ratio, -9), 1)[:, None]
+    log_gain, toll, chance = log_chance(hope) + lacking, xp.exp(given.log_toll), xp.exp(log_chance(hope))
+    best = most(log_gain - given.log_toll, least=-9)
+    # The last sample is drawn only if all before it have failed.
+    last = (xp.exp(log_gain) - toll).clip(min=0) * (1 - chance).clip(min=1e-4) ** given.spare_samples
+    merit = log_gain - xp.log(toll + most(last, least=0))
+    lag = merit - most(merit, least=-9)
+    ratio = best + lag
+
     context = xp.concatenate([whole, xp.exp(lacking), xp.tanh(best / 3)], 1)
-    judged = xp.stack([xp.exp(log_chance(hope)), xp.tanh(ratio / 3), xp.tanh((ratio - best) / 2)], 2)
+    judged = xp.stack([chance, xp.tanh(ratio / 3), xp.tanh(lag / 2)], 2)
     on_models = layer("model", xp.concatenate([models, judged], 2), context) @ w["model_out"]
     stop = (context @ w["stop_context"] + w["stop_bias"]).clip(min=0) @ w["stop_out"]
     by_rule = RULE_WEIGHT * xp.exp(w["rule"]) * ratio

@@ -14,7 +14,15 @@ from codegym.search import Action, State
 from codegym.search.cost import Cost
 from codegym.search.state import SUBMIT
 from codegym.tape import digest
-from codegym_agents.policy_files import PolicyError, Stored, Weights, check_sound, packed, read_policy
+from codegym_agents.policy_files import (
+    FORMAT_VERSION,
+    PolicyError,
+    Stored,
+    Weights,
+    check_sound,
+    packed,
+    read_policy,
+)
 from codegym_agents.priced.inputs import FEATURES, LEAST_TOLL, Inputs, Market, Scene, inputs
 from codegym_agents.priced.network import Outputs, forward, weight_shapes
 from codegym_agents.priced.profiles import Profile
@@ -54,6 +62,7 @@ class PricedPolicy(Stored):
     profiles: dict[str, Profile]
     origin: Origin
     dollar_price: float | None = None
+    _format: int = field(default=FORMAT_VERSION, repr=False)
 
     submits: ClassVar[bool] = True
 
@@ -91,7 +100,7 @@ class PricedPolicy(Stored):
         return _best(state, forward(self.weights, self._inputs(state, []), np))
 
     def to_bytes(self) -> bytes:
-        return packed(2, {"origin": asdict(self.origin), "profiles": self.profiles}, self.weights)
+        return packed(self._format, {"origin": asdict(self.origin), "profiles": self.profiles}, self.weights)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] = PACKAGED_POLICY) -> Self:
@@ -108,7 +117,7 @@ class PricedPolicy(Stored):
         profiles = {model: Profile(*map(float, each)) for model, each in header["profiles"].items()}
         if not all(min(each) >= 0 and max(each[2:]) < 1 and sum(each) < np.inf for each in profiles.values()):
             raise ValueError("a model's profile is out of range")
-        return cls(weights, profiles, origin)
+        return cls(weights, profiles, origin, _format=header["version"])
 
     def _legal_moves(self, state: State) -> list[tuple[int, int, int]]:
         """The places of each one's node, model and operator. Its scores for others would mean nothing."""
@@ -138,6 +147,7 @@ class PricedPolicy(Stored):
             np.array([state.tokens]),
             # It was never trained on free samples, and should still prefer the cheaper of two equals.
             np.array([max(dollar_price, market.dearest and LEAST_TOLL / market.dearest)]),
+            np.array([state.budget_left if self._format > 2 else np.inf]),
         )
         return inputs(scene, state.features, market, state.price_of)
 

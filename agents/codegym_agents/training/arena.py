@@ -87,6 +87,7 @@ class Arena:
             self.known[episodes],
             batch.spent.tokens[episodes],
             self.dollar_prices[episodes],
+            batch.left.units[episodes],
         )
         return inputs(scene, self.names, self.market, self.rules.price_of), legal
 
