@@ -1,9 +1,9 @@
-"""The within-prompt search experiment of Verbruggen et al., for any model. docs/results.md has a run."""
+"""The within-prompt search experiment of Verbruggen et al., for any model. See docs/within-prompt.md."""
 
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 from codegym import CodegymError, show
 from codegym.cli import ModelOptions, run_command
@@ -17,13 +17,17 @@ SHOWN_EXAMPLES = 3
 SAMPLES_PER_ITERATION = 4
 LEFT_TO_THE_TAPE = "prompt_version", "extraction_version", "judge_version", "top_p"
 
+Ablation = Literal["wps-no-comments", "wps-no-search", "line-tree", "wps-all-lines"]
+
 # Each is an agent, and the settings that it runs with.
 METHODS: dict[str, tuple[str, dict[str, Any]]] = {
-    "best-of-n": ("best-of-n", {}),
     "wps": ("wps", {}),
+    # That version stops a reply at the function's end, as wps does, which saves Best-of-N tokens.
+    "best-of-n": ("best-of-n", {"prompt_version": 1}),
     "wps-no-comments": ("wps", {"bloat_comments": False}),
     "wps-no-search": ("wps", {"bloat_lines": 1}),
     "line-tree": ("line-tree", {"bloat_lines": 1, "bloat_samples": 1}),
+    "wps-all-lines": ("wps", {"prompt_version": 2}),
 }
 
 
@@ -40,6 +44,10 @@ class WithinPromptStudy(ModelOptions):
     """Only a seeded sample of this many tasks."""
     seed: int = 0
     """Fixes that sample."""
+    skip: int = 0
+    """Leave out so many from the start of the sample, such as those that were tuned on."""
+    ablations: tuple[Ablation, ...] = get_args(Ablation)
+    """What to run beside wps and Best-of-N."""
     max_characters: int | None = None
     """Only tasks whose three examples are this short together, which saves a slow model's time."""
     iterations: int = 8
@@ -53,19 +61,23 @@ class WithinPromptStudy(ModelOptions):
         if not (self.model or self.tape):
             raise CodegymError("Give a --model, or a --tape to replay.")
         eligible = [_by_example(task) for task in load_problems(self.problems) if self._is_eligible(task)]
-        tasks = seeded_sample(eligible, self.limit, self.seed)
-        envs = {method: self._env(tasks, changes) for method, (_, changes) in METHODS.items()}
+        tasks = seeded_sample(eligible, self.limit and self.skip + self.limit, self.seed)[self.skip :]
+        if self.skip < 0 or not tasks:
+            raise CodegymError(f"--skip is {self.skip}, and {len(eligible)} tasks are eligible. Skip fewer.")
+        # wps is first, since a new tape takes the settings of its first reply for its own.
+        envs = {each: self._env(tasks, METHODS[each][1]) for each in ("wps", "best-of-n", *self.ablations)}
         self.caps.limit(*envs.values())
         runs = [
             bench(
-                {method: agent_factory(agent)},
+                {method: agent_factory(METHODS[method][0])},
                 self.out and self.out / method,
-                env=envs[method],
+                env=env,
                 concurrency=self.concurrency,
             )
-            for method, (agent, _) in METHODS.items()
+            for method, env in envs.items()
         ]
-        comparison = Comparison(row for run in runs for row in run.rows)
+        rows = sorted((row for run in runs for row in run.rows), key=lambda row: row.agent != "best-of-n")
+        comparison = Comparison(rows)
         model = runs[0].settings["model"]
         show(
             f"{model} on {len(comparison.problems)} of {len(eligible)} eligible tasks (seed {self.seed}), "
@@ -74,7 +86,8 @@ class WithinPromptStudy(ModelOptions):
         )
         for table in (
             comparison.scores_table().markdown(captioned=True),
-            _success_table(comparison),
+            _success_table(comparison, "every sample pays for its prompt"),
+            _success_table(Comparison(map(_sharing_prompts, rows)), "each prompt is paid once"),
             _paths_table(comparison),
         ):
             show("", table)
@@ -87,9 +100,7 @@ class WithinPromptStudy(ModelOptions):
         )
 
     def _env(self, tasks: list[Problem], changes: dict[str, Any]) -> TreeEnv:
-        settings = (
-            Settings(max_tokens=self.max_tokens, bloat_samples=SAMPLES_PER_ITERATION).prompting | changes
-        )
+        settings = Settings(max_tokens=self.max_tokens, bloat_samples=SAMPLES_PER_ITERATION).prompting
         return make_env(
             "CodeGym-v0",
             problems=tasks,
@@ -98,7 +109,7 @@ class WithinPromptStudy(ModelOptions):
             sandbox=self.sandbox,
             budget=self.iterations * SAMPLES_PER_ITERATION,
             **self.server,
-            **{name: value for name, value in settings.items() if name not in LEFT_TO_THE_TAPE},
+            **{name: value for name, value in settings.items() if name not in LEFT_TO_THE_TAPE} | changes,
         )
 
 
@@ -107,19 +118,24 @@ def _by_example(task: Problem) -> Problem:
     return replace(task, public=SHOWN_EXAMPLES, hidden=len(task.tests) - SHOWN_EXAMPLES)
 
 
-def _success_table(comparison: Comparison) -> str:
-    tokens = round(comparison.equal_spend())
+def _sharing_prompts(row: EpisodeRow) -> EpisodeRow:
+    """All samples that grow one node have one prompt, which a server reads once for `n` of them."""
+    grown, steps = set(), []
+    for step in row.steps:
+        once = 0 if step.parent in grown else step.prompt_tokens // step.samples
+        steps.append(replace(step, prompt_tokens=once))
+        grown.add(step.parent)
+    return replace(row, steps=tuple(steps), prompt_tokens=sum(step.prompt_tokens for step in steps))
 
-    def succeeds_within(row: EpisodeRow) -> bool:
-        return row.score_within(tokens) == 1
+
+def _success_table(comparison: Comparison, charging: str) -> str:
+    cap = round(comparison.equal_spend())
 
     def line(method: str) -> list[str]:
-        versus_wps = (
-            "" if method == "wps" else f"{comparison.lead(method, lambda row: row.score, 'wps'):+.2f}"
-        )
-        return [*comparison.cells(method, succeeds_within), versus_wps]
+        tokens = f"{comparison.spent(method, 'tokens'):.0f}"
+        return [*comparison.cells(method, lambda row: row.score_within(cap) == 1), tokens]
 
-    header = ["agent", f"solved within {tokens} tokens", "vs best-of-n", "pass fraction vs wps"]
+    header = [f"if {charging}", f"solved within {cap} tokens", "vs best-of-n", "tokens in all"]
     return markdown_table(header, map(line, comparison.agents))
 
 
@@ -127,9 +143,16 @@ def _paths_table(comparison: Comparison) -> str:
     def line(method: str) -> list[str]:
         solved_in, jumps, backtracks = comparison.paths(method)
         by_iteration = ", ".join(f"{number}: {count}" for number, count in sorted(solved_in.items()))
-        return [method, by_iteration or "none", str(jumps), str(backtracks)]
+        lead = "" if method == "wps" else f"{comparison.lead(method, lambda row: row.score, 'wps'):+.2f}"
+        return [method, lead, by_iteration or "none", str(jumps), str(backtracks)]
 
-    header = ["agent", "fit the examples, by iteration", "forward jumps", "backtracks"]
+    header = [
+        "agent",
+        "pass fraction vs wps",
+        "fit the examples, by iteration",
+        "forward jumps",
+        "backtracks",
+    ]
     return markdown_table(header, (line(method) for method in comparison.agents if method != "best-of-n"))
 
 

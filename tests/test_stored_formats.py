@@ -67,4 +67,4 @@ def test_a_policy_of_format_3_plays_as_it_did(tmp_path, monkeypatch):
 def test_a_policy_of_format_2_still_takes_no_notice_of_the_budgets_end_once_saved_again(tmp_path):
     PricedPolicy.load(FIXTURES.with_name("v2") / "policy.npz").save(saved := tmp_path / "policy.npz")
     with CodeGymV1Env(tape=shutil.copy(FIXTURES.with_name("v2") / "sizes.tape", tmp_path), budget=1) as env:
-        assert play(env, PricedPolicy.load(saved), "", "seats-left").steps[0].model == "SmolLM2-135M-Instruct"
+        assert play(env, PricedPolicy.load(saved), "", "seats-left").steps[0].model == "SmolLM2-360M-Instruct"

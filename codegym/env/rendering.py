@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codegym.search import ROOT, Node, State
-from codegym.search.bloat.operator import SHOWN_EXAMPLES
+from codegym.search.bloat.prompting import SHOWN_EXAMPLES
 from codegym.text import plain
 
 FRAME_SIZE = 640, 480

@@ -13,7 +13,7 @@ import numpy as np
 from codegym.env.env import Info, TreeEnv
 from codegym.env.state import AgentView
 from codegym.search import STOP, Agent, Attempt
-from codegym.search.bloat.operator import SHOWN_EXAMPLES
+from codegym.search.bloat.prompting import SHOWN_EXAMPLES
 from codegym.search.settings import SettingsError
 from codegym.search.source import Child
 from codegym.study.rows import EpisodeRow, Step

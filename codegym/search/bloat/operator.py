@@ -5,7 +5,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import zip_longest
 from pathlib import Path
 
@@ -15,18 +15,14 @@ from codegym.problems.syntax import find_function
 from codegym.search.attempt import Attempt, Draft
 from codegym.search.bloat import tracer
 from codegym.search.bloat.program import BloatedProgram, Variable
+from codegym.search.bloat.prompting import examples_of, is_focused, request_for
 from codegym.search.bloat.renaming import UNWRITABLE, expression_of, renamed, variable, written
 from codegym.search.bloat.splitting import single_assignments
 from codegym.search.extraction import EXTRACTORS, extract_program
 from codegym.search.operators import Draw, Operator, Prompt
-from codegym.search.prompts import CLOSING_FENCE, OPENING_FENCE, Prompter
+from codegym.search.prompts import Prompter
 from codegym.search.settings import Settings
 from codegym.search.starter_code import function_name
-
-# Where examples alone state the task, the statement's one would be too few.
-SHOWN_EXAMPLES = 3
-# A prefilled model writes nothing but lines, and this is room for about three.
-CONTINUATION_TOKENS = 48
 
 
 class Bloat(Operator):
@@ -39,48 +35,29 @@ class Bloat(Operator):
         program = _empty_program(prompter) if parent.is_root else parent.draft.bloated
         if program is None:
             return None
-        settings, wording = prompter.settings, prompter.wording
-        is_described = prompter.problem.description or prompter.problem.starter
-        shown = prompter.example_count if is_described else max(prompter.example_count, SHOWN_EXAMPLES)
-        statement = prompter.statement_with(prompter.problem.tests[:shown])
-        listing = program.listing(shown if settings.bloat_comments else 0)
-        if prompter.prefills:
-            request = prompter.request(
-                statement,
-                wording.bloat,
-                prefill=f"{OPENING_FENCE}{listing}\n    {program.next_name} =",
-                stop=("\n",) if settings.bloat_lines == 1 else (CLOSING_FENCE, "\n\n", "\nassert", "\ndef "),
-                max_tokens=min(CONTINUATION_TOKENS, settings.max_tokens),
-            )
-        else:
-            beginning = wording.continue_code.format(code=listing)
-            request = prompter.request(statement, wording.bloat, beginning, wording.reply_in_a_block)
+        request = request_for(prompter, program)
         # An iteration that adds no line repeats its prompt, and still deserves tries of its own.
-        return Prompt(request, settings.bloat_samples, after=f"iteration {program.iterations}")
+        return Prompt(request, prompter.settings.bloat_samples, after=f"iteration {program.iterations}")
 
     def draft(self, prompter: Prompter, parent: Attempt, draw: Draw) -> Draft:
         before = parent.draft.bloated or _empty_program(prompter)
         assert before is not None
-        program = replace(before, iterations=before.iterations + 1)
+        program = replace(before, iterations=before.iterations + 1, older_lines=len(before.lines))
         for reply in draw.replies:
-            lines = _new_lines(draw.request.prefill, reply.text, before, prompter.settings.extraction_version)
+            lines = _new_lines(prompter, draw.request.prefill, reply.text, before)
             program = _with_new_values(program, _executed(lines, before, prompter, draw))
         if limit := prompter.settings.bloat_lines:
             program = replace(program, lines=program.lines[: len(before.lines) + limit])
 
-        examples = _examples(prompter)
+        examples = examples_of(prompter)
         best = max(reversed(program.variables), key=lambda each: _matches(each, examples), default=None)
         if best is None or not (program.lines or _matches(best, examples)):
             return Draft(bloated=program)
         return Draft(prompter.starter.preamble + program.slice(best.name), bloated=program)
 
 
-def _examples(prompter: Prompter) -> list[CallTest]:
-    return [test for test in prompter.problem.tests if isinstance(test, CallTest)]
-
-
 def _empty_program(prompter: Prompter) -> BloatedProgram | None:
-    examples = _examples(prompter)
+    examples = examples_of(prompter)
     if len(examples) < len(prompter.problem.tests) or all(test.expected is None for test in examples):
         return None
     columns = list(zip_longest(*(test.args for test in examples), fillvalue="None"))
@@ -95,10 +72,17 @@ def _empty_program(prompter: Prompter) -> BloatedProgram | None:
     return BloatedProgram(function_name(prompter.problem), parameters)
 
 
-def _new_lines(prefill: str, reply: str, program: BloatedProgram, version: int) -> list[Variable]:
-    if prefill:
-        body = prefill.rpartition("\n")[2] + re.split(r"\n(?=\S)", reply)[0]
-        return single_assignments(body, program, version)
+def _new_lines(prompter: Prompter, prefill: str, reply: str, program: BloatedProgram) -> list[Variable]:
+    settings, version = prompter.settings, prompter.settings.extraction_version
+    split = partial(
+        single_assignments,
+        program=program,
+        version=version,
+        with_parts=is_focused(prompter) and not settings.bloat_lines,
+    )
+    if prefill and (indented := prefill.rpartition("\n")[2]).startswith(" "):
+        return split(indented + re.split(r"\n(?=\S)", reply)[0])
+    reply = prefill + reply
     code = extract_program(reply, program.function, version=version)
     if (module := try_parse(code)) and (function := find_function(module, program.function)):
         imports = [each for each in module.body if isinstance(each, ast.Import | ast.ImportFrom)]
@@ -107,10 +91,10 @@ def _new_lines(prefill: str, reply: str, program: BloatedProgram, version: int) 
         for statement in imports + function.body:
             with suppress(*UNWRITABLE):
                 statements.append(ast.unparse(statement))
-        return single_assignments("\n".join(statements), program, version, parameters)
+        return split("\n".join(statements), parameters=parameters)
     # The lines alone, or a function that was cut off.
     body = re.split(r"def [^:\n]*+:.*\n", code)[-1] if code else EXTRACTORS[version].last_code(reply)
-    return single_assignments(body, program, version)
+    return split(body)
 
 
 def _executed(
@@ -127,7 +111,7 @@ def _executed(
     def arguments(test: CallTest) -> str:
         return "{" + ", ".join(map(": ".join, zip_longest(names, test.args, fillvalue="None"))) + "}"
 
-    calls = [(repr(preamble), arguments(test), assignments) for test in _examples(prompter)]
+    calls = [(repr(preamble), arguments(test), assignments) for test in examples_of(prompter)]
     traces = [_read_trace(text) for text in draw.call(_tracer_source(), "trace", calls)]
     return [
         replace(line, values=tuple(trace[line.name] for trace in traces))

@@ -35,6 +35,8 @@ class BloatedProgram:
     parameters: tuple[Variable, ...]
     lines: tuple[Variable, ...] = ()
     iterations: int = 0
+    older_lines: int = 0
+    """How many it had before the last iteration."""
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -60,13 +62,12 @@ class BloatedProgram:
     def slice(self, name: str) -> str:
         """A program that returns this variable, with only the lines that it needs."""
         lines = self.needed_for([name])
-        return f"{self.imports_for(lines)}{self._listing(lines, 0)}\n    return {name}"
+        return f"{self.imports_for(lines)}{self.listing(0, lines)}\n    return {name}"
 
-    def listing(self, examples: int) -> str:
-        """Every line, each with a comment of its values on this many examples."""
-        return self._listing(self.lines, examples)
+    def listing(self, examples: int, lines: Iterable[Variable] | None = None) -> str:
+        """These lines or all, each with a comment of its values on this many examples."""
+        lines = self.lines if lines is None else lines
 
-    def _listing(self, lines: Iterable[Variable], examples: int) -> str:
         def comment(line: Variable) -> str:
             values = [shortened(value, COMMENT_CHARACTERS) for value in line.values[:examples]]
             return f"  # {' | '.join(values)}" if values else ""

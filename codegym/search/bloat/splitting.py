@@ -15,6 +15,7 @@ from codegym.search.extraction.v2.dependencies import Statement
 
 LAZY_BUILTINS = {"enumerate", "filter", "map", "reversed", "zip"}
 CLOCKS = {"now", "today", "utcnow"}
+STEPS = ast.Call | ast.Subscript | ast.BinOp | ast.ListComp | ast.JoinedStr
 MAX_STATEMENT_LINES = 12
 MAX_EXPRESSION_NODES = 200
 # Lambdas are written out where they are used, so a chain of them can double a line again and again.
@@ -24,13 +25,14 @@ UNKNOWN = variable("new0")
 
 
 def single_assignments(
-    code: str, program: BloatedProgram, version: int, parameters: Sequence[str] = ()
+    code: str, program: BloatedProgram, version: int, parameters: Sequence[str] = (), with_parts: bool = False
 ) -> list[Variable]:
     """The lines with which `code` continues `program`, named new1, new2... Loops are skipped.
 
     `version` is that of extraction. `parameters` are the names that `code` has for the program's own.
+    `with_parts` gives each step of an expression a line of its own, as any of them may be the answer.
     """
-    splitter = (_Splitter if version == 1 else _BranchingSplitter)(program, parameters)
+    splitter = (_Splitter if version == 1 else _BranchingSplitter)(program, parameters, with_parts)
     for statement in _statements(code, whole_branches=version > 1):
         with suppress(*UNWRITABLE):
             splitter.add(statement)
@@ -51,11 +53,26 @@ def _statements(code: str, whole_branches: bool) -> Iterator[ast.stmt]:
         yield from module.body if module else ()
 
 
+def _operands(expression: ast.expr) -> list[ast.expr]:
+    """The parts that are sure to be evaluated, in the same scope."""
+    match expression:
+        case ast.Call(ast.Attribute(owner), arguments):
+            return [owner, *arguments]
+        case ast.Call(_, parts) | ast.JoinedStr(parts) | ast.Tuple(parts) | ast.List(parts):
+            return parts
+        case ast.Subscript(value) | ast.FormattedValue(value):
+            return [value]
+        case ast.BinOp(left, _, right):
+            return [left, right]
+    return []
+
+
 class _Splitter:
     """Follows assignments, returns and imports, and passes over the rest."""
 
-    def __init__(self, program: BloatedProgram, parameters: Sequence[str]) -> None:
+    def __init__(self, program: BloatedProgram, parameters: Sequence[str], with_parts: bool) -> None:
         self.lines: list[Variable] = []
+        self._with_parts = with_parts
         self._meanings: dict[str, ast.expr] = {each.name: variable(each.name) for each in program.variables}
         for name, parameter in zip(parameters, program.parameters, strict=False):
             self._meanings[name] = variable(parameter.name)
@@ -114,7 +131,17 @@ class _Splitter:
             case ast.Call(func=ast.Name(id=name)) if name in LAZY_BUILTINS - self._meanings.keys():
                 # Reading an iterator would use it up for every later line.
                 value = ast.List([ast.Starred(value, ast.Load())], ast.Load())
-        return self._emit(renamed(value, self._meanings))
+        value = renamed(value, self._meanings)
+        if self._with_parts:
+            self._emit_parts(value)
+        return self._emit(value)
+
+    def _emit_parts(self, whole: ast.expr) -> None:
+        """The whole stays as it is: a part may be an iterator, or have no value that can be shown."""
+        for part in _operands(whole):
+            self._emit_parts(part)
+            if isinstance(part, STEPS) and loaded_names(part):
+                self._emit(part)
 
     def _assign(self, target: ast.expr, value: ast.expr) -> None:
         match target:
@@ -145,8 +172,8 @@ class _Splitter:
 class _BranchingSplitter(_Splitter):
     """Also writes a simple `if` as a conditional expression, and forgets what a skipped statement changes."""
 
-    def __init__(self, program: BloatedProgram, parameters: Sequence[str]) -> None:
-        super().__init__(program, parameters)
+    def __init__(self, program: BloatedProgram, parameters: Sequence[str], with_parts: bool) -> None:
+        super().__init__(program, parameters, with_parts)
         self._early_returns: list[tuple[ast.expr, ast.expr]] = []
 
     def _skip(self, statement: ast.stmt) -> None:

@@ -1,0 +1,84 @@
+"""What an iteration shows of the bloated program, and how the reply is begun."""
+
+from rapidfuzz.distance import Indel
+
+from codegym.models import Request
+from codegym.problems import CallTest
+from codegym.search.bloat import tracer
+from codegym.search.bloat.program import BloatedProgram, Variable
+from codegym.search.prompts import CLOSING_FENCE, OPENING_FENCE, Prompter
+
+# Where examples alone state the task, the statement's one would be too few.
+SHOWN_EXAMPLES = 3
+FOCUSED_FROM_VERSION = 3
+FOCUS_LINES = 2
+# A prefilled model writes nothing but lines, and these are room for about three.
+WHOLE_TOKENS, FOCUSED_TOKENS = 48, 64
+FUNCTION_ENDS = CLOSING_FENCE, "\nassert", "\nprint(", "\n# "
+LINES_END = CLOSING_FENCE, "\n\n", "\nassert", "\ndef "
+
+
+def examples_of(prompter: Prompter) -> list[CallTest]:
+    return [test for test in prompter.problem.tests if isinstance(test, CallTest)]
+
+
+def is_focused(prompter: Prompter) -> bool:
+    return prompter.settings.prompt_version >= FOCUSED_FROM_VERSION
+
+
+def request_for(prompter: Prompter, program: BloatedProgram) -> Request:
+    has_comments = prompter.settings.bloat_comments
+    if not is_focused(prompter):
+        listing = program.listing(_shown_examples(prompter) * has_comments)
+        return _continuing(prompter, listing, f"\n    {program.next_name} =", WHOLE_TOKENS)
+    # Where few lines are kept, there is no choice among them to make.
+    lines = program.lines if prompter.settings.bloat_lines else _promising(program, examples_of(prompter))
+    if lines or prompter.settings.bloat_lines:
+        # A space short of the indent, since the next token begins with one.
+        return _continuing(prompter, program.listing(int(has_comments), lines), "\n   ", FOCUSED_TOKENS)
+    in_a_block = "" if prompter.prefills else prompter.wording.reply_in_a_block
+    lead = f"{OPENING_FENCE}def {program.function}("
+    return prompter.request(*_task(prompter), in_a_block, prefill=lead, stop=FUNCTION_ENDS)
+
+
+def _promising(program: BloatedProgram, examples: list[CallTest]) -> tuple[Variable, ...]:
+    """The lines whose values read most like the answers, or none if the last iteration came no nearer.
+
+    A small model builds on whatever it is shown, however useless.
+    """
+
+    def nearness(line: Variable) -> float:
+        return sum(
+            Indel.normalized_similarity(value, tracer.abbreviated(test.expected))
+            for value, test in zip(line.values, examples, strict=True)
+            if test.expected is not None
+        )
+
+    varying = [line for line in program.lines if len(set(line.values)) > 1 or len(examples) == 1]
+    nearest = sorted(varying, key=nearness, reverse=True)[:FOCUS_LINES]
+    if not nearest or nearest[0] in program.lines[: program.older_lines]:
+        return ()
+    return tuple(program.needed_for(line.name for line in nearest))
+
+
+def _continuing(prompter: Prompter, listing: str, lead: str, tokens: int) -> Request:
+    settings, wording = prompter.settings, prompter.wording
+    if not prompter.prefills:
+        beginning = wording.continue_code.format(code=listing)
+        return prompter.request(*_task(prompter), beginning, wording.reply_in_a_block)
+    return prompter.request(
+        *_task(prompter),
+        prefill=f"{OPENING_FENCE}{listing}{lead}",
+        stop=("\n",) if settings.bloat_lines == 1 else LINES_END,
+        max_tokens=min(tokens, settings.max_tokens),
+    )
+
+
+def _task(prompter: Prompter) -> tuple[str, str]:
+    examples = prompter.problem.tests[: _shown_examples(prompter)]
+    return prompter.statement_with(examples), prompter.wording.bloat
+
+
+def _shown_examples(prompter: Prompter) -> int:
+    is_described = prompter.problem.description or prompter.problem.starter
+    return prompter.example_count if is_described else max(prompter.example_count, SHOWN_EXAMPLES)
