@@ -17,7 +17,7 @@ SHOWN_EXAMPLES = 3
 SAMPLES_PER_ITERATION = 4
 LEFT_TO_THE_TAPE = "prompt_version", "extraction_version", "judge_version", "top_p"
 
-Ablation = Literal["wps-no-comments", "wps-no-search", "line-tree", "wps-all-lines"]
+Ablation = Literal["wps-no-comments", "wps-no-search", "line-tree"]
 
 # Each is an agent, and the settings that it runs with.
 METHODS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -27,7 +27,6 @@ METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     "wps-no-comments": ("wps", {"bloat_comments": False}),
     "wps-no-search": ("wps", {"bloat_lines": 1}),
     "line-tree": ("line-tree", {"bloat_lines": 1, "bloat_samples": 1}),
-    "wps-all-lines": ("wps", {"prompt_version": 2}),
 }
 
 
@@ -52,6 +51,8 @@ class WithinPromptStudy(ModelOptions):
     """Only tasks whose three examples are this short together, which saves a slow model's time."""
     iterations: int = 8
     """Every method may draw four samples for each."""
+    shown: int | None = None
+    """The env's `bloat_shown`, which suits a small model. The paper shows every line."""
     max_tokens: int = Settings.max_tokens
     """The most tokens in a reply."""
     out: Path | None = None
@@ -100,7 +101,9 @@ class WithinPromptStudy(ModelOptions):
         )
 
     def _env(self, tasks: list[Problem], changes: dict[str, Any]) -> TreeEnv:
-        settings = Settings(max_tokens=self.max_tokens, bloat_samples=SAMPLES_PER_ITERATION).prompting
+        settings = Settings(
+            max_tokens=self.max_tokens, bloat_samples=SAMPLES_PER_ITERATION, bloat_shown=self.shown
+        ).prompting
         return make_env(
             "CodeGym-v0",
             problems=tasks,
@@ -149,7 +152,7 @@ def _paths_table(comparison: Comparison) -> str:
     header = [
         "agent",
         "pass fraction vs wps",
-        "fit the examples, by iteration",
+        "fit, by iteration",
         "forward jumps",
         "backtracks",
     ]

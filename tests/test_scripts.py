@@ -36,7 +36,7 @@ def run(tmp_path, tables):
         prompt = body["messages"][-1]["content"]
         if "No code." in prompt:
             return completion("Square it.")
-        is_plain = not any(words in prompt for words in ("assignment per line", "Square it."))
+        is_plain = not any(words in prompt for words in ("no loops", "Square it."))
         return completion(fenced("def f(a):\n    return " + ("a + a" if is_plain else "a * a")))
 
     def run(script, *flags):
@@ -62,9 +62,11 @@ def test_the_tree_search_script_prints_four_tables(run):
 
 def test_the_within_prompt_script_scores_every_method_on_held_out_examples(run):
     rows = run("paper_within_prompt.py", "--iterations", "2")
-    assert scores(rows, "best-of-n") == ["1.00"] * 2
+    assert scores(rows, "best-of-n") == ["1.00"] * 3
     for method in "wps", "wps-no-comments", "wps-no-search", "line-tree":
-        assert scores(rows, method) == ["0.00", "0.00", "none"]
+        assert scores(rows, method)[:3] == ["0.00"] * 3
+    _, each_pays, paid_once, _ = (row for row in rows if row[0] == "wps")
+    assert int(each_pays[3]) > 2 * int(paid_once[3]) > 0
 
 
 def test_the_learned_policy_script_ranks_the_ceiling_first_and_the_rule_saves_tokens(tmp_path, tables):

@@ -59,6 +59,7 @@ class Settings:
     append_lines: int = _prompting(5, "K: how many more lines each append keeps.", 1)
     bloat_samples: int = _prompting(4, "Continuations sampled in an iteration of bloat.", 1)
     bloat_lines: int | None = _prompting(None, "The most lines that an iteration of bloat keeps.", 1)
+    bloat_shown: int | None = _prompting(None, "Show only so many lines, those nearest the answer.", 1)
     bloat_comments: bool = _prompting(True, "Show each bloated line's values in a comment.")
     prompt_version: int = _prompting(max(WORDINGS), "The wording of the prompts.", 1, max(WORDINGS))
     extraction_version: int = _prompting(max(EXTRACTORS), "How a program is found.", 1, max(EXTRACTORS))

@@ -61,5 +61,5 @@ WORDINGS = {
 }
 # A helper may follow any of these stops, and extraction drops the examples that they were to save.
 WORDINGS[2] = replace(WORDINGS[1], function_stops=())
-# It also shows less of a bloated program: see bloat/prompting.py.
+# It also lets the model write its lines as it likes: see bloat/prompting.py.
 WORDINGS[3] = replace(WORDINGS[2], bloat="Use no loops.")

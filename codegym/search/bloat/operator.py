@@ -15,7 +15,7 @@ from codegym.problems.syntax import find_function
 from codegym.search.attempt import Attempt, Draft
 from codegym.search.bloat import tracer
 from codegym.search.bloat.program import BloatedProgram, Variable
-from codegym.search.bloat.prompting import examples_of, is_focused, request_for
+from codegym.search.bloat.prompting import examples_of, is_free_form, request_for
 from codegym.search.bloat.renaming import UNWRITABLE, expression_of, renamed, variable, written
 from codegym.search.bloat.splitting import single_assignments
 from codegym.search.extraction import EXTRACTORS, extract_program
@@ -78,7 +78,7 @@ def _new_lines(prompter: Prompter, prefill: str, reply: str, program: BloatedPro
         single_assignments,
         program=program,
         version=version,
-        with_parts=is_focused(prompter) and not settings.bloat_lines,
+        with_parts=is_free_form(prompter) and not settings.bloat_lines,
     )
     if prefill and (indented := prefill.rpartition("\n")[2]).startswith(" "):
         return split(indented + re.split(r"\n(?=\S)", reply)[0])

@@ -10,10 +10,8 @@ from codegym.search.prompts import CLOSING_FENCE, OPENING_FENCE, Prompter
 
 # Where examples alone state the task, the statement's one would be too few.
 SHOWN_EXAMPLES = 3
-FOCUSED_FROM_VERSION = 3
-FOCUS_LINES = 2
 # A prefilled model writes nothing but lines, and these are room for about three.
-WHOLE_TOKENS, FOCUSED_TOKENS = 48, 64
+NUMBERED_TOKENS, FREE_TOKENS = 48, 64
 FUNCTION_ENDS = CLOSING_FENCE, "\nassert", "\nprint(", "\n# "
 LINES_END = CLOSING_FENCE, "\n\n", "\nassert", "\ndef "
 
@@ -22,26 +20,29 @@ def examples_of(prompter: Prompter) -> list[CallTest]:
     return [test for test in prompter.problem.tests if isinstance(test, CallTest)]
 
 
-def is_focused(prompter: Prompter) -> bool:
-    return prompter.settings.prompt_version >= FOCUSED_FROM_VERSION
+def is_free_form(prompter: Prompter) -> bool:
+    """Whether the model writes as it likes. Earlier versions ask for one numbered line after another."""
+    return prompter.settings.prompt_version >= 3
 
 
 def request_for(prompter: Prompter, program: BloatedProgram) -> Request:
-    has_comments = prompter.settings.bloat_comments
-    if not is_focused(prompter):
-        listing = program.listing(_shown_examples(prompter) * has_comments)
-        return _continuing(prompter, listing, f"\n    {program.next_name} =", WHOLE_TOKENS)
-    # Where few lines are kept, there is no choice among them to make.
-    lines = program.lines if prompter.settings.bloat_lines else _promising(program, examples_of(prompter))
-    if lines or prompter.settings.bloat_lines:
+    settings, lines = prompter.settings, program.lines
+    if settings.bloat_shown and not settings.bloat_lines:
+        lines = _promising(program, examples_of(prompter), settings.bloat_shown)
+    if not is_free_form(prompter):
+        listing = program.listing(_shown_examples(prompter) * settings.bloat_comments, lines)
+        return _continuing(prompter, listing, f"\n    {program.next_name} =", NUMBERED_TOKENS)
+    if lines or settings.bloat_lines:
         # A space short of the indent, since the next token begins with one.
-        return _continuing(prompter, program.listing(int(has_comments), lines), "\n   ", FOCUSED_TOKENS)
+        return _continuing(
+            prompter, program.listing(int(settings.bloat_comments), lines), "\n   ", FREE_TOKENS
+        )
     in_a_block = "" if prompter.prefills else prompter.wording.reply_in_a_block
     lead = f"{OPENING_FENCE}def {program.function}("
     return prompter.request(*_task(prompter), in_a_block, prefill=lead, stop=FUNCTION_ENDS)
 
 
-def _promising(program: BloatedProgram, examples: list[CallTest]) -> tuple[Variable, ...]:
+def _promising(program: BloatedProgram, examples: list[CallTest], count: int) -> tuple[Variable, ...]:
     """The lines whose values read most like the answers, or none if the last iteration came no nearer.
 
     A small model builds on whatever it is shown, however useless.
@@ -55,7 +56,7 @@ def _promising(program: BloatedProgram, examples: list[CallTest]) -> tuple[Varia
         )
 
     varying = [line for line in program.lines if len(set(line.values)) > 1 or len(examples) == 1]
-    nearest = sorted(varying, key=nearness, reverse=True)[:FOCUS_LINES]
+    nearest = sorted(varying, key=nearness, reverse=True)[:count]
     if not nearest or nearest[0] in program.lines[: program.older_lines]:
         return ()
     return tuple(program.needed_for(line.name for line in nearest))
