@@ -60,7 +60,7 @@ def _operands(expression: ast.expr) -> list[ast.expr]:
             return [owner, *arguments]
         case ast.Call(_, parts) | ast.JoinedStr(parts) | ast.Tuple(parts) | ast.List(parts):
             return parts
-        case ast.Subscript(value) | ast.FormattedValue(value):
+        case ast.Subscript(value) | ast.FormattedValue(value) | ast.Starred(value):
             return [value]
         case ast.BinOp(left, _, right):
             return [left, right]

@@ -64,19 +64,24 @@ def reader(first_example, lines, seed, prefills):
         dice.choice(samples)[dice.randrange(2)] = lines[step].format(*holders)
         first, second = samples[draw]
         body = f" {first}\n    w = {second}"
-        return body if prefills else fenced(f"    u ={body}")
+        if request.prefill.endswith("="):
+            return body
+        if request.prefill:
+            return f"a):\n    u ={body}" if request.prefill.endswith("(") else f" u ={body}"
+        return fenced(f"    u ={body}")
 
     return FakeModel(reply, prefills=prefills)
 
 
-@pytest.mark.parametrize(("version", "prefills"), [(1, True), (2, True), (2, False)])
+@pytest.mark.parametrize(("version", "prefills"), [(1, True), (2, True), (2, False), (3, True), (3, False)])
 @pytest.mark.parametrize("task", TASKS)
 def test_right_lines_among_wrong_ones_are_assembled_into_the_answer(task, version, prefills):
     examples, lines = TASKS[task]
     rows = [{"args": [given], "expected": expected} for given, expected in examples.items()]
     problem = parse_problem({"id": task, "examples": rows})
     model = reader(next(iter(examples)), lines, f"{task} {version} {prefills}", prefills)
-    with CodeGymEnv([problem], model=model, visible=0.75, extraction_version=version) as env:
+    versions = {"prompt_version": version, "extraction_version": min(version, 2)}
+    with CodeGymEnv([problem], model=model, visible=0.75, **versions) as env:
         env.reset(seed=0)
         rewards = [env.step(Action(node, "bloat"))[1] for node in range(len(lines))]
     last = env.state.nodes[-1]

@@ -9,8 +9,10 @@ POSTER = parse_problem({"id": "poster", "examples": [{"args": ["1 2 3", "2 3"], 
 LISTS = parse_problem({"id": "lists", "tests": ["assert f([3, 1, 2]) == 99", "assert f([5]) == 98"]})
 
 
-def bloating(problem, *replies, prefills=True, **settings):
-    env = CodeGymEnv([problem], model=scripted(*replies, prefills=prefills), render_mode="ansi", **settings)
+def bloating(problem, *replies, prefills=True, prompt_version=2, **settings):
+    """In that version, a prefilled reply continues `v1 =`."""
+    model = scripted(*replies, prefills=prefills)
+    env = CodeGymEnv([problem], model=model, render_mode="ansi", prompt_version=prompt_version, **settings)
     env.reset()
     return env
 
