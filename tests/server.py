@@ -39,6 +39,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.bodies.append(body)
         self.server.keys.append(self.headers["Authorization"])
+        self.server.heads.append((self.path, self.headers))
         answer = self.server.answer(body)
         if answer is HANG_UP:
             return
@@ -66,7 +67,7 @@ class Server(ThreadingHTTPServer):
 @contextmanager
 def serving(answer):
     with Server(("127.0.0.1", 0), Handler) as server:
-        server.answer, server.bodies, server.keys = answer, [], []
+        server.answer, server.bodies, server.keys, server.heads = answer, [], [], []
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:

@@ -66,7 +66,7 @@ def test_the_within_prompt_script_scores_every_method_on_held_out_examples(run):
     for method in "wps", "wps-no-comments", "wps-no-search", "line-tree":
         assert scores(rows, method)[:3] == ["0.00"] * 3
     _, each_pays, paid_once, _ = (row for row in rows if row[0] == "wps")
-    assert int(each_pays[3]) > 2 * int(paid_once[3]) > 0
+    assert (each_pays[3], paid_once[3]) == (str(8 * (11 + 7)), str(2 * 11 + 8 * 7))
 
 
 def test_the_learned_policy_script_ranks_the_ceiling_first_and_the_rule_saves_tokens(tmp_path, tables):

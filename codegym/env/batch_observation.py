@@ -160,4 +160,4 @@ def _write(part: NDArray[np.float32], rows: Ints, columns: Any, values: Any) -> 
 def _tally(totals: NDArray[np.float64], rows: Ints, more: NDArray[np.float64]) -> NDArray[np.float64]:
     """Adds to these rows, and gives their columns."""
     _as_rows(totals)[rows] = new = _as_rows(totals).take(rows, 0) + more
-    return new.T
+    return np.transpose(new)

@@ -98,8 +98,8 @@ class Batch:
         self._first_pools, self._first_tries = np.zeros((2, len(catalogue.roots), moves.count), np.int32)
         self._first_pools[:, :width] = catalogue.pool[catalogue.roots]
         self._first_tries[:, :width] = catalogue.tries[catalogue.roots]
-        self._first_tries[:, [moves.submit_column, moves.stop]] = 1
-        self._opens = catalogue.tries.any(1)
+        self._first_tries[:, width] = self._first_tries[:, moves.stop] = 1
+        self._opens = np.asarray(catalogue.tries.any(1))
         units = np.append(np.tile([*self._units, 0], moves.rows), 0)
         self._affordable = units <= np.arange(self.rules.most_units + 1)[:, None]
         self._is_move = units > 0
@@ -148,7 +148,8 @@ class Batch:
         choice = dice(orders, self.catalogue.pool_number.take(openings), drawn) % np.maximum(unused, 1)
         used = np.sort(np.where(is_used, replies, PRIME), 0)
         choice[again] += (used - np.arange(len(used))[:, None] <= choice[again]).sum(0)
-        return np.where((orders == AS_RECORDED) | (sizes <= np.maximum(drawn, 1)), drawn, choice)
+        in_turn = (orders == AS_RECORDED) | (sizes <= np.maximum(drawn, 1))
+        return np.asarray(np.where(in_turn, drawn, choice))
 
     def _back_propagate(self, slots: Ints, scores: NDArray[np.float64]) -> Ints:
         passed = [slots]
@@ -167,7 +168,7 @@ class Batch:
         self._tries_left[episodes] = self._tries_left.take(episodes, 0) - on_the_pool
         rows = episodes * moves.count + moves.number(nodes, 0)
         self._tries_left.put(rows + moves.submit_column, 1)
-        [opens] = self._opens[children].nonzero()
+        [opens] = self._opens.take(children).nonzero()
         if len(opens):
             actions, new = rows[opens, None] + np.arange(len(moves.table)), children[opens]
             self._pools.put(actions, its_pools := catalogue.pool.take(new, 0))

@@ -66,6 +66,7 @@ class Tape:
     _connection: sqlite3.Connection | None
     _lock: threading.RLock
     _pid: int
+    _is_upgraded: bool
 
     def __init__(self, path: str | os.PathLike[str] | None = None, *, create: bool = False) -> None:
         self.path = None if path is None else Path(path).expanduser().absolute()

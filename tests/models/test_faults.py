@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from codegym.models import Message, ModelError, PromptTooLongError, Request, endpoint, open_model
 from codegym.models.completions import error_in, replies_in
 from codegym.models.faults import Fault
-from tests.server import HANG_UP, KEY, completion, failure, free_port, in_turn, talking_to
+from tests.server import HANG_UP, KEY, completion, failure, free_port, in_turn, serving, talking_to
 
 REQUEST = Request((Message("user", "Write f."),), max_tokens=50)
 FULL_CACHE = failure(500, "Context size has been exceeded.", code=500, type="server_error")
@@ -100,6 +100,17 @@ def test_a_dead_address_fails_quickly_and_keeps_its_password(waits):
 def test_a_malformed_address_is_refused(url):
     with pytest.raises(ModelError, match="not a web address"):
         open_model("openai:m", url)
+
+
+def test_openais_variables_become_headers_and_a_query_and_a_redirect_are_kept(monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-1")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "proj-2")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Title: a: b\nnothing\n")
+    with serving(in_turn((307, {}, {"Location": "/moved"}), completion("x"))) as server:
+        assert open_model("openai:m", f"{server.url}/?api-version=1").sample(REQUEST, 1)[0].text == "x"
+    assert [path for path, _ in server.heads] == ["/v1/chat/completions?api-version=1", "/moved"]
+    sent = [server.heads[0][1][name] for name in ("OpenAI-Organization", "OpenAI-Project", "X-Title")]
+    assert sent == ["org-1", "proj-2", "a: b"]
 
 
 def test_a_missing_key_is_named_before_any_connection(monkeypatch):
