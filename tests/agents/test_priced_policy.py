@@ -64,8 +64,10 @@ def test_one_policy_finds_the_planted_optimum_at_each_price(policy, tape):
     assert outcome(policy.at(1.5 / DEAR), tape, 0) == (0.5, {"cheap"})
 
 
-def test_it_spends_its_last_sample_on_the_likeliest_model_and_not_on_the_best_buy(policy, tape):
-    assert outcome(policy, tape, 0.1 / DEAR, budget=1) == (1, {"dear"})
+def test_it_starts_out_keeping_its_last_sample_for_the_likeliest_model_and_not_the_best_buy(tape, tmp_path):
+    untaught = train(tmp_path, tape=tape, learning_rate=1e-9, **BRIEF, **SETTINGS)
+    assert outcome(untaught, tape, 0.1 / DEAR, budget=1) == (1, {"dear"})
+    assert "cheap" in outcome(untaught, tape, 0.1 / DEAR, budget=6)[1]
 
 
 def test_it_plays_new_models_by_their_prices_and_then_by_their_measures(policy, tmp_path):
