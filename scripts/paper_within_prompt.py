@@ -22,8 +22,7 @@ Ablation = Literal["wps-no-comments", "wps-no-search", "line-tree"]
 # Each is an agent, and the settings that it runs with.
 METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     "wps": ("wps", {}),
-    # That version stops a reply at the function's end, as wps does, which saves Best-of-N tokens.
-    "best-of-n": ("best-of-n", {"prompt_version": 1}),
+    "best-of-n": ("best-of-n", {}),
     "wps-no-comments": ("wps", {"bloat_comments": False}),
     "wps-no-search": ("wps", {"bloat_lines": 1}),
     "line-tree": ("line-tree", {"bloat_lines": 1, "bloat_samples": 1}),
@@ -64,9 +63,13 @@ class WithinPromptStudy(ModelOptions):
         eligible = [_by_example(task) for task in load_problems(self.problems) if self._is_eligible(task)]
         tasks = seeded_sample(eligible, self.limit and self.skip + self.limit, self.seed)[self.skip :]
         if self.skip < 0 or not tasks:
-            raise CodegymError(f"--skip is {self.skip}, and {len(eligible)} tasks are eligible. Skip fewer.")
+            raise CodegymError(
+                f"--skip is {self.skip}; it must be from 0 to below {len(eligible)}, the tasks."
+            )
         # wps is first, since a new tape takes the settings of its first reply for its own.
         envs = {each: self._env(tasks, METHODS[each][1]) for each in ("wps", "best-of-n", *self.ablations)}
+        if envs["wps"].settings.prompt_version >= 3:  # it stops at a function's end, and so should its rival
+            envs["best-of-n"] = self._env(tasks, {"prompt_version": 1})
         self.caps.limit(*envs.values())
         runs = [
             bench(

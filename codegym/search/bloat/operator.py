@@ -80,21 +80,33 @@ def _new_lines(prompter: Prompter, prefill: str, reply: str, program: BloatedPro
         version=version,
         with_parts=is_free_form(prompter) and not settings.bloat_lines,
     )
-    if prefill and (indented := prefill.rpartition("\n")[2]).startswith(" "):
-        return split(indented + re.split(r"\n(?=\S)", reply)[0])
+    if (lead := prefill.rpartition("\n")[2]).startswith(" "):
+        # However many spaces the model adds to a bare indent, its first line is at the function's level.
+        first = f"    {reply.lstrip(' ')}" if lead.isspace() else lead + reply
+        return split(re.split(r"\n(?=\S)", first)[0])
     reply = prefill + reply
     code = extract_program(reply, program.function, version=version)
     if (module := try_parse(code)) and (function := find_function(module, program.function)):
         imports = [each for each in module.body if isinstance(each, ast.Import | ast.ImportFrom)]
-        parameters = [parameter.arg for parameter in function.args.args if parameter.arg != "self"]
         statements = []
         for statement in imports + function.body:
             with suppress(*UNWRITABLE):
                 statements.append(ast.unparse(statement))
-        return split("\n".join(statements), parameters=parameters)
+        return split("\n".join(statements), parameters=_parameters(function, is_free_form(prompter)))
     # The lines alone, or a function that was cut off.
-    body = re.split(r"def [^:\n]*+:.*\n", code)[-1] if code else EXTRACTORS[version].last_code(reply)
-    return split(body)
+    if not code:
+        return split(EXTRACTORS[version].last_code(reply))
+    if not is_free_form(prompter):
+        return split(re.split(r"def [^:\n]*+:.*\n", code)[-1])
+    *before, body = re.split(r"^[ \t]*+(def .*+)\n", code, flags=re.MULTILINE)
+    header = try_parse(f"{before[-1]}\n pass") if before else None
+    function = header and find_function(header, program.function)
+    return split(body, parameters=_parameters(function, True) if function else ())
+
+
+def _parameters(function: ast.FunctionDef, with_positional: bool) -> list[str]:
+    given = function.args.posonlyargs * with_positional + function.args.args
+    return [parameter.arg for parameter in given if parameter.arg != "self"]
 
 
 def _executed(

@@ -13,7 +13,7 @@ SHOWN_EXAMPLES = 3
 # A prefilled model writes nothing but lines, and these are room for about three.
 NUMBERED_TOKENS, FREE_TOKENS = 48, 64
 FUNCTION_ENDS = CLOSING_FENCE, "\nassert", "\nprint(", "\n# "
-LINES_END = CLOSING_FENCE, "\n\n", "\nassert", "\ndef "
+LISTING_ENDS = CLOSING_FENCE, "\n\n", "\nassert", "\ndef "
 
 
 def examples_of(prompter: Prompter) -> list[CallTest]:
@@ -45,7 +45,8 @@ def request_for(prompter: Prompter, program: BloatedProgram) -> Request:
 def _promising(program: BloatedProgram, examples: list[CallTest], count: int) -> tuple[Variable, ...]:
     """The lines whose values read most like the answers, or none if the last iteration came no nearer.
 
-    A small model builds on whatever it is shown, however useless.
+    A small model builds on whatever it is shown, however useless. Constants are passed over: they would
+    read most like the answers if they copied one.
     """
 
     def nearness(line: Variable) -> float:
@@ -70,7 +71,7 @@ def _continuing(prompter: Prompter, listing: str, lead: str, tokens: int) -> Req
     return prompter.request(
         *_task(prompter),
         prefill=f"{OPENING_FENCE}{listing}{lead}",
-        stop=("\n",) if settings.bloat_lines == 1 else LINES_END,
+        stop=("\n",) if settings.bloat_lines == 1 else LISTING_ENDS,
         max_tokens=min(tokens, settings.max_tokens),
     )
 

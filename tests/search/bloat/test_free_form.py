@@ -56,3 +56,17 @@ def test_without_the_search_one_whole_line_is_kept_and_always_shown():
     assert iterate(env) == ["v1 = len(a.strip('3'))"]
     assert iterate(env)[1:] == ["v2 = v1 + 1"]
     assert "v1 = len" in last_prefill(env)
+
+
+@pytest.mark.parametrize("parameters", ["s)", "s, /)", "s: str) -> str"])
+@pytest.mark.parametrize("ending", ["return p[1]", "q = p[1]\n    return q.upper("])
+def test_the_models_own_names_are_followed_even_in_a_function_that_is_cut_off(parameters, ending):
+    env = free(f"{parameters}:\n    p = s.split('-')\n    {ending}")
+    assert iterate(env) == ["v1 = a.split('-')", "v2 = v1[1]"]
+
+
+@pytest.mark.parametrize("indent", ["", " ", "    ", "\n    "])
+def test_a_continuation_may_begin_with_any_indent(indent):
+    env = free("a): return a[3:]", f"{indent}x = v1[:3]\n    y = x.upper()")
+    iterate(env)
+    assert iterate(env)[1:] == ["v2 = v1[:3]", "v3 = v2.upper()"]
