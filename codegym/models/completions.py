@@ -61,7 +61,8 @@ def replies_in(answer: dict[str, Any], request: Request) -> list[Reply]:
             f"The server read only {prompt_tokens} tokens of a prompt of {words} words. "
             "Give the model a longer context."
         )
-    estimates = [_estimate(choice.reasoning + (choice.content or "")) for choice in choices]
+    written = (choice.reasoning + (choice.content or "").removeprefix(request.prefill) for choice in choices)
+    estimates = list(map(_estimate, written))
     shares = _split(completion_tokens, estimates) if completion_tokens else estimates
     return [
         Reply(

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
-BILLING_VARIABLES = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+BILLING_VARIABLES = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
 CONNECT_SECONDS = 4
 REPLY_SECONDS = 600
 FIRST_WAIT_SECONDS = 0.5
@@ -57,12 +57,12 @@ class Endpoint:
             if not key_variable.isidentifier():  # it may be the key itself, so it is not quoted
                 raise ModelError("The key variable must be the name of an environment variable, like MY_KEY.")
             self._key()
-        base = httpx2.URL(self.base_url or OPENAI_URL)
-        self._url = base.copy_with(path=f"{base.path.rstrip('/')}/chat/completions")
+        base = urlsplit(self.base_url or OPENAI_URL)
+        self._url = httpx2.URL(base._replace(path=f"{base.path.rstrip('/')}/chat/completions").geturl())
         self._idle: dict[int, list[httpx2.Client]] = {}
         self._one_at_a_time = threading.Lock()
         self._has_answered = False
-        self._waits = Waits(self.address, self.timeout)
+        self._waits_by_process: dict[int, Waits] = {}
 
     def post(self, body: dict[str, Any]) -> dict[str, Any]:
         """The server's answer as plain data, since few servers keep to the whole schema."""
@@ -88,17 +88,19 @@ class Endpoint:
         return type(self), (self.base_url, self.key_variable, self.timeout)
 
     def _post_once(self, body: dict[str, Any]) -> dict[str, Any]:
-        authorization = {"Authorization": f"Bearer {self._key() or 'none'}"}
+        headers = {"accept": "application/json", "authorization": f"Bearer {self._key() or 'none'}"}
+        headers |= _headers_from_environment()
         try:
-            with self._client() as client, self._waits.watched():
-                response = client.post(self._url, json=body, headers=authorization)
+            with self._client() as client, self._waits().watched():
+                response = client.post(self._url, json=body, headers=headers)
         except httpx2.RequestError as error:
             raise self._unreached(error) from None
+        text = response.content.decode("utf-8-sig", errors="replace")  # JSON is UTF-8, whatever a header says
         if not response.is_success:
             retry_after = response.headers.get("retry-after", "")
-            fault = Fault.read(response.status_code, _json_or_text(response.text), retry_after)
+            fault = Fault.read(response.status_code, _json_or_text(text), retry_after)
             raise self._explained(fault, body["model"])
-        answer = self._parsed(response.text)
+        answer = self._parsed(text)
         self._has_answered = True
         if inner := error_in(answer):
             raise self._explained(Fault.read(200, inner), body["model"])
@@ -155,6 +157,10 @@ class Endpoint:
         advice = error.advice if self._is_there(error) else "Check the server and its base URL."
         raise ModelError(f"{error.said} {advice}") from None
 
+    def _waits(self) -> Waits:
+        known, pid = self._waits_by_process, os.getpid()
+        return known.get(pid) or known.setdefault(pid, Waits(self.address, self.timeout))
+
     @contextmanager
     def _client(self) -> Iterator[httpx2.Client]:
         """One for each request in flight: a shared one would poll all its connections for every request."""
@@ -162,16 +168,21 @@ class Endpoint:
         try:
             client = idle.pop()
         except IndexError:
-            client = httpx2.Client(
-                headers={"Accept": "application/json", **_headers_from_environment()},
-                timeout=httpx2.Timeout(self.timeout, connect=CONNECT_SECONDS),
-                verify=_certificates(),
-                follow_redirects=True,
-            )
+            client = self._new_client()
         try:
             yield client
         finally:
             idle.append(client)
+
+    def _new_client(self) -> httpx2.Client:
+        timeout = httpx2.Timeout(self.timeout, connect=CONNECT_SECONDS)
+        try:
+            return httpx2.Client(timeout=timeout, verify=_certificates(), follow_redirects=True)
+        except (ImportError, ValueError, httpx2.InvalidURL):  # their words may quote the proxy's password
+            raise ModelError(
+                "The proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY cannot be used. Write it like "
+                'http://HOST:PORT, or as socks5://HOST:PORT after pip install "httpx2[socks]".'
+            ) from None
 
     def _key(self) -> str:
         variable = self.key_variable or DEFAULT_KEY_VARIABLE
@@ -186,7 +197,8 @@ class Endpoint:
 
     def _excerpt(self, text: str) -> str:
         """Servers quote the key that they turn down."""
-        text = text.replace(key, "<key>") if len(key := self._key()) >= 6 else text
+        for secret in self._key(), *_headers_from_environment().get("authorization", "").split()[-1:]:
+            text = text.replace(secret, "<key>") if len(secret) >= 6 else text
         return " ".join(text.split())[:300].rstrip(".")
 
 
@@ -194,7 +206,13 @@ def _headers_from_environment() -> dict[str, str]:
     """The variables that OpenAI's own clients read."""
     billing = {name: os.environ[each] for name, each in BILLING_VARIABLES.items() if os.environ.get(each)}
     lines = (line.partition(":") for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
-    return billing | {name.strip(): value.strip() for name, colon, value in lines if colon}
+    headers = billing | {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
+    if not all(text.isascii() and text.isprintable() for text in (*headers, *headers.values())):
+        raise ModelError(
+            "OPENAI_ORG_ID, OPENAI_PROJECT_ID or OPENAI_CUSTOM_HEADERS holds a character that no header has. "
+            "Set it again."
+        )
+    return headers
 
 
 @cache

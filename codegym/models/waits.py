@@ -18,7 +18,7 @@ class Waits:
         self._address, self._timeout = address, timeout
         self._worth_a_word: float = SLOW_SECONDS
         self._begun: dict[object, float] = {}
-        self._watcher: threading.Thread | None = None
+        self._is_watched = False
         self._lock = threading.Lock()
 
     @contextmanager
@@ -27,9 +27,9 @@ class Waits:
         request = object()
         with self._lock:
             self._begun[request] = time.monotonic()
-            if not (self._watcher and self._watcher.is_alive()):
-                self._watcher = threading.Thread(target=self._watch, daemon=True)
-                self._watcher.start()
+            if not self._is_watched:
+                threading.Thread(target=self._watch, daemon=True).start()
+                self._is_watched = True
         try:
             yield
         finally:
@@ -47,6 +47,5 @@ class Waits:
 
     def _oldest(self) -> float | None:
         with self._lock:
-            if not self._begun:
-                self._watcher = None
+            self._is_watched = bool(self._begun)
             return min(self._begun.values(), default=None)

@@ -131,7 +131,7 @@ class Replies:
             self.tape.replace("meta", *self.card.row)
             self.tape.add("meta", "settings", self.settings)
         rows = {
-            index: self.tape.add("replies", f"{pools[tuple(sorted(reply.refused))]}/{index}", row_of(reply))
+            index: self.tape.add("replies", f"{pools[_refusal(reply)]}/{index}", row_of(reply))
             for index, reply in zip(indices, replies, strict=False)
         }
         with self._guard:
@@ -144,6 +144,10 @@ class Replies:
         recorded = card_named(self.card.label, cards_on(self.tape))
         if recorded and recorded.label == self.card.label:
             check_same_model(self.tape, recorded, self.card)
+
+
+def _refusal(reply: Reply) -> tuple[str, ...]:
+    return tuple(name for name in REFUSALS[-1] if name in reply.refused)
 
 
 def row_of(reply: Reply) -> dict[str, Any]:

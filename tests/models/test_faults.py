@@ -1,3 +1,4 @@
+import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -107,10 +108,39 @@ def test_openais_variables_become_headers_and_a_query_and_a_redirect_are_kept(mo
     monkeypatch.setenv("OPENAI_PROJECT_ID", "proj-2")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Title: a: b\nnothing\n")
     with serving(in_turn((307, {}, {"Location": "/moved"}), completion("x"))) as server:
-        assert open_model("openai:m", f"{server.url}/?api-version=1").sample(REQUEST, 1)[0].text == "x"
-    assert [path for path, _ in server.heads] == ["/v1/chat/completions?api-version=1", "/moved"]
+        assert open_model("openai:m", f"{server.url}/a%2Fb/?api-version=1").sample(REQUEST, 1)[0].text == "x"
+    assert [path for path, _ in server.heads] == ["/v1/a%2Fb/chat/completions?api-version=1", "/moved"]
     sent = [server.heads[0][1][name] for name in ("OpenAI-Organization", "OpenAI-Project", "X-Title")]
     assert sent == ["org-1", "proj-2", "a: b"]
+
+
+def test_a_gateways_own_authorization_replaces_the_key_and_is_never_quoted(monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "AUTHORIZATION: Basic made-up-secret")
+    answer = in_turn(failure(401, "Bad made-up-secret"))
+    with talking_to(answer) as (model, server), pytest.raises(ModelError, match="Bad <key>"):
+        model.sample(REQUEST, 1)
+    assert server.heads[0][1].get_all("Authorization") == ["Basic made-up-secret"]
+
+
+@pytest.mark.parametrize(("name", "value"), [("OPENAI_ORG_ID", "org-é"), ("all_proxy", "odd://127.0.0.1")])
+def test_a_variable_that_cannot_be_used_is_named(monkeypatch, name, value):
+    for each in "no_proxy", "NO_PROXY":
+        monkeypatch.delenv(each, raising=False)
+    monkeypatch.setenv(name, value)
+    with talking_to(in_turn(completion("x"))) as (model, _), pytest.raises(ModelError, match=name.upper()):
+        model.sample(REQUEST, 1)
+
+
+def test_an_echoed_prefill_has_no_part_in_the_split_of_the_tokens():
+    request = Request(REQUEST.messages, prefill="p" * 700)
+    _, answer = completion(request.prefill + "a" * 7, request.prefill + "b" * 63, usage=(300, 20))
+    assert [reply.completion_tokens for reply in replies_in(answer, request)] == [2, 18]
+
+
+def test_an_answer_is_read_as_utf_8_with_or_without_a_mark():
+    answer = "\ufeff" + json.dumps(completion("é")[1], ensure_ascii=False)
+    with talking_to(in_turn((200, answer, {"Content-Type": "text/plain; charset=utf-16"}))) as (model, _):
+        assert model.sample(REQUEST, 1)[0].text == "é"
 
 
 def test_a_missing_key_is_named_before_any_connection(monkeypatch):

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from codegym.models import Message, ModelError, Request
+from codegym.models import Message, ModelError, Reply, Request
 from codegym.study import bench, record
 from codegym.tape import ModelCard, Replies, Tape, TapeError, TapeMissError
 from codegym.tape.cards import cards_on
@@ -173,3 +173,11 @@ def test_a_read_only_tape_is_refused_before_any_call_and_replays_without_its_ver
     with pytest.raises(TapeError, match="readonly"):
         bench(**arguments, model=model, budget=2)
     assert model.samples == 1
+
+
+@pytest.mark.parametrize("refused", [("stop",), ("top_p", "temperature"), ("top_p", "seed")])
+def test_a_reply_is_found_again_whatever_its_model_says_was_refused(refused):
+    model = counting()
+    model.sample = lambda request, n: [Reply("x", 1, 1, refused=refused)]
+    [drawn] = (replies := live(model)).draw(REQUEST, 0, [0])
+    assert Replies(replies.tape, replies.card).draw(REQUEST, 0, [0]) == [drawn]

@@ -3,6 +3,7 @@ import pickle
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -115,3 +116,14 @@ def test_processes_that_create_and_write_one_tape_agree_on_every_key(tmp_path):
     command = [sys.executable, "-c", script, tmp_path / "shared.tape"]
     writers = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(3)]
     assert {writer.communicate()[0] for writer in writers} == {f"{Tape(command[-1]).values('replies')}\n"}
+
+
+def test_threads_that_add_together_all_get_the_value_that_stands(tape):
+    def add(number):
+        table, key = ("replies", "executions")[number % 2], f"key {number % 200}"
+        return table, key, tape.add(table, key, number)
+
+    with ThreadPoolExecutor(32) as pool:
+        added = list(pool.map(add, sorted(range(600), key=lambda number: number % 200)))
+    assert all(tape.get(table, key) == value for table, key, value in added)
+    assert tape.count("replies") == tape.count("executions") == 101
