@@ -100,7 +100,7 @@ def _new_lines(prompter: Prompter, prefill: str, reply: str, program: BloatedPro
         return split(re.split(r"def [^:\n]*+:.*\n", code)[-1])
     *before, body = re.split(r"^[ \t]*+(def .*+)\n", code, flags=re.MULTILINE)
     header = try_parse(f"{before[-1]}\n pass") if before else None
-    function = header and find_function(header, program.function)
+    function = find_function(header, program.function) if header else None
     return split(body, parameters=_parameters(function, True) if function else ())
 
 
