@@ -1,9 +1,13 @@
 """How many requests a run keeps in flight."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 from codegym.models import Model
 from codegym.search.settings import SettingsError
+from codegym.tape import Replies
+from codegym.threads import Workers, threads
 
 SERVER_CONCURRENCY = 8
 MAX_CONCURRENCY = 1024
@@ -18,3 +22,25 @@ def concurrency_for(models: Sequence[Model], asked: int | None = None, replaying
     if not 1 <= asked <= MAX_CONCURRENCY:
         raise SettingsError(f"concurrency is {asked}; it must be from 1 to {MAX_CONCURRENCY}.")
     return asked
+
+
+@contextmanager
+def episode_threads(every: Collection[Replies], in_flight: int) -> Iterator[Workers]:
+    """A quarter more episodes than requests, so that the models stay busy while some are being judged."""
+    live, free = [replies for replies in every if replies.model], threading.Semaphore(in_flight)
+    spare = min(in_flight // 4, MAX_CONCURRENCY - in_flight) if live else 0
+
+    @contextmanager
+    def slot() -> Iterator[None]:
+        with free:
+            pool.raise_if_stopping()
+            yield
+
+    try:
+        with threads(in_flight + spare) as pool:
+            for replies in live:
+                replies.slot = slot
+            yield pool
+    finally:
+        for replies in live:
+            replies.slot = nullcontext

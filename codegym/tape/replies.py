@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 from codegym.models import Model, ModelError, PromptTooLongError, Reply, Request
@@ -32,8 +33,10 @@ class Replies:
         self.tape, self.card, self.model, self.settings = tape, card, model, dict(settings)
         self.new_count = self.new_prompt_tokens = self.new_completion_tokens = 0
         self.before_paying: Callable[[], None] | None = None
+        self.slot: Callable[[], AbstractContextManager[None]] = nullcontext
+        """Held for as long as a request is in flight."""
         self._failure: ModelError | None = None
-        self._is_writable = self._is_remembered = False
+        self._is_writable = self._is_labelled = self._is_remembered = False
         self._guard = threading.Lock()
         if model and tape.is_export:
             raise TapeError(
@@ -74,9 +77,9 @@ class Replies:
                 with self.tape.claimed(f"{pools[()]}/{index}" for index in missing):
                     rows |= self._recorded(pools, missing)
                     while missing := [index for index in indices if index not in rows]:
-                        if self._failure is not earlier_failure:  # or each that waited sits out the outage
-                            raise ModelError(str(self._failure))
-                        rows |= self._record(request, missing, pools)
+                        with self.slot():
+                            replies = self._ask(request, len(missing), earlier_failure)
+                        rows |= self._record(dict(zip(missing, replies, strict=False)), pools)
         with self.tape.reading():
             return [reply_from(rows[index]) for index in indices]
 
@@ -114,31 +117,37 @@ class Replies:
             self.tape.check_writable()
             self._is_writable = True
 
-    def _record(self, request: Request, indices: list[int], pools: Pools) -> dict[int, Any]:
+    def _ask(self, request: Request, count: int, earlier_failure: ModelError | None) -> Sequence[Reply]:
         assert self.model is not None
+        if self._failure is not earlier_failure:  # or each that waited sits out the outage
+            raise ModelError(str(self._failure))
         if self.before_paying:
             self.before_paying()
         try:
-            replies = self.model.sample(request, len(indices))
+            replies = self.model.sample(request, count)
         except ModelError as error:
             if not isinstance(error, PromptTooLongError):
                 self._failure = error
             raise
         if not isinstance(replies, Sequence) or not replies or not all(isinstance(r, Reply) for r in replies):
             raise ModelError(f"`sample` of {self.card.name} must return a list of one or more `Reply`.")
-        if not self.new_count:  # only now, so that a mistyped model name leaves no trace
+        replies = replies[:count]
+        with self._guard:
+            self.new_count += len(replies)
+            self.new_prompt_tokens += sum(reply.prompt_tokens for reply in replies)
+            self.new_completion_tokens += sum(reply.completion_tokens for reply in replies)
+        return replies
+
+    def _record(self, replies: Mapping[int, Reply], pools: Pools) -> dict[int, Any]:
+        if not self._is_labelled:  # only now, so that a mistyped model name leaves no trace
             self._check_label()
             self.tape.replace("meta", *self.card.row)
             self.tape.add("meta", "settings", self.settings)
-        rows = {
+            self._is_labelled = True
+        return {
             index: self.tape.add("replies", f"{pools[_refusal(reply)]}/{index}", row_of(reply))
-            for index, reply in zip(indices, replies, strict=False)
+            for index, reply in replies.items()
         }
-        with self._guard:
-            self.new_count += len(rows)
-            self.new_prompt_tokens += sum(reply.prompt_tokens for reply in replies[: len(rows)])
-            self.new_completion_tokens += sum(reply.completion_tokens for reply in replies[: len(rows)])
-        return rows
 
     def _check_label(self) -> None:
         recorded = card_named(self.card.label, cards_on(self.tape))

@@ -1,0 +1,73 @@
+import itertools
+import threading
+import time
+from contextlib import suppress
+
+import pytest
+
+from codegym.env import CodeGymEnv
+from codegym.models import ModelError
+from codegym.study import Caps, bench, run_episode
+from codegym_agents import BestOfN
+from tests.fakes import FakeModel
+from tests.toy import identity
+
+IN_FLIGHT, PATIENCE = 8, 30
+
+
+def env_whose_model_first(waits):
+    def reply(request, draw):
+        waits()
+        return "No idea."
+
+    model = FakeModel(reply)
+    return CodeGymEnv(problems=[identity()], model=model, budget=1), model
+
+
+def test_episodes_that_are_busy_elsewhere_leave_no_request_unused():
+    all_asking, episodes = threading.Barrier(IN_FLIGHT + 2, timeout=PATIENCE), itertools.count()
+
+    class TwoPonder(BestOfN):
+        def act(self, state):
+            if next(episodes) < 2:
+                all_asking.wait()
+            return super().act(state)
+
+    env, model = env_whose_model_first(lambda: len(model.calls) <= IN_FLIGHT and all_asking.wait())
+    bench({"a": TwoPonder}, env=env, repeats=IN_FLIGHT + 2, concurrency=IN_FLIGHT)
+    assert model.samples == IN_FLIGHT + 2
+
+
+def test_no_more_requests_are_in_flight_than_were_allowed():
+    asking, counts = [], []
+
+    def count():
+        asking.append(None)
+        counts.append(len(asking))
+        time.sleep(0.05)
+        asking.pop()
+
+    bench({"a": BestOfN}, env=env_whose_model_first(count)[0], repeats=40, concurrency=IN_FLIGHT)
+    assert len(counts) == 40 and max(counts) <= IN_FLIGHT
+
+
+@pytest.mark.parametrize("is_outage", [True, False], ids=["outage", "cap"])
+def test_an_episode_that_waited_for_its_turn_asks_nothing_once_the_run_has_stopped(is_outage):
+    all_asking = threading.Barrier(IN_FLIGHT, timeout=PATIENCE)
+
+    def together():
+        with suppress(threading.BrokenBarrierError):
+            all_asking.wait()
+            time.sleep(0.05)  # for the spare episodes to queue
+            all_asking.abort()
+            if is_outage:
+                raise ModelError("The server is down.")
+
+    env, model = env_whose_model_first(together)
+    caps = None if is_outage else Caps(max_total_tokens=1)
+    with pytest.raises(ModelError, match="down" if is_outage else "max-total-tokens"):
+        bench({"a": BestOfN}, env=env, repeats=40, concurrency=IN_FLIGHT, caps=caps)
+    assert model.samples == IN_FLIGHT
+    if is_outage:
+        run_episode(env, BestOfN())
+        assert model.samples == IN_FLIGHT + 1  # the env outlives the run
