@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
@@ -14,6 +15,7 @@ from codegym.study.episodes import play
 from codegym.tape import Tape
 from codegym.tape.imports import import_samples
 from codegym_agents import Cascade, Learned, PricedPolicy, measure
+from codegym_agents.priced.profiles import Profile, with_guesses
 from codegym_agents.training import cross_validate, train
 from codegym_agents.training.baselines import FreshDraws
 from codegym_agents.training.trainer import held
@@ -75,6 +77,25 @@ def test_it_plays_new_models_by_their_prices_and_then_by_their_measures(policy, 
     assert outcome(policy, renamed, 0.1 / DEAR)[0] == 1
     informed = policy.knowing(measure(CodeGymV1Env(PROBLEMS[:2], tape=renamed)))
     assert outcome(informed, renamed, 0.3 / DEAR) == (1, {"a", "c"})
+
+
+def test_a_new_model_is_taken_for_the_best_known_one_on_offer_that_costs_no_more():
+    known = {
+        "good": Profile(100, 200, 0.6, 0.9, 0.5),
+        "poor": Profile(300, 400, 0.2, 0.9, 0.1),
+        "best": Profile(200, 300, 0.9, 0.9, 0.8),
+    }
+    prices = {"cheapest": (1, 1), "good": (2, 2), "poor": (3, 3), "new": (4, 4), "best": (5, 5)}
+    profiles = with_guesses(known | {"not on offer": Profile(1, 1, 0.99, 0.99, 0.99)}, prices)
+    assert profiles == known | {"new": Profile(200, 300, 0.6, 0.9, 0.5)}
+
+
+def test_what_it_pays_a_new_model_depends_on_how_good_a_cheaper_one_is(policy, tape):
+    def asked(solves):
+        knowing_one = replace(policy, profiles={"cheap": Profile(5, 5, solves, 0.9, solves)})
+        return outcome(knowing_one, tape, 0.1 / DEAR, models=["cheap", "dear"], budget=4)[1]
+
+    assert "dear" in asked(0.5) - asked(0.02)
 
 
 def test_it_runs_without_pytorch_on_a_live_model_and_at_another_budget(policy, tmp_path):

@@ -25,7 +25,7 @@ from codegym_agents.policy_files import (
 )
 from codegym_agents.priced.inputs import FEATURES, LEAST_TOLL, Inputs, Market, Scene, inputs
 from codegym_agents.priced.network import Outputs, forward, weight_shapes
-from codegym_agents.priced.profiles import Profile
+from codegym_agents.priced.profiles import Profile, with_guesses
 
 PACKAGED_POLICY = Path(__file__).with_name("learned.npz")
 
@@ -136,7 +136,7 @@ class PricedPolicy(Stored):
         observation, nodes, models = state.observation, state.nodes, state.models
         if "models" not in observation:
             raise PolicyError("This policy is for CodeGym-v1. Use that env, or --env v1.")
-        market = Market(state.prices, self.profiles)
+        market = Market(state.prices, with_guesses(self.profiles, state.prices))
         dollar_price = state.price_of(Cost(dollars=1)) if self.dollar_price is None else self.dollar_price
         observation["nodes"] = observation["nodes"][: len(nodes)]
         scene = Scene(

@@ -5,6 +5,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from codegym.env.env import TreeEnv
+from codegym.models.prices import Price
 from codegym.problems import Problem
 from codegym.search.source import Child
 from codegym.study.concurrency import concurrency_for
@@ -56,6 +57,23 @@ def pooled(each: Iterable[Mapping[str, Profile]]) -> dict[str, Profile]:
         for model, profile in profiles.items():
             by_model.setdefault(model, []).append(profile)
     return {model: Profile(*map(fmean, zip(*found, strict=True))) for model, found in by_model.items()}
+
+
+def with_guesses(profiles: Mapping[str, Profile], prices: Mapping[str, Price | None]) -> dict[str, Profile]:
+    """For the models on offer. A new one is taken to be as good as the best known one that costs no more.
+
+    Left to its price, it would be judged by the training models, whose dearest may have been poor.
+    """
+    rates = {model: sum(price or ()) for model, price in prices.items()}
+    known = {model: profiles[model] for model in prices if model in profiles}
+    guesses = {}
+    for model in prices.keys() - known.keys():
+        if no_dearer := [profile for other, profile in known.items() if rates[other] <= rates[model]]:
+            guesses[model] = max(no_dearer, key=lambda profile: profile.solves)._replace(
+                prompt_tokens=fmean(profile.prompt_tokens for profile in known.values()),
+                completion_tokens=fmean(profile.completion_tokens for profile in known.values()),
+            )
+    return known | guesses
 
 
 def _profile(children: list[Child]) -> Profile:
