@@ -11,6 +11,8 @@ from codegym.threads import Workers, threads
 
 SERVER_CONCURRENCY = 8
 MAX_CONCURRENCY = 1024
+# A server this small may cache one prompt a slot, and spare episodes would push each other's out.
+FEW_REQUESTS = 16
 
 
 def concurrency_for(models: Sequence[Model], asked: int | None = None, replaying: int = 1) -> int:
@@ -26,9 +28,9 @@ def concurrency_for(models: Sequence[Model], asked: int | None = None, replaying
 
 @contextmanager
 def episode_threads(every: Collection[Replies], in_flight: int) -> Iterator[Workers]:
-    """A quarter more episodes than requests, so that the models stay busy while some are being judged."""
+    """More episodes than requests, so that a large server stays busy while some are being judged."""
     live, free = [replies for replies in every if replies.model], threading.Semaphore(in_flight)
-    spare = min(in_flight // 4, MAX_CONCURRENCY - in_flight) if live else 0
+    spare = min(max(in_flight - FEW_REQUESTS, 0) // 3, MAX_CONCURRENCY - in_flight) if live else 0
 
     @contextmanager
     def slot() -> Iterator[None]:

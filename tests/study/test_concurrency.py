@@ -12,7 +12,7 @@ from codegym_agents import BestOfN
 from tests.fakes import FakeModel
 from tests.toy import identity
 
-IN_FLIGHT, PATIENCE = 8, 30
+IN_FLIGHT, PATIENCE = 22, 30
 
 
 def env_whose_model_first(waits):
@@ -36,6 +36,22 @@ def test_episodes_that_are_busy_elsewhere_leave_no_request_unused():
     env, model = env_whose_model_first(lambda: len(model.calls) <= IN_FLIGHT and all_asking.wait())
     bench({"a": TwoPonder}, env=env, repeats=IN_FLIGHT + 2, concurrency=IN_FLIGHT)
     assert model.samples == IN_FLIGHT + 2
+
+
+def test_a_small_server_meets_no_more_episodes_than_it_has_slots():
+    all_asking, begun, counts = threading.Barrier(8, timeout=PATIENCE), [], []
+
+    class Counted(BestOfN):
+        def reset(self, rng):
+            begun.append(None)
+
+    def count():
+        all_asking.wait()
+        counts.append(len(begun))
+        all_asking.wait()
+
+    bench({"a": Counted}, env=env_whose_model_first(count)[0], repeats=16, concurrency=8)
+    assert counts == [8] * 8 + [16] * 8
 
 
 def test_no_more_requests_are_in_flight_than_were_allowed():
