@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import ParamSpec, TypeVar
 
 from codegym.errors import CodegymError
@@ -45,10 +46,30 @@ class Workers(ThreadPoolExecutor):
             raise CancelledError
 
 
+_slots: ContextVar[tuple[Workers, threading.Semaphore] | None] = ContextVar("slots", default=None)
+
+
 @contextmanager
-def threads(count: int) -> Iterator[Workers]:
+def request_slot() -> Iterator[None]:
+    """Held while a model is asked. In a pool that has `slots` it waits for one, unless the pool stops."""
+    if not (own := _slots.get()):
+        yield
+        return
+    pool, free = own
+    _slots.set(None)  # a model may itself draw from another
+    try:
+        with free:
+            pool.raise_if_stopping()
+            yield
+    finally:
+        _slots.set(own)
+
+
+@contextmanager
+def threads(count: int, slots: int | None = None) -> Iterator[Workers]:
     """After an error, waits for the jobs that have begun, to record them. After Ctrl-C, does not."""
-    pool = Workers(count)
+    free = threading.Semaphore(slots) if slots else None
+    pool: Workers = Workers(count, initializer=lambda: free and _slots.set((pool, free)))
     try:
         yield pool
     except Exception as error:

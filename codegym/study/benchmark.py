@@ -15,7 +15,7 @@ from codegym.models import PromptTooLongError
 from codegym.search import OPERATORS, Agent
 from codegym.search.settings import SettingsError
 from codegym.search.submitting import SUBMIT_RULES
-from codegym.study.concurrency import concurrency_for, episode_threads
+from codegym.study.concurrency import concurrency_for, episodes_for
 from codegym.study.envs import V0, V1
 from codegym.study.episodes import Match, Played, Wrapper
 from codegym.study.fingerprints import fingerprint
@@ -23,6 +23,7 @@ from codegym.study.rows import EpisodeRow
 from codegym.study.run_folder import RunFolder
 from codegym.study.shown_tests import shown_tests
 from codegym.tape import digest
+from codegym.threads import threads
 
 log = logging.getLogger(__name__)
 
@@ -128,7 +129,8 @@ class Benchmark:
         return rows
 
     def _play(self, episodes: list[Key], in_flight: int) -> Generator[Played, None, None]:
-        with episode_threads(self.env.setup.sources.replies.values(), in_flight) as pool:
+        at_once = episodes_for(in_flight) if self.env.setup.sources.is_live else in_flight
+        with threads(at_once, slots=in_flight) as pool:
             matches = (
                 Match(self.env, self.agents[agent], problem, agent, repeat, self.seed, self.wrappers)
                 for problem, agent, repeat in episodes

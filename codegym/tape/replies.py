@@ -2,13 +2,13 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 from codegym.models import Model, ModelError, PromptTooLongError, Reply, Request
 from codegym.tape.cards import ModelCard, card_named, cards_on, check_same_model
 from codegym.tape.claims import among_threads
 from codegym.tape.store import Tape, TapeError, digest
+from codegym.threads import request_slot
 
 # What a server may refuse of a request's sampling. A reply is kept under the request that was really sent.
 REFUSALS = (), ("temperature",), ("top_p",), ("temperature", "top_p")
@@ -33,8 +33,6 @@ class Replies:
         self.tape, self.card, self.model, self.settings = tape, card, model, dict(settings)
         self.new_count = self.new_prompt_tokens = self.new_completion_tokens = 0
         self.before_paying: Callable[[], None] | None = None
-        self.slot: Callable[[], AbstractContextManager[None]] = nullcontext
-        """Held for as long as a request is in flight."""
         self._failure: ModelError | None = None
         self._is_writable = self._is_labelled = self._is_remembered = False
         self._guard = threading.Lock()
@@ -77,7 +75,7 @@ class Replies:
                 with self.tape.claimed(f"{pools[()]}/{index}" for index in missing):
                     rows |= self._recorded(pools, missing)
                     while missing := [index for index in indices if index not in rows]:
-                        with self.slot():
+                        with request_slot():
                             replies = self._ask(request, len(missing), earlier_failure)
                         rows |= self._record(dict(zip(missing, replies, strict=False)), pools)
         with self.tape.reading():

@@ -87,3 +87,33 @@ def test_an_episode_that_waited_for_its_turn_asks_nothing_once_the_run_has_stopp
     if is_outage:
         run_episode(env, BestOfN())
         assert model.samples == IN_FLIGHT + 1  # the env outlives the run
+
+
+def test_an_episode_that_outlives_an_interrupted_run_asks_nothing():
+    begun, interrupted, late = threading.Event(), threading.Event(), []
+
+    class Late(BestOfN):
+        def act(self, state):
+            late.append(threading.current_thread())
+            begun.set()
+            interrupted.wait(PATIENCE)
+            return super().act(state)
+
+    class Interrupts(BestOfN):
+        def act(self, state):
+            begun.wait(PATIENCE)
+            raise KeyboardInterrupt
+
+    env, model = env_whose_model_first(lambda: None)
+    with pytest.raises(KeyboardInterrupt):
+        bench({"late": Late, "interrupts": Interrupts}, env=env, concurrency=2)
+    interrupted.set()
+    late[0].join(PATIENCE)
+    assert not model.calls
+
+
+def test_a_model_may_itself_play_an_env():
+    inner, asked = env_whose_model_first(lambda: None)
+    outer, _ = env_whose_model_first(lambda: run_episode(inner, BestOfN()))
+    bench({"a": BestOfN}, env=outer, concurrency=1)
+    assert asked.samples == 1
