@@ -1,6 +1,6 @@
 """The judge's exhaustive checks, which take too long for the test suite. It fails if any of them does.
 
-    pip install human-eval
+    pip install human-eval psutil
     python scripts/check_judge.py [--only leaks references agreement load]
 
 The reference counts and the samples are those of the files under $CODEGYM_DATA. `agreement` has human-eval
@@ -19,6 +19,7 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Literal, get_args
 
+import psutil
 import tyro
 from benchmark_judge import human_eval_command, read_lines, write_lines
 
@@ -120,15 +121,12 @@ def varied_programs(start: int, stop: int) -> Iterator[tuple[Problem, str]]:
 
 def footprint() -> Counter[str]:
     """Of this process and all below it."""
-    total: Counter[str] = Counter()
-    pending = [str(os.getpid())]
-    while pending:
-        process = Path("/proc", pending.pop())
-        pending += [pid for file in process.glob("task/*/children") for pid in file.read_text().split()]
-        pages = int((process / "statm").read_text().split()[1])
-        total.update(processes=1, descriptors=len(list((process / "fd").iterdir())))
-        total["kB"] += pages * os.sysconf("SC_PAGE_SIZE") // 1024
-    return total
+    processes = [own := psutil.Process(), *own.children(recursive=True)]
+    return Counter(
+        processes=len(processes),
+        descriptors=sum(each.num_fds() for each in processes),
+        kB=sum(each.memory_info().rss for each in processes) // 1024,
+    )
 
 
 def check_leaks(programs: int) -> bool:
