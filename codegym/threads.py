@@ -28,6 +28,11 @@ class Workers(ThreadPoolExecutor):
     failure: Exception | None = None
     stopping = False
 
+    def __init__(self, count: int, slots: int | None = None) -> None:
+        """`slots` bounds the requests that its jobs have in flight."""
+        super().__init__(count, initializer=_slotted_pool.set, initargs=(self if slots else None,))
+        self.slots = threading.Semaphore(slots or count)
+
     def submit(self, job: Callable[P, Result], /, *args: P.args, **kwargs: P.kwargs) -> Future[Result]:
         def guarded() -> Result:
             self.raise_if_stopping()
@@ -46,30 +51,28 @@ class Workers(ThreadPoolExecutor):
             raise CancelledError
 
 
-_slots: ContextVar[tuple[Workers, threading.Semaphore] | None] = ContextVar("slots", default=None)
+_slotted_pool: ContextVar[Workers | None] = ContextVar("slotted_pool", default=None)
 
 
 @contextmanager
 def request_slot() -> Iterator[None]:
     """Held while a model is asked. In a pool that has `slots` it waits for one, unless the pool stops."""
-    if not (own := _slots.get()):
+    if not (pool := _slotted_pool.get()):
         yield
         return
-    pool, free = own
-    _slots.set(None)  # a model may itself draw from another
+    _slotted_pool.set(None)  # a model may itself draw from another
     try:
-        with free:
+        with pool.slots:
             pool.raise_if_stopping()
             yield
     finally:
-        _slots.set(own)
+        _slotted_pool.set(pool)
 
 
 @contextmanager
 def threads(count: int, slots: int | None = None) -> Iterator[Workers]:
     """After an error, waits for the jobs that have begun, to record them. After Ctrl-C, does not."""
-    free = threading.Semaphore(slots) if slots else None
-    pool: Workers = Workers(count, initializer=lambda: free and _slots.set((pool, free)))
+    pool = Workers(count, slots)
     try:
         yield pool
     except Exception as error:

@@ -67,9 +67,11 @@ class WithinPromptStudy(ModelOptions):
                 f"--skip is {self.skip}; it must be from 0 to below {len(eligible)}, the tasks."
             )
         # wps is first, since a new tape takes the settings of its first reply for its own.
-        envs = {each: self._env(tasks, METHODS[each][1]) for each in ("wps", "best-of-n", *self.ablations)}
-        if envs["wps"].settings.prompt_version >= 3:  # it stops at a function's end, and so should its rival
-            envs["best-of-n"] = self._env(tasks, {"prompt_version": 1})
+        envs = {"wps": self._env(tasks, {})}
+        # Where wps stops at a function's end, so should its rival.
+        stopping = {"prompt_version": 1} if envs["wps"].settings.prompt_version >= 3 else {}
+        envs["best-of-n"] = self._env(tasks, stopping)
+        envs |= {method: self._env(tasks, METHODS[method][1]) for method in self.ablations}
         self.caps.limit(*envs.values())
         runs = [
             bench(
@@ -152,13 +154,7 @@ def _paths_table(comparison: Comparison) -> str:
         lead = "" if method == "wps" else f"{comparison.lead(method, lambda row: row.score, 'wps'):+.2f}"
         return [method, lead, by_iteration or "none", str(jumps), str(backtracks)]
 
-    header = [
-        "agent",
-        "pass fraction vs wps",
-        "fit, by iteration",
-        "forward jumps",
-        "backtracks",
-    ]
+    header = ["agent", "pass fraction vs wps", "fit, by iteration", "forward jumps", "backtracks"]
     return markdown_table(header, (line(method) for method in comparison.agents if method != "best-of-n"))
 
 

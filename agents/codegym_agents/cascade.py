@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from codegym.models.prices import dearness
 from codegym.search import ROOT, Action, State
 from codegym_agents.ending import submit
 
@@ -38,6 +39,6 @@ class Cascade:
 
 
 def cheapest_first(state: State) -> Stages:
-    *cheaper, dearest = sorted(state.models, key=lambda model: sum(state.prices[model] or ()))
+    *cheaper, dearest = sorted(state.models, key=lambda model: dearness(state.prices[model]))
     budget = state.budget_left + state.visits(ROOT)
     return [*((model, max(budget // len(state.models), 1)) for model in cheaper), (dearest, budget)]

@@ -34,6 +34,11 @@ class Price(NamedTuple):
         return (self.prompt * prompt_tokens + self.completion * completion_tokens) / 1e6
 
 
+def dearness(price: Price | None) -> float:
+    """Orders models by price, where their tokens are not known."""
+    return sum(price or ())
+
+
 def read_prices(source: PriceSource) -> dict[str, Price]:
     """From a JSON file or a mapping: by model, its `prompt` and `completion` prices, or one for both."""
     entries: Any = source or {}

@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from codegym.env.env import TreeEnv
-from codegym.models.prices import Price
+from codegym.models.prices import Price, dearness
 from codegym.problems import Problem
 from codegym.search.source import Child
 from codegym.study.concurrency import concurrency_for
@@ -64,7 +64,7 @@ def with_guesses(profiles: Mapping[str, Profile], prices: Mapping[str, Price | N
 
     Left to its price, it would be judged by the training models, whose dearest may have been poor.
     """
-    rates = {model: sum(price or ()) for model, price in prices.items()}
+    rates = {model: dearness(price) for model, price in prices.items()}
     known = {model: profiles[model] for model in prices if model in profiles}
     guesses = {}
     for model in prices.keys() - known.keys():
