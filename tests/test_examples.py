@@ -131,9 +131,14 @@ def test_the_docs_language_model_plays_the_text_env(monkeypatch):
     assert scope["info"]["rollouts"] == len(server.bodies) - 1 > 0
 
 
-def test_the_readmes_episode(capsys):
-    exec(blocks("README.md")[0], {})
-    assert "expand" in capsys.readouterr().out
+def test_the_readmes_episode_asks_a_model_and_is_the_same_each_time(capsys):
+    def printed():
+        exec(blocks("README.md")[0], {})
+        return capsys.readouterr().out
+
+    first = printed()
+    assert "expand" in first
+    assert printed() == printed() == first
 
 
 def test_the_docs_agent_and_operator():
