@@ -1,4 +1,4 @@
-# Shared by scripts/run and scripts/test, which set $root. Makes the virtual environment $venv.
+# Shared by the shell scripts here, which set $root. Makes the virtual environment $venv.
 venv=${CODEGYM_VENV:-$root/.venv}
 
 find_python() {
@@ -12,14 +12,15 @@ find_python() {
     return 1
 }
 
-# install NAME PACKAGE [PIP ARGUMENTS]: does nothing until pyproject.toml changes.
+# install NAME PACKAGE [PIP ARGUMENTS]: does nothing until they or pyproject.toml change.
 install() {
     stamp=$venv/installed-$1
     shift
-    cmp -s "$root/pyproject.toml" "$stamp" && return
+    wanted=$(echo "$@" && cat "$root/pyproject.toml")
+    [ "$wanted" = "$(cat "$stamp" 2>/dev/null)" ] && return
     echo "Installing into $venv ..." >&2
     "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile --editable "$@" >&2
-    cp "$root/pyproject.toml" "$stamp"
+    printf '%s\n' "$wanted" >"$stamp"
 }
 
 if [ ! -x "$venv/bin/pip" ]; then
