@@ -4,13 +4,13 @@ from codegym.judge.checkup import abilities as abilities
 from codegym.judge.checkup import check_sandbox
 from codegym.judge.checkup import protections as protections
 from codegym.judge.errors import JudgeError
+from codegym.judge.judge import JUDGE_STAMP as JUDGE_STAMP
 from codegym.judge.judge import Judge
 from codegym.judge.outcome import Outcome, Verdict
 from codegym.judge.outcome import Returned as Returned
 from codegym.judge.plan import weak_tests
 from codegym.judge.samples import judge_samples
 from codegym.judge.validation import check_problems
-from codegym.judge.version import JUDGE_VERSION as JUDGE_VERSION
 
 __all__ = [
     "Judge",

@@ -59,7 +59,7 @@ class Examiner:
             )
         if isinstance(ending, Raised):
             return session.as_outcome(last or ending)
-        if last is None and self._sandbox.version > 1:  # Only what earlier tests left behind can cause this.
+        if last is None:  # Only what earlier tests left behind can cause this.
             return Outcome(Verdict.ERROR, "TestError: the test did not call the program")
         return Outcome(Verdict.PASSED, session.as_outcome(last).output if last else "")
 
@@ -101,7 +101,7 @@ class Examiner:
     def _load(self, child: Child) -> None:
         problem, plan = self._problem, self._plan
         checker = "" if problem.checker in NAMED_CHECKERS else problem.checker or ""
-        request = ("tests", self._sandbox.version, problem.starter, plan.setup, plan.functions, checker)
+        request = ("tests", problem.starter, plan.setup, plan.functions, checker)
         try:
             reply = read_reply(child, child.ask(request))
             failure = f"{reply.name}: {reply.message}" if isinstance(reply, Raised) else None

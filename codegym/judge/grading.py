@@ -44,10 +44,10 @@ def in_turn(session: Session, items: Iterable[Item], run: Callable[[Item], Resul
 
 def complete_plan(problem: Problem, ours: Sandbox, theirs: Sandbox) -> Plan:
     """A plan whose test code has been tried, and whose missing expected values the solution has supplied."""
-    plan = make_plan(problem, ours.version)
+    plan = make_plan(problem)
     with Examiner(ours, problem, plan, time_limit(problem)) as examiner:
         for number, step in enumerate(plan.steps, 1):
-            if isinstance(step, Proxied | Beside) and ours.version > 1:
+            if isinstance(step, Proxied | Beside):
                 examiner.rehearse(number, step)
     limit = time_limit(problem) * _SOLUTION_ALLOWANCE
     with Session(theirs, problem.solution or "", limit, problem.prelude) as session:
@@ -72,14 +72,14 @@ def grade(problem: Problem, plan: Plan, program: str, ours: Sandbox, theirs: San
         Session(theirs, as_run(problem, program), limit, problem.prelude) as session,
         Examiner(ours, problem, plan, limit) as examiner,
     ):
-        return tuple(in_turn(session, plan.steps, _Grader(problem, session, examiner, ours.version).run))
+        return tuple(in_turn(session, plan.steps, _Grader(problem, session, examiner).run))
 
 
 class _Grader:
-    def __init__(self, problem: Problem, session: Session, examiner: Examiner, version: int) -> None:
-        self._problem, self._session, self._examiner, self._version = problem, session, examiner, version
-        self._checker = "tokens" if version == 1 and problem.checker == "codecontests" else problem.checker
-        self._with_items = version > 1 and problem.checker not in (None, *NAMED_CHECKERS)
+    def __init__(self, problem: Problem, session: Session, examiner: Examiner) -> None:
+        self._problem, self._session, self._examiner = problem, session, examiner
+        self._checker = problem.checker
+        self._with_items = problem.checker not in (None, *NAMED_CHECKERS)
         self._tests_run, self._has_failed = 0, False
 
     def run(self, step: Step) -> Outcome:
@@ -98,7 +98,6 @@ class _Grader:
             and self._tests_run >= TESTS_BEFORE_GIVING_UP
             and self._session.seconds_used > SECONDS_ONCE_FAILED
             and self._problem.entry_point is not None
-            and self._version > 1
         )
 
     def _outcome_of(self, step: Step) -> Outcome:
@@ -161,7 +160,7 @@ class _Grader:
             return Outcome(Verdict.PASSED)
         outcome = self._session.as_outcome(result)
         is_wrong = isinstance(result, Raised) and (
-            result.builtin == "AssertionError" or (result.name == "Failed" and self._version > 1)  # pytest's
+            result.builtin == "AssertionError" or result.name == "Failed"  # pytest's
         )
         return replace(outcome, verdict=Verdict.WRONG) if is_wrong else outcome
 

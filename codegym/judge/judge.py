@@ -15,10 +15,12 @@ from codegym.judge.plan import Plan, tuple_source
 from codegym.judge.preloading import slow_imports
 from codegym.judge.sandbox import Sandbox
 from codegym.judge.session import Session
-from codegym.judge.version import JUDGE_VERSION
 from codegym.problems import Problem
 from codegym.problems.wrapping import as_run
 from codegym.threads import in_parallel
+
+JUDGE_STAMP = 2
+"""Marks the verdicts on a tape. Raise it whenever the same problem and program can get another outcome."""
 
 _ATTEMPTS = 3
 _CACHED_TESTS = 50_000
@@ -32,19 +34,12 @@ class Judge:
     It is cheap to make and safe to share between threads, of which `workers` run programs at a time (by
     default one per core). A copy, a pickle or a forked process starts helper processes of its own.
     `confined=False` keeps the limits on time and memory but drops every other protection.
-    An earlier `version` gives the outcomes that the prompts on an earlier tape quote.
     """
 
-    def __init__(
-        self, confined: bool = True, workers: int | None = None, version: int = JUDGE_VERSION
-    ) -> None:
+    def __init__(self, confined: bool = True, workers: int | None = None) -> None:
         if workers is not None and workers < 1:
             raise JudgeError(f"The judge needs at least 1 worker, not {workers}.")
-        if version not in range(1, JUDGE_VERSION + 1):
-            raise JudgeError(
-                f"This codegym has judge versions 1 to {JUDGE_VERSION}, not {version!r}. Upgrade codegym."
-            )
-        self.confined, self.version = confined, version
+        self.confined = confined
         self.workers = workers or usable_cores()
         self._pools: dict[int, _Pool] = {}
 
@@ -99,19 +94,17 @@ class Judge:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.confined, self.workers, self.version)
+        return type(self), (self.confined, self.workers)
 
     def _pool(self) -> "_Pool":
         """One per process: after a fork, the parent's helpers and locks are not ours to use."""
         pid = os.getpid()
-        return self._pools.get(pid) or self._pools.setdefault(
-            pid, _Pool(self.confined, self.workers, self.version)
-        )
+        return self._pools.get(pid) or self._pools.setdefault(pid, _Pool(self.confined, self.workers))
 
 
 class _Pool:
-    def __init__(self, confined: bool, workers: int, version: int) -> None:
-        self._confined, self._version = confined, version
+    def __init__(self, confined: bool, workers: int) -> None:
+        self._confined = confined
         self._cores = threading.Semaphore(workers)
         self._lock = threading.Lock()
         self._idle: dict[tuple[str, ...], list[tuple[Sandbox, Sandbox]]] = defaultdict(list)
@@ -125,7 +118,7 @@ class _Pool:
         with self._cores:
             for _ in range(_ATTEMPTS):
                 try:
-                    return self._attempt(job, preloaded if self._version > 1 else ())
+                    return self._attempt(job, preloaded)
                 except HelperLostError as error:
                     cause = str(error)
                     self._close_idle()  # Whatever killed one helper may have killed the others.
@@ -162,7 +155,7 @@ class _Pool:
         self._close_idle()
 
     def _attempt(self, job: Callable[[Sandbox, Sandbox], Result], preloaded: tuple[str, ...]) -> Result:
-        kind = (self._confined, self._version, preloaded)
+        kind = (self._confined, preloaded)
         with self._lock:
             idle = self._idle[preloaded]
             sandboxes = idle.pop() if idle else (Sandbox(*kind), Sandbox(*kind))

@@ -13,7 +13,6 @@ from typing import Any
 from codegym.judge.errors import BrokenProblemError
 from codegym.judge.outcome import Outcome
 from codegym.judge.proxying import Proxying, is_data_type
-from codegym.judge.version import JUDGE_VERSION
 from codegym.problems import CallTest, CodeTest, Problem, StdinTest
 from codegym.problems.literals import parse_literal
 from codegym.problems.parsing import parse
@@ -75,11 +74,11 @@ class Plan:
     """The part of that setup which the program needs too: its named tuples and enums."""
 
 
-def make_plan(problem: Problem, version: int = JUDGE_VERSION) -> Plan:
+def make_plan(problem: Problem) -> Plan:
     if not problem.tests:
         raise BrokenProblemError(problem.id, "it has no usable test")
     try:
-        planner = _Planner(problem, version)
+        planner = _Planner(problem)
         steps = tuple(planner.step(test) for test in problem.tests)
     except (SyntaxError, ValueError) as error:
         raise BrokenProblemError(problem.id, f"a test cannot be read ({error})") from error
@@ -103,8 +102,8 @@ def tuple_source(items: Iterable[str]) -> str:
 
 
 class _Planner:
-    def __init__(self, problem: Problem, version: int) -> None:
-        self._problem, self._version = problem, version
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
         self.functions = {problem.entry_point} if problem.entry_point else set()
         self._setup = parse(problem.setup)
         starred = self._starred(self._setup)
@@ -112,9 +111,9 @@ class _Planner:
         self.portable_setup = "" if self._setup_needs_program else _with_imports(problem.setup, starred)
         imports = [each for each in self._setup.body if isinstance(each, ast.Import | ast.ImportFrom)]
         imported = starred.union(*map(bound_names, imports))
-        types = [each for each in self._setup.body if version > 1 and is_data_type(each, imported)]
+        types = [each for each in self._setup.body if is_data_type(each, imported)]
         self.types = "\n".join(map(ast.unparse, [*imports, *types])) if types else ""
-        self._proxying = Proxying(problem, self._setup, types, version)
+        self._proxying = Proxying(problem, self._setup, types)
 
     def step(self, test: CallTest | CodeTest | StdinTest) -> Step:
         if isinstance(test, StdinTest):
@@ -143,7 +142,7 @@ class _Planner:
     def _starred(self, tree: ast.Module) -> set[str]:
         """The names that `import *` defines, which would otherwise be taken for the program's."""
         names: set[str] = set()
-        for statement in tree.body if self._version > 1 else ():
+        for statement in tree.body:
             match statement:
                 case ast.ImportFrom(str(name), [ast.alias("*")]) if name in _OFTEN_STARRED:
                     module = importlib.import_module(name)

@@ -10,14 +10,10 @@ from fractions import Fraction
 from codegym.problems import Problem
 from codegym.problems.syntax import free_names
 
-_PLAIN_ATTRIBUTES = {name for kind in (str, bytes, int, float, list, dict, set) for name in dir(kind)}
+_DATA_TYPES = (str, bytes, int, float, list, dict, set)
+_LIBRARY_TYPES = (datetime, timedelta, Decimal, Fraction, deque, Counter, OrderedDict)
 _DATA_ATTRIBUTES = {
-    *_PLAIN_ATTRIBUTES,
-    *(
-        name
-        for kind in (datetime, timedelta, Decimal, Fraction, deque, Counter, OrderedDict)
-        for name in dir(kind)
-    ),
+    *(name for kind in _DATA_TYPES + _LIBRARY_TYPES for name in dir(kind)),
     *("_asdict", "_fields", "tolist", "shape", "dtype", "ndim", "all", "any", "sum", "mean"),
 }
 _SURROUNDINGS = {
@@ -44,21 +40,17 @@ class Proxying:
     setup: ast.Module
     types: list[ast.stmt]
     """The setup's classes that both sides have."""
-    version: int
 
     def carries(self, tree: ast.Module, from_program: set[str]) -> bool:
         """Only data crosses between processes, and no class that the program or the test defines."""
         nodes = [*ast.walk(tree), *ast.walk(self.setup)]
         classes = [node for node in nodes if isinstance(node, ast.ClassDef) and node not in self.types]
-        is_first = self.version == 1
-        if not is_first and _looks_past_calls(nodes, from_program):
+        if _looks_past_calls(nodes, from_program):
             return False
         if (
             any(name[0].isupper() for name in from_program - {self.problem.entry_point})
-            or _uses_results_as_objects(
-                tree, from_program, _PLAIN_ATTRIBUTES if is_first else _DATA_ATTRIBUTES
-            )
-            or any(is_first or not _holds_tests(node) for node in classes)
+            or _uses_results_as_objects(tree, from_program)
+            or any(not _holds_tests(node) for node in classes)
             or any(f"class {name}" in self.problem.starter for name in free_names(tree))
         ):
             return False
@@ -68,9 +60,7 @@ class Proxying:
 
         def is_code(node: ast.AST) -> bool:
             is_function = isinstance(node, ast.Name) and node.id in functions and id(node) not in called
-            return is_function or isinstance(
-                node, (ast.Lambda | ast.GeneratorExp) if is_first else ast.Lambda
-            )
+            return is_function or isinstance(node, ast.Lambda)
 
         into_program = [call for call in calls if _callee(call) in from_program]
         return not any(is_code(node) for call in into_program for node in ast.walk(call))
@@ -103,8 +93,8 @@ def _looks_past_calls(nodes: list[ast.AST], functions: set[str]) -> bool:
     return False
 
 
-def _uses_results_as_objects(tree: ast.Module, functions: set[str], attributes: set[str]) -> bool:
-    """Whether the test calls what a function returns, or wants more of it than these attributes of data."""
+def _uses_results_as_objects(tree: ast.Module, functions: set[str]) -> bool:
+    """Whether the test calls what a function returns, or wants more of it than the attributes of data."""
     made_by = {
         target.id: _callee(node.value)
         for node in ast.walk(tree)
@@ -121,7 +111,7 @@ def _uses_results_as_objects(tree: ast.Module, functions: set[str], attributes: 
             case ast.Call(value) if maker(value) in functions:
                 return True
             case ast.Attribute(value, attribute) if maker(value) in functions:
-                if maker(value)[0].isupper() or attribute not in attributes:
+                if maker(value)[0].isupper() or attribute not in _DATA_ATTRIBUTES:
                     return True
     return False
 

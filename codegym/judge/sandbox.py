@@ -27,8 +27,8 @@ class Sandbox:
     The helper imports the `preloaded` modules, so that no child has to. Only thus is pytest to be had.
     """
 
-    def __init__(self, confined: bool, version: int, preloaded: tuple[str, ...]) -> None:
-        self._confined, self.version, self._preloaded = confined, version, preloaded
+    def __init__(self, confined: bool, preloaded: tuple[str, ...]) -> None:
+        self._confined, self._preloaded = confined, preloaded
         self._helper: _Helper | None = None
 
     @property
@@ -61,12 +61,12 @@ class Sandbox:
 
     def _started(self) -> "_Helper":
         if self._helper is None:
-            self._helper = _Helper(self._confined, self.version, self._preloaded)
+            self._helper = _Helper(self._confined, self._preloaded)
         return self._helper
 
 
 class _Helper:
-    def __init__(self, confined: bool, version: int, preloaded: tuple[str, ...]) -> None:
+    def __init__(self, confined: bool, preloaded: tuple[str, ...]) -> None:
         if not hasattr(os, "fork"):
             raise JudgeError("Running programs needs Linux or macOS. On Windows, use WSL 2 or replay a tape.")
         with_pytest = "pytest" in preloaded
@@ -81,9 +81,7 @@ class _Helper:
         self.stop = weakref.finalize(self, _stop, self.process, self.control, self.scratch)
         _running.add(self)
         self.control.settimeout(PATIENCE_SECONDS)
-        self._configure(
-            marshal.dumps((version, self.scratch, policy.packages(with_pytest), preloaded, rules))
-        )
+        self._configure(marshal.dumps((self.scratch, policy.packages(with_pytest), preloaded, rules)))
 
     def _configure(self, settings: bytes) -> None:
         assert self.process.stdin and self.process.stderr

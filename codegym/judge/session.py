@@ -165,7 +165,7 @@ class Session:
     def _load(self) -> Outcome | None:
         self._new_child().allow(max(self.time_limit, MIN_LOAD_SECONDS))
         self._setups_run.clear()
-        result = self.request("functions", self._sandbox.version, *self._code)
+        result = self.request("functions", *self._code)
         return None if isinstance(result, Returned) else self.as_outcome(result)
 
     def _new_child(self, *streams: int) -> Child:

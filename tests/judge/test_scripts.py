@@ -77,11 +77,9 @@ def test_a_checker_sees_the_input_and_both_outputs(judge):
     ]
 
 
-def test_the_codecontests_checker_is_as_strict_as_tokens_in_version_1(judge):
+def test_the_codecontests_checker_ignores_case_and_the_form_of_a_number(judge):
     problem = parse_problem({"inputs": ["1"], "outputs": ["Alice 20"], "checker": "codecontests"})
     assert judge.run(problem, "print('ALICE', 20.0)")[0].verdict is Verdict.PASSED
-    with type(judge)(version=1) as first:
-        assert first.run(problem, "print('ALICE', 20.0)")[0].verdict is Verdict.WRONG
 
 
 def test_a_script_runs_on_a_python_without_memfd_create(judge, monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codegym.judge import Judge, Outcome, Verdict
+from codegym.judge import Verdict
 from codegym.judge.helper.wire import decode, encode
 from codegym.judge.plan import weak_tests
 from codegym.judge.wording import show_value
@@ -182,21 +182,3 @@ def test_forged_parts_are_refused_or_small(kind, parts):
     except ValueError:
         return
     assert len(show_value(value)) < 100
-
-
-def test_version_1_keeps_its_outcomes():
-    tests = [
-        "assert f(0) == deque([1])",
-        "assert f(1) is True",
-        "assert f(2) == 0",
-        "def test(): assert f(9)",
-    ]
-    problem = Problem("p", "", tuple(map(CodeTest, tests)), "f", setup="from collections import deque")
-    program = f"{IMPORTS}import numpy\ndef f(n): return [deque([1]), numpy.True_, Fraction(1, 2)][n]"
-    with Judge(version=1) as judge:
-        assert judge.run(problem, program) == (
-            Outcome(Verdict.WRONG, "deque([1])"),
-            Outcome(Verdict.PASSED, "True"),
-            Outcome(Verdict.WRONG, "0.5"),
-            Outcome(Verdict.PASSED, ""),
-        )

@@ -18,7 +18,7 @@ _ROLES = {"functions": program.serve_functions, "script": program.run_script, "t
 
 def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
-    version, scratch, packages, preloaded, rules = marshal.load(sys.stdin.buffer)
+    scratch, packages, preloaded, rules = marshal.load(sys.stdin.buffer)
     try:
         confinement = kernel.Confinement(scratch=scratch, **rules) if rules else None
         interpreter.prepare(scratch, packages, preloaded)
@@ -28,7 +28,7 @@ def main() -> None:
             for standard in (0, 1, 2):
                 os.dup2(nothing.fileno(), standard)
         sys.stdin = sys.__stdin__ = open(0, encoding="utf-8", closefd=False)  # type: ignore[misc]  # noqa: SIM115
-        warmup.warm_up(version)
+        warmup.warm_up()
         control.send(b"!")
         with contextlib.suppress(ConnectionError):
             while _serve_one(control, confinement):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from . import proxies, version1
+from . import proxies
 from .channel import Channel
 from .values import put_together, unpack_array
 from .wire import decoder
@@ -30,10 +30,10 @@ def serve_tests(channel: Channel, *problem: Any) -> None:
 
 class Examiner:
     def __init__(
-        self, channel: Channel, version: int, starter: str, setup: str, functions: list[str], checker: str
+        self, channel: Channel, starter: str, setup: str, functions: list[str], checker: str
     ) -> None:
         """`functions` are the program's: the test code gets proxies that ask the judge to call them."""
-        self._channel, self._version = channel, version
+        self._channel = channel
         self._names: dict[str, Any] = {"__name__": "tests"}
         self._checker: dict[str, Any] = {"__name__": "checker"}
         with contextlib.suppress(Exception):  # A starter need not be a whole program.
@@ -42,7 +42,7 @@ class Examiner:
         exec(checker, self._checker)
         if checker and "check" not in self._checker:
             raise NameError("the checker must define check(given, expected, actual)")
-        self._caller = (version1 if version == 1 else proxies).Caller(channel, self._names)
+        self._caller = proxies.Caller(channel, self._names)
         self._proxies = {name: self._caller.proxy(name) for name in functions}
 
     def serve(self, request: tuple[Any, ...]) -> None:
@@ -54,8 +54,7 @@ class Examiner:
             self._channel.send_error(error)
 
     def test(self, source: str) -> bool:
-        if self._version > 1:
-            _offer_solution(self._caller.proxy)
+        _offer_solution(self._caller.proxy)
         self._names.update(self._proxies)
         exec(source, self._names)
         return True

@@ -13,24 +13,22 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from . import crossing, version1
+from . import crossing
 from .channel import Channel
 from .wire import Writer
 
 
-def serve_functions(channel: Channel, version: int, prelude: str, source: str) -> None:
+def serve_functions(channel: Channel, prelude: str, source: str) -> None:
     """Loads a program, then answers one request at a time, so that it never sees a later test."""
-    program = Program(channel, version)
+    program = Program(channel)
     program.serve(("load", prelude, source))
     while True:
         program.serve(channel.receive())
 
 
 class Program:
-    def __init__(self, channel: Channel, version: int) -> None:
+    def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self._writer = version1.Writer if version == 1 else Writer
-        self._arguments = version1.Arguments if version == 1 else crossing.Arguments
         crossing.call_back = self._call_back
         self._names = _new_module("solution")
 
@@ -56,16 +54,16 @@ class Program:
             values = marshal.loads(arguments)
         else:
             values = eval(arguments, self._names if uses_own_names else {})
-        self._channel.write(self._writer(with_items).encode(["returned", function(*values)]))
+        self._channel.write(Writer(with_items).encode(["returned", function(*values)]))
 
     def call_for_test(self, name: str, pickled: bytes) -> None:
         """Also reports what became of the arguments, which test code may look at."""
-        given = self._arguments(pickled)
+        given = crossing.Arguments(pickled)
         self._channel.write(given.report(self._function(name)(*given.args, **given.kwargs)))
 
     def apply(self, _: str, pickled: bytes) -> None:
         """The first argument is the function, which reads one of the program's objects for test code."""
-        given = self._arguments(pickled)
+        given = crossing.Arguments(pickled)
         self._channel.write(given.report(operator.call(*given.args, **given.kwargs)))
 
     def _call_back(self, handle: int, args: tuple[Any, ...]) -> Any:

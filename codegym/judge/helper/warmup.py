@@ -41,11 +41,11 @@ class _Relay(Channel):
         return self._reply
 
 
-def warm_up(version: int) -> None:
+def warm_up() -> None:
     ours, theirs = socket.socketpair()
     with ours, theirs:
         channel = Channel(theirs.fileno())
-        program = Program(channel, version)
+        program = Program(channel)
 
         def ask(request: Any) -> bytes:
             data = marshal.dumps(request)
@@ -56,7 +56,7 @@ def warm_up(version: int) -> None:
         for _ in range(_REPEATS):
             for request in _REQUESTS:
                 ask(request)
-            Examiner(_Relay(ask), version, _TYPICAL, "", ["f"], "").test(_TEST)
+            Examiner(_Relay(ask), _TYPICAL, "", ["f"], "").test(_TEST)
     del sys.modules["solution"]
     gc.collect()
     gc.freeze()  # A collection in a child would otherwise touch every page of the heap.

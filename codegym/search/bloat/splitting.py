@@ -11,7 +11,7 @@ from codegym.problems.parsing import try_parse
 from codegym.problems.syntax import loaded_names
 from codegym.search.bloat.program import BloatedProgram, Variable
 from codegym.search.bloat.renaming import UNWRITABLE, expression_of, renamed, variable, written
-from codegym.search.extraction.v2.dependencies import Statement
+from codegym.search.extraction.dependencies import Statement
 
 LAZY_BUILTINS = {"enumerate", "filter", "map", "reversed", "zip"}
 CLOCKS = {"now", "today", "utcnow"}
@@ -25,27 +25,27 @@ UNKNOWN = variable("new0")
 
 
 def single_assignments(
-    code: str, program: BloatedProgram, version: int, parameters: Sequence[str] = (), with_parts: bool = False
+    code: str, program: BloatedProgram, parameters: Sequence[str] = (), with_parts: bool = False
 ) -> list[Variable]:
     """The lines with which `code` continues `program`, named new1, new2... Loops are skipped.
 
-    `version` is that of extraction. `parameters` are the names that `code` has for the program's own.
+    `parameters` are the names that `code` has for the program's own.
     `with_parts` gives each step of an expression a line of its own, as any of them may be the answer.
     """
-    splitter = (_Splitter if version == 1 else _BranchingSplitter)(program, parameters, with_parts)
-    for statement in _statements(code, whole_branches=version > 1):
+    splitter = _Splitter(program, parameters, with_parts)
+    for statement in _statements(code):
         with suppress(*UNWRITABLE):
             splitter.add(statement)
     return splitter.lines
 
 
-def _statements(code: str, whole_branches: bool) -> Iterator[ast.stmt]:
+def _statements(code: str) -> Iterator[ast.stmt]:
     """The statements that parse: a broken or cut-off one costs only itself."""
     lines = textwrap.dedent(code).split("\n")
     start = 0
     while start < len(lines):
         ends = range(start + 1, min(start + MAX_STATEMENT_LINES, len(lines)) + 1)
-        if whole_branches and re.match(r"(if|for|while|try|with)\b", lines[start]):
+        if re.match(r"(if|for|while|try|with)\b", lines[start]):
             inside = takewhile(lambda end: re.match(r"\s|el|except|$", lines[end]), ends[:-1])
             ends = ends[: len(list(inside)) + 1][::-1]
         attempts = ((end, try_parse("\n".join(lines[start:end]))) for end in ends)
@@ -68,7 +68,7 @@ def _operands(expression: ast.expr) -> list[ast.expr]:
 
 
 class _Splitter:
-    """Follows assignments, returns and imports, and passes over the rest."""
+    """Follows assignments, returns, imports and a simple `if`, and forgets what the rest changes."""
 
     def __init__(self, program: BloatedProgram, parameters: Sequence[str], with_parts: bool) -> None:
         self.lines: list[Variable] = []
@@ -77,6 +77,7 @@ class _Splitter:
         for name, parameter in zip(parameters, program.parameters, strict=False):
             self._meanings[name] = variable(parameter.name)
         self._closures: dict[str, set[str]] = {}
+        self._early_returns: list[tuple[ast.expr, ast.expr]] = []
 
     def add(self, statement: ast.stmt) -> None:
         if self._is_usable(statement):
@@ -95,7 +96,8 @@ class _Splitter:
         return sum(1 for meaning in meanings for _ in ast.walk(meaning)) <= MAX_WRITTEN_OUT_NODES
 
     def _skip(self, statement: ast.stmt) -> None:
-        pass
+        for name in sorted(Statement(statement, "").sets & self._meanings.keys()):
+            self._bind(name, UNKNOWN)
 
     def _follow(self, statement: ast.stmt) -> None:
         match statement:
@@ -111,6 +113,23 @@ class _Splitter:
                 self._assign(target, self._evaluate(value))
             case ast.AugAssign(target=ast.Name(id=name), op=operator, value=value):
                 self._bind(name, self._evaluate(ast.BinOp(variable(name), operator, value)))
+            case ast.If(test, [ast.Return(ast.expr() as value)], otherwise):
+                self._early_returns.append((renamed(test, self._meanings), renamed(value, self._meanings)))
+                for each in otherwise:
+                    self._follow(each)
+            case ast.If(test, [ast.Assign([ast.Name(name)], value)], []) if name in self._meanings:
+                self._bind(name, self._evaluate(ast.IfExp(test, value, variable(name))))
+            case ast.If(
+                test, [ast.Assign([ast.Name(name)], value)], [ast.Assign([ast.Name(same)], other)]
+            ) if same == name:
+                self._bind(name, self._evaluate(ast.IfExp(test, value, other)))
+            case ast.Return(ast.expr() as value) if self._early_returns:
+                self._evaluate(value)  # the model's special cases may be wrong
+                result = renamed(value, self._meanings)
+                for test, early in reversed(self._early_returns):
+                    result = ast.IfExp(test, early, result)
+                self._emit(result)
+                self._early_returns.clear()
             case ast.Return(value=ast.expr() as value):
                 self._evaluate(value)
             case ast.Import(names=aliases):
@@ -167,37 +186,3 @@ class _Splitter:
     def _emit(self, value: ast.expr) -> ast.expr:
         self.lines.append(Variable(f"new{len(self.lines) + 1}", written(value)))
         return variable(self.lines[-1].name)
-
-
-class _BranchingSplitter(_Splitter):
-    """Also writes a simple `if` as a conditional expression, and forgets what a skipped statement changes."""
-
-    def __init__(self, program: BloatedProgram, parameters: Sequence[str], with_parts: bool) -> None:
-        super().__init__(program, parameters, with_parts)
-        self._early_returns: list[tuple[ast.expr, ast.expr]] = []
-
-    def _skip(self, statement: ast.stmt) -> None:
-        for name in sorted(Statement(statement, "").sets & self._meanings.keys()):
-            self._bind(name, UNKNOWN)
-
-    def _follow(self, statement: ast.stmt) -> None:
-        match statement:
-            case ast.If(test, [ast.Return(ast.expr() as value)], otherwise):
-                self._early_returns.append((renamed(test, self._meanings), renamed(value, self._meanings)))
-                for each in otherwise:
-                    self._follow(each)
-            case ast.If(test, [ast.Assign([ast.Name(name)], value)], []) if name in self._meanings:
-                self._bind(name, self._evaluate(ast.IfExp(test, value, variable(name))))
-            case ast.If(
-                test, [ast.Assign([ast.Name(name)], value)], [ast.Assign([ast.Name(same)], other)]
-            ) if same == name:
-                self._bind(name, self._evaluate(ast.IfExp(test, value, other)))
-            case ast.Return(ast.expr() as value) if self._early_returns:
-                self._evaluate(value)  # the model's special cases may be wrong
-                result = renamed(value, self._meanings)
-                for test, early in reversed(self._early_returns):
-                    result = ast.IfExp(test, early, result)
-                self._emit(result)
-                self._early_returns.clear()
-            case _:
-                super()._follow(statement)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from codegym.problems.parsing import try_parse
-from codegym.search.extraction.v2.masking import masked
+from codegym.search.extraction.masking import masked
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from codegym.search.extraction.v2.masking import masked
-from codegym.search.extraction.v2.source import Source, indentation, lines_of
+from codegym.search.extraction.masking import masked
+from codegym.search.extraction.source import Source, indentation, lines_of
 
 _FENCE = re.compile(
     r"""(?: ^(?P<indent>[ \t]*+)(?:`{3,}+|~{3,}+)

@@ -2,7 +2,7 @@
 
 import re
 
-from codegym.search.extraction.v2.masking import masked
+from codegym.search.extraction.masking import masked
 
 # The alternatives without brackets are gpt-oss's channels, from a server that strips special tokens.
 _START = (

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from codegym.problems.parsing import FILENAME
 from codegym.search.extraction.scopes import names_bound, names_needed
-from codegym.search.extraction.v2.source import DEFINITIONS, Source
+from codegym.search.extraction.source import DEFINITIONS, Source
 
 IMPORTS = (ast.Import, ast.ImportFrom)
 # A function is called by the judge, so a statement that needs one of these is there for someone else.

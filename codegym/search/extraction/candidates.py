@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from codegym.search.extraction.scopes import names_needed
-from codegym.search.extraction.v2.dependencies import (
+from codegym.search.extraction.dependencies import (
     IMPORTS,
     Statement,
     defines,
@@ -16,8 +15,9 @@ from codegym.search.extraction.v2.dependencies import (
     with_helpers,
     without_examples,
 )
-from codegym.search.extraction.v2.snippets import Snippet
-from codegym.search.extraction.v2.source import (
+from codegym.search.extraction.scopes import names_needed
+from codegym.search.extraction.snippets import Snippet
+from codegym.search.extraction.source import (
     FUNCTIONS,
     MAX_TRIMS,
     Source,

@@ -5,14 +5,15 @@ import builtins
 import importlib
 import sys
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from codegym.problems.syntax import find_function
-from codegym.search.extraction.v2.candidates import PRINTS, READS, Candidate, candidates
-from codegym.search.extraction.v2.dependencies import statements_of, unbound
-from codegym.search.extraction.v2.reasoning import without_reasoning
-from codegym.search.extraction.v2.snippets import snippets
-from codegym.search.extraction.v2.source import Source
+from codegym.search.extraction.candidates import PRINTS, READS, Candidate, candidates
+from codegym.search.extraction.dependencies import statements_of, unbound
+from codegym.search.extraction.reasoning import without_reasoning
+from codegym.search.extraction.snippets import snippets
+from codegym.search.extraction.source import Source
 
 # Only a model that repeats itself writes more, and ranking them takes quadratic time.
 MAX_SNIPPETS = 100
@@ -38,7 +39,13 @@ class Rank(NamedTuple):
     position: int
 
 
-def extract_program(reply: str, function: str, head: str, preamble: str) -> str:
+@lru_cache(maxsize=128)  # a strong model often repeats a reply word for word
+def extract_program(reply: str, function: str = "", head: str = "", preamble: str = "") -> str:
+    """The program in `reply`, or "" if it has none.
+
+    `function` is the name that it must define, if any. `head` is code that a bare body continues, and
+    `preamble` code that will go before it. A program that does not parse is still returned, to be repaired.
+    """
     last_first = list(snippets(without_reasoning(reply)))[::-1]
     distinct = list({each.source.text: each for each in last_first}.values())[:MAX_SNIPPETS]
     found = list(candidates(distinct[::-1], function, head))
@@ -49,6 +56,7 @@ def extract_program(reply: str, function: str, head: str, preamble: str) -> str:
 
 
 def last_code(reply: str) -> str:
+    """The last stretch of code in a reply, whatever it defines."""
     fenced_last = sorted(snippets(without_reasoning(reply)), key=lambda snippet: snippet.fenced)
     return fenced_last[-1].source.text if fenced_last else ""
 
