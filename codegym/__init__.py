@@ -1,7 +1,6 @@
 """A Gymnasium environment for spending a budget of language-model calls on a programming problem."""
 
 import sys
-import warnings
 
 try:
     import gymnasium
@@ -27,9 +26,6 @@ def _register(env_id: str, name: str, vector: str | None = None) -> None:
     )
 
 
-warnings.filterwarnings("ignore", ".*The environment CodeGym.* is out of date")  # every id is kept for good
-_register("CodeGym-v0", "CodeGymEnv")
 _register("CodeGym-v1", "CodeGymV1Env", vector="codegym.env.vector:make_vector_env")
-_register("CodeGymFlat-v0", "CodeGymFlatEnv")
 _register("CodeGymFlat-v1", "CodeGymFlatV1Env")
 _register("CodeGymText-v1", "CodeGymTextEnv")

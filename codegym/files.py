@@ -29,6 +29,8 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
                 shutil.copyfileobj(file, copy)
                 copy.flush()
                 os.fsync(copy.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
         _remove_abandoned_drafts(target.parent)
     except OSError as error:

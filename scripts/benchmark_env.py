@@ -22,7 +22,7 @@ Steps = Iterator[None]
 
 @dataclass
 class EnvBenchmark:
-    """Replays the packaged tape, resets and masks included. Each is timed in turn with its peer."""
+    """Replays tapes, resets and masks included. Each is timed in turn with its peer."""
 
     steps: int = 5_000
     """For each timing."""
@@ -30,25 +30,19 @@ class EnvBenchmark:
     """The median is shown."""
     envs: int = 1024
     """In each vector env."""
+    tapes: tuple[str, ...] = ("starter",)
+    """Complete ones. Each is read first, since training meets a node thousands of times."""
 
     def run(self) -> None:
-        short, long = gym.make("CodeGym-v0"), gym.make("CodeGym-v0", budget=100)
-        priced = gym.make("CodeGym-v1")
-        for env in short, long, priced:  # training meets each node thousands of times
-            env.get_wrapper_attr("preload")()
-        replay, cartpole = (
-            random_steps(short, legal_action),
-            random_steps(gym.make("CartPole-v1"), left_or_right),
-        )
-        many = Batches(gym.make_vec("CodeGym-v1", self.envs))
-        pairs: dict[str, tuple[Steps | Batches, Steps | Batches]] = {
-            "CodeGym-v0 / CartPole-v1": (replay, cartpole),
-            "CodeGym-v1 / CartPole-v1": (random_steps(priced, legal_action), cartpole),
-            f"{self.envs:,} of CodeGym-v1 / one CartPole-v1": (many, cartpole),
-            f"{self.envs:,} of CodeGym-v1 / {self.envs:,} of CartPole-v1": (
-                many,
-                Batches(gym.make_vec("CartPole-v1", self.envs)),
-            ),
+        cartpole = random_steps(gym.make("CartPole-v1"), left_or_right)
+        pairs: dict[str, tuple[Steps | Batches, Steps | Batches]] = {}
+        for tape in self.tapes:
+            (env := gym.make("CodeGym-v1", tape=tape)).get_wrapper_attr("preload")()
+            many = Batches(gym.make_vec("CodeGym-v1", self.envs, tape=tape))
+            pairs[f"{tape} / CartPole-v1"] = random_steps(env, legal_action), cartpole
+            pairs[f"{self.envs:,} of {tape} / one CartPole-v1"] = many, cartpole
+        (short := gym.make("CodeGym-v1")).get_wrapper_attr("preload")()
+        pairs |= {
             "ab-mcts / TreeQuest's AB-MCTS-A": (
                 agent_steps(short, "ab-mcts"),
                 peer_steps(treequest.ABMCTSA("beta")),
@@ -57,7 +51,6 @@ class EnvBenchmark:
                 agent_steps(short, "mcts-modify"),
                 peer_steps(treequest.StandardMCTS()),
             ),
-            "budget 100 / budget 8": (random_steps(long, legal_action), replay),
         }
         lines = []
         for name, pair in pairs.items():

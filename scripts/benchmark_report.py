@@ -30,7 +30,7 @@ class ReportBenchmark:
     def run(self) -> None:
         agents = {name: agent_factory(name) for name in AGENTS}
         with tempfile.TemporaryDirectory() as scratch:
-            small = bench(agents, Path(scratch, "small"), env="CodeGym-v0", repeats=self.repeats)
+            small = bench(agents, Path(scratch, "small"), repeats=self.repeats)
             copies, folder = -(-self.episodes // len(small.rows)), Path(scratch, "large")
             enlarge(small, copies, folder)
             lines = [

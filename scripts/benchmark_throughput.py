@@ -19,7 +19,7 @@ import openai
 
 from codegym import show
 from codegym.cli import run_command
-from codegym.env import CodeGymEnv, CodeGymV1Env
+from codegym.env import CodeGymV1Env
 from codegym.problems import Problem, load_problems
 from codegym.search import ROOT, Action, Prompter, Settings
 from codegym.study import bench, import_samples, markdown_table, record
@@ -64,9 +64,9 @@ class ThroughputBenchmark:
                     for program in judged[prompt_for(problem)]
                 ]
                 import_samples(rows, tape, "starter")
-                record(env="CodeGym-v0", tape=tape)
+                record(tape=tape)
                 known = tape_info(tape).executions
-            env = CodeGymEnv(model="openai:replay", base_url=url, tape=tape, budget=8)
+            env = CodeGymV1Env(model="openai:replay", base_url=url, tape=tape, budget=8)
             started = time.perf_counter()
             bench({"best-of-n": BestOfN}, folder, env=env, repeats=self.repeats, concurrency=self.concurrency)
             rate = env.paid.samples / (time.perf_counter() - started)

@@ -1,4 +1,4 @@
-"""The stability experiment of Sawadogo et al., for any model. docs/stability.md explains its tables."""
+"""The stability experiment of Sawadogo et al., for any model. docs/papers.md explains its tables."""
 
 import sys
 from dataclasses import dataclass

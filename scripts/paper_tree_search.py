@@ -2,13 +2,12 @@
 
 import sys
 from dataclasses import dataclass
-from functools import partial
 from statistics import fmean
 
 from codegym import CodegymError, show
 from codegym.cli import EnvOptions, ProblemOptions, run_command
 from codegym.problems import Problem
-from codegym.study import Comparison, bench, markdown_table
+from codegym.study import bench, markdown_table
 from codegym_agents import Vote, agent_factory
 
 VOTE = Vote(k=3, patience=8)
@@ -83,12 +82,14 @@ class TreeSearchStudy(EnvOptions, ProblemOptions):
         rules = {"budget": budget, "visible": experiment.visible}
         settings = {"budget_unit": "rollouts", "shape": None} | self.settings | rules
         agents = {name: agent_factory(name) for name in experiment.published}
-        play = partial(bench, seed=self.seed, concurrency=self.concurrency)
-        run = play(agents, env=(env := self.make_env(problems, **settings)))
-        rows = list(run.rows)
-        if experiment.votes:
-            rows += play({"vote": VOTE}, env=self.make_env(problems, env="CodeGym-v1", **settings)).rows
-        comparison = Comparison(rows)
+        env = self.make_env(problems, **settings)
+        run = bench(
+            agents | {"vote": VOTE} if experiment.votes else agents,
+            env=env,
+            seed=self.seed,
+            concurrency=self.concurrency,
+        )
+        comparison = run.comparison
 
         def line(agent: str) -> list[str]:
             rate, rollouts, *visible = experiment.published.get(agent, (None,) * 3)

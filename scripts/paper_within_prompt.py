@@ -1,4 +1,4 @@
-"""The within-prompt search experiment of Verbruggen et al., for any model. See docs/within-prompt.md."""
+"""The within-prompt search experiment of Verbruggen et al., for any model. See docs/papers.md."""
 
 import sys
 from dataclasses import dataclass, replace
@@ -7,15 +7,15 @@ from typing import Any, Literal, get_args
 
 from codegym import CodegymError, show
 from codegym.cli import ModelOptions, run_command
-from codegym.env import TreeEnv
+from codegym.env import CodeGymV1Env
 from codegym.problems import CallTest, Problem, load_problems
-from codegym.search import Settings
+from codegym.search import Attempt, Operator, Prompt, Prompter, Settings
 from codegym.study import Comparison, EpisodeRow, bench, make_env, markdown_table, seeded_sample
 from codegym_agents import agent_factory
 
 SHOWN_EXAMPLES = 3
 SAMPLES_PER_ITERATION = 4
-LEFT_TO_THE_TAPE = "prompt_version", "extraction_version", "judge_version", "top_p"
+FUNCTION_ENDS = "\nassert ", "\nprint(", "\n# Test", "\n# Example", "\nif __name__"
 
 Ablation = Literal["wps-no-comments", "wps-no-search", "line-tree"]
 
@@ -27,6 +27,17 @@ METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     "wps-no-search": ("wps", {"bloat_lines": 1}),
     "line-tree": ("line-tree", {"bloat_lines": 1, "bloat_samples": 1}),
 }
+
+
+class FunctionAlone(Operator):
+    """A fresh program. The replies of wps stop at the function's end, so those of its rival should too."""
+
+    name, settings = "expand", ()
+
+    def prompt(self, prompter: Prompter, parent: Attempt) -> Prompt | None:
+        request = prompter.for_program()
+        stop = request.stop and request.stop + FUNCTION_ENDS
+        return Prompt(replace(request, stop=stop)) if parent.is_root else None
 
 
 @dataclass(kw_only=True)
@@ -68,9 +79,7 @@ class WithinPromptStudy(ModelOptions):
             )
         # wps is first, since a new tape takes the settings of its first reply for its own.
         envs = {"wps": self._env(tasks, {})}
-        # Where wps stops at a function's end, so should its rival.
-        stopping = {"prompt_version": 1} if envs["wps"].settings.prompt_version >= 3 else {}
-        envs["best-of-n"] = self._env(tasks, stopping)
+        envs["best-of-n"] = self._env(tasks, {"operators": [FunctionAlone()]})
         envs |= {method: self._env(tasks, METHODS[method][1]) for method in self.ablations}
         self.caps.limit(*envs.values())
         runs = [
@@ -105,19 +114,18 @@ class WithinPromptStudy(ModelOptions):
             self.max_characters or characters
         )
 
-    def _env(self, tasks: list[Problem], changes: dict[str, Any]) -> TreeEnv:
+    def _env(self, tasks: list[Problem], changes: dict[str, Any]) -> CodeGymV1Env:
         settings = Settings(
             max_tokens=self.max_tokens, bloat_samples=SAMPLES_PER_ITERATION, bloat_shown=self.shown
         ).prompting
         return make_env(
-            "CodeGym-v0",
             problems=tasks,
             model=self.model,
             tape=self.tape,
             sandbox=self.sandbox,
             budget=self.iterations * SAMPLES_PER_ITERATION,
             **self.server,
-            **{name: value for name, value in settings.items() if name not in LEFT_TO_THE_TAPE} | changes,
+            **{name: value for name, value in settings.items() if name != "top_p"} | changes,
         )
 
 

@@ -18,7 +18,7 @@ from codegym import CodegymError, show
 from codegym.cli import run_command
 from codegym.judge import Judge
 from codegym.problems import Problem, Sample, load_problems, probes_for, read_samples
-from codegym.search import ROOT, Action, Settings, State, best_visible, program_in, vote
+from codegym.search import ROOT, Action, State, best_visible, program_in, vote
 from codegym.study import bench, import_samples, make_env, markdown_table, paired_difference
 from codegym.tape import imported_samples
 
@@ -104,9 +104,9 @@ class VoteGains:
     def _times(self) -> Iterator[list[str]]:
         problems = load_problems("humaneval")
         probes = {each.id: probes_for(each.showing(each.public)) for each in problems}
-        by_id, version = {each.id: each for each in problems}, Settings().extraction_version
+        by_id = {each.id: each for each in problems}
         replies = [
-            (by_id[row["task_id"]], program_in(by_id[row["task_id"]], row["reply"], version))
+            (by_id[row["task_id"]], program_in(by_id[row["task_id"]], row["reply"]))
             for row in islice(imported_samples("adaptivellm-humaneval", problems), 0, None, 11)
         ]
         for name, programs in (

@@ -25,7 +25,9 @@ def _step(env, action):
     observation, reward, _, _, info = env.step(action)
     newest = env.state.nodes[-1]
     seen = [newest.program, [each.verdict.value for each in newest.outcomes]]
-    arrays = [(observation[part].astype(float).round(4) + 0).tolist() for part in ("global", "models", "nodes")]
+    arrays = [
+        (observation[part].astype(float).round(4) + 0).tolist() for part in ("global", "models", "nodes")
+    ]
     spent = [info[name] for name in ("samples", "prompt_tokens", "completion_tokens")]
     return [list(action), reward, spent, *map(_digest, (seen, info["action_mask"].tolist(), arrays))]
 

@@ -5,11 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from codegym.env import CodeGymEnv
-from codegym.study.recording import record
 from tests.fakes import fenced
 from tests.server import completion, serving
-from tests.toy import erratic_model, identity_row
+from tests.toy import identity_row
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
 
@@ -67,21 +65,3 @@ def test_the_within_prompt_script_scores_every_method_on_held_out_examples(run):
         assert scores(rows, method)[:3] == ["0.00"] * 3
     _, each_pays, paid_once, _ = (row for row in rows if row[0] == "wps")
     assert (each_pays[3], paid_once[3]) == (str(8 * (11 + 7)), str(2 * 11 + 8 * 7))
-
-
-def test_the_learned_policy_script_ranks_the_ceiling_first_and_the_rule_saves_tokens(tmp_path, tables):
-    splits = ["train", "validation", "test"] * 3
-    rows = [identity_row(f"p{n}", split=split) for n, split in enumerate(splits)]
-    (problems := tmp_path / "p.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    shape, tape = "expand=4,append=4,refine_thought=1/modify=1,repair=1", tmp_path / "a.tape"
-    with CodeGymEnv(problems, model=erratic_model(), tape=tape, shape=shape, budget=4) as env:
-        list(record(env.setup))
-
-    sizes = "--seeds", 2, "--repeats", 2, "--steps", 1024, "--token-price", 0.01
-    lines = tables(
-        "learned_policies.py", "--problems", problems, "--tape", tape, "--out", tmp_path / "out", *sizes
-    )
-    by_agent = {line[0]: line for line in lines[2:13]}
-    returns = {agent: float(line[1][:5]) - 0.01 * int(line[3]) for agent, line in by_agent.items()}
-    assert max(returns, key=returns.get) == "ceiling"
-    assert int(by_agent["give-up"][3]) < int(by_agent["best-of-n"][3])

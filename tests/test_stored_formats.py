@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from codegym.cli import main
-from codegym.env import CodeGymEnv, CodeGymV1Env
+from codegym.env import CodeGymV1Env
 from codegym.judge import Judge
+from codegym.study import load_run
 from codegym.study.episodes import play
 from codegym.study.run_folder import RunFolder
 from codegym_agents import PricedPolicy, agent_factory
@@ -23,22 +24,37 @@ def stored(tmp_path):
 
 @pytest.mark.parametrize("tape", ["starter.tape", "starter.jsonl.gz"])
 def test_a_tape_replays_the_run_and_the_policy_plays_as_it_did(stored, tape, monkeypatch):
+    def course(row):
+        steps = [(step.parent, step.counted_as, step.score, step.tokens) for step in row.steps]
+        return row.solution, row.score, row.submitted, steps
+
     monkeypatch.chdir(stored)
     rows = RunFolder("run").rows()
     assert {row.agent for row in rows} == {"best-of-n", "tot", "wps", "policy.npz"}
-    with CodeGymEnv(tape=tape) as env:
-        assert [play(env, agent_factory(row.agent)(), row.agent, row.problem) for row in rows] == rows
+    with CodeGymV1Env(tape=tape) as env:
+        played = [play(env, agent_factory(row.agent)(), row.agent, row.problem) for row in rows]
+    assert list(map(course, played)) == list(map(course, rows))
 
 
-def test_a_run_resumes_and_reports(stored, monkeypatch):
+@pytest.mark.parametrize("run", ["v1/run", "v2/run", "v2/golden/run", "v2/golden/run-on-v0"])
+def test_a_run_opens_whole_and_reports(tmp_path, run):
+    folder = shutil.copytree(FIXTURES.parent / run, tmp_path / "run")
+    stored = list(map(json.loads, (folder / "episodes.jsonl").read_text().splitlines()))
+    assert [(row["solution"], len(row["steps"])) for row in load_run(folder).episodes] == [
+        (row["solution"], len(row["steps"])) for row in stored
+    ]
+    assert main(["report", str(folder)]) == 0
+
+
+def test_a_run_of_the_old_env_is_not_resumed(stored, monkeypatch, capsys):
     monkeypatch.chdir(stored)
-    episodes = Path("run/episodes.jsonl")
-    whole = episodes.read_text()
-    episodes.write_text(whole.partition("\n")[2])
-    flags = "--limit 1 --seed 0 --agents best-of-n,tot,wps,policy.npz --tape starter.tape --out run"
-    assert main(["bench", *flags.split()]) == main(["report", "run"]) == 0
-    assert episodes.read_text() == whole
-    assert "The idea is to" in Path("run/report.html").read_text()
+    before = Path("run/episodes.jsonl").read_text()
+    assert (
+        main(["bench", "--limit", "1", "--agents", "best-of-n", "--tape", "starter.tape", "--out", "run"])
+        == 1
+    )
+    assert "was played on CodeGym-v0" in capsys.readouterr().err
+    assert Path("run/episodes.jsonl").read_text() == before
 
 
 def assert_play_as_they_did(tape, agents):

@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym.problems import parse_problem
 from codegym.problems.samples import Sample
 from codegym.study import record
@@ -29,8 +29,8 @@ def passing(tests, tag=""):
 def env_giving(*scores, problem=None, **arguments):
     """A begun env whose n-th reply passes `scores[n]` tests. Text is given as it is."""
     model = scripted(*(each if isinstance(each, str) else fenced(passing(each)) for each in scores))
-    env = CodeGymEnv([problem or identity()], model=model, **arguments)
-    env.reset(seed=0)
+    env = CodeGymV1Env([problem or identity()], model=model, **arguments)
+    env.reset(seed=0, options={"repeat": 0})
     return env
 
 

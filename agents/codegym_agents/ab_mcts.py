@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from codegym.search import ROOT, Action, State
-from codegym_agents.ending import or_submit
+from codegym_agents.ending import or_submit, require
 
 
 @dataclass
@@ -32,6 +32,10 @@ class ABMCTS:
 
     The model is then drawn the same way, from the scores of all its programs, as TreeQuest does by default.
     """
+
+    def check(self, state: State) -> None:
+        if len(state.models) == 1:
+            require(state, "repair")
 
     def reset(self, rng: np.random.Generator) -> None:
         self.rng = rng
@@ -75,7 +79,9 @@ class ABMCTS:
     def _moves(self, state: State, node: int) -> dict[str, Action]:
         """By model, the legal ways to give the node a child."""
         operator = "expand" if node == ROOT else "repair"
-        names = {model: f"{operator}@{model}" if len(self.models) > 1 else operator for model in self.models}
+        if operator not in state.operators:
+            return {}
+        names = {model: f"{operator}@{model}" for model in self.models}
         return {model: Action(node, name) for model, name in names.items() if state.allows(node, name)}
 
     def _is_open(self, state: State, node: int) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from codegym.search import ROOT, Action, State
-from codegym_agents.ending import FRESH_PROGRAM, or_submit
+from codegym_agents.ending import FRESH_PROGRAM, or_submit, require
 
 
 @dataclass
@@ -13,6 +13,10 @@ class BestOfN:
     """Samples fresh programs. With `earlier_code`, each prompt shows the program before it."""
 
     earlier_code: bool = False
+
+    def check(self, state: State) -> None:
+        if self.earlier_code:
+            require(state, "expand")
 
     def reset(self, rng: np.random.Generator) -> None:
         pass

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from codegym.models.prices import dearness
-from codegym.search import ROOT, Action, State
-from codegym_agents.ending import submit
+from codegym.search import ROOT, STOP, Action, State
 
 Stages = Sequence[tuple[str, int]]
 
@@ -20,8 +19,6 @@ class Cascade:
     stages: Stages | None = None
     """By default every model, the cheapest first, with equal tries. The dearest gets those left over."""
 
-    needs_v1 = True
-
     def reset(self, rng: np.random.Generator) -> None:
         self._plan: Stages | None = None
 
@@ -31,11 +28,11 @@ class Cascade:
             self._plan = [(state.pinned(model).models[0], tries) for model, tries in stages]
         drawn = Counter(node.model for node in state.nodes)
         for model, tries in self._plan if state.value(ROOT) < 1 else ():
-            action = Action(ROOT, f"expand@{model}" if len(state.models) > 1 else "expand")
+            action = Action(ROOT, f"expand@{model}")
             if drawn[model] < tries and state.allows(*action):
                 return action
             drawn[model] = max(drawn[model] - tries, 0)
-        return submit(state)
+        return STOP
 
 
 def cheapest_first(state: State) -> Stages:

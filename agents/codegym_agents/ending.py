@@ -1,8 +1,19 @@
-"""What an agent does when the budget, the shape or the problem rules out its own moves."""
+"""What an agent does when the env, the budget or the problem rules out its own moves."""
 
 from codegym.search import ROOT, STOP, Action, State
+from codegym.search.settings import SettingsError
 
 FRESH_PROGRAM = Action(ROOT, "expand")
+
+
+def require(state: State, operator: str) -> None:
+    """Without it, an agent would play Best-of-N under its own name."""
+    if operator not in state.offered:
+        others = f"only {', '.join(sorted(state.offered))}" if state.offered else "fresh programs only"
+        raise SettingsError(
+            f"It builds on its programs with {operator}, and for {', '.join(state.models)} the env offers "
+            f"{others}. Give a live model, or a tape whose shape has {operator}, as the default one has."
+        )
 
 
 def or_submit(state: State, *own: Action) -> Action:
@@ -16,11 +27,4 @@ def or_submit(state: State, *own: Action) -> Action:
                 return action
         if all(node.operator == "expand" for node in state.nodes[1:]) and state.allows(*FRESH_PROGRAM):
             return FRESH_PROGRAM
-    return submit(state)
-
-
-def submit(state: State) -> Action:
-    """An unpriced `CodeGym-v0` lets no agent stop, so there it has to go on somehow."""
-    if state.may_submit:
-        return STOP
-    return FRESH_PROGRAM if state.allows(*FRESH_PROGRAM) else state.legal_actions[0]
+    return STOP

@@ -10,7 +10,7 @@ from codegym_agents.ending import FRESH_PROGRAM, or_submit
 
 @dataclass
 class GiveUp:
-    """Stops after so many samples. In `CodeGym-v0` it can stop only where samples or tokens have a price."""
+    """Stops after so many samples."""
 
     with_no_pass: int = 7
     """While no program has passed any test."""
@@ -21,5 +21,4 @@ class GiveUp:
 
     def act(self, state: State) -> Action:
         limit = self.with_some_pass if state.value(ROOT) else self.with_no_pass
-        gives_up = state.visits(ROOT) >= limit and state.allows(*STOP)
-        return STOP if gives_up else or_submit(state, FRESH_PROGRAM)
+        return STOP if state.visits(ROOT) >= limit else or_submit(state, FRESH_PROGRAM)

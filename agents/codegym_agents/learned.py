@@ -1,26 +1,21 @@
-"""A policy that was trained on v0, as an agent. It needs NumPy alone."""
+"""Loads any saved policy, and plays those of format 1, which know one model and no dollars."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from codegym.env import TreeEnv
+from codegym.env import CodeGymV1Env
 from codegym.env.features import global_features, node_features, price_features
 from codegym.problems import Problem
 from codegym.search import ROOT, STOP, Action, Agent, State
 from codegym.search.settings import Settings
-from codegym.search.submitting import best_visible
-from codegym_agents.ending import submit
-from codegym_agents.policy_files import PolicyError, Stored, Weights, check_sound, packed, read_policy
-from codegym_agents.priced.policy import PricedPolicy
-
-PACKAGED_POLICY = Path(__file__).with_name("learned.npz")
+from codegym_agents.policy_files import PolicyError, Weights, check_sound, read_policy
+from codegym_agents.priced.policy import PACKAGED_POLICY, PricedPolicy
 
 
 def weight_shapes(operators: Sequence[str], hidden: int) -> dict[str, tuple[int, ...]]:
@@ -40,7 +35,7 @@ def weight_shapes(operators: Sequence[str], hidden: int) -> dict[str, tuple[int,
 
 
 def forward(w: Mapping[str, Any], nodes: Any, whole: Any) -> tuple[Any, Any]:
-    """A logit per node and operator, then the logit of `stop` and the value. For NumPy and PyTorch."""
+    """A logit per node and operator, then the logit of `stop` and the value."""
     exists = nodes[..., :1]
     each = (nodes @ w["node"] + (whole @ w["node_context"] + w["node_bias"])[..., None, :]).clip(min=0)
     mean = (each * exists).sum(-2) / exists.sum(-2)
@@ -67,7 +62,7 @@ def feature_names(operators: Sequence[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Learned(Stored):
+class Learned:
     """Scores every node with the same weights, and takes the legal action with the highest score."""
 
     weights: Weights
@@ -100,11 +95,12 @@ class Learned(Stored):
         } | {STOP: stop}
         legal = [action for action in scores if state.allows(*action)]
         practised = [action for action in legal if action.operator in self._practised[action.node != ROOT]]
-        return max(practised or legal, key=scores.__getitem__) if legal else submit(state)
+        return max(practised or legal, key=scores.__getitem__)
 
     @cached_property
     def _settings(self) -> Settings:
-        return Settings.of(self.origin.settings)
+        kept = "shape", "token_cap", "sample_price", "token_price"
+        return Settings.of({name: self.origin.settings[name] for name in kept})
 
     @cached_property
     def _practised(self) -> tuple[set[str], set[str]]:
@@ -117,12 +113,9 @@ class Learned(Stored):
     def has_seen(self, problem: Problem) -> bool:
         return problem.fingerprint in self.origin.problems.values()
 
-    def to_bytes(self) -> bytes:
-        return packed(1, {"origin": asdict(self.origin)}, self.weights)
-
     @classmethod
     def load(cls, path: str | os.PathLike[str] = PACKAGED_POLICY) -> Self | PricedPolicy:
-        """Any file of `codegym train`. One for v1 gives a `PricedPolicy`."""
+        """Any file of `codegym train`. One of a later format gives a `PricedPolicy`."""
         return read_policy(
             path,
             lambda header, weights: (cls if header["version"] == 1 else PricedPolicy).of(header, weights),
@@ -136,27 +129,9 @@ class Learned(Stored):
         return cls(weights, replace(origin, features=feature_names(origin.operators)))
 
 
-class Shipped(Learned):
-    """`learned`: this policy on v0, and on v1 the one for priced models."""
-
-    submits, needs_v1 = True, False
-
-    @cached_property
-    def priced(self) -> PricedPolicy:
-        return PricedPolicy.load()
-
-    def act(self, state: State) -> Action:
-        return self.priced.act(state) if state.features["models"] else super().act(state)
-
-    def choose(self, state: State) -> int:
-        return self.priced.choose(state) if state.features["models"] else best_visible(state)
-
-
-def problems_seen(agent: Agent, env: TreeEnv) -> int:
+def problems_seen(agent: Agent, env: CodeGymV1Env) -> int:
     """How many of the env's problems the agent was trained on, if it is a policy of `train`."""
     policy = getattr(agent, "agent", agent)  # it may be pinned
-    if isinstance(policy, Shipped) and env.setup.rules.agent_submits:
-        policy = policy.priced
     return (
         sum(map(policy.has_seen, env.problems.values())) if isinstance(policy, Learned | PricedPolicy) else 0
     )

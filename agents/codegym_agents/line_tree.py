@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from codegym.search import ROOT, Action, Node, State
-from codegym_agents.ending import or_submit
+from codegym_agents.ending import or_submit, require
 
 
 @dataclass
@@ -17,6 +17,9 @@ class LineTree:
 
     width: int = 4
     beam: int = 2
+
+    def check(self, state: State) -> None:
+        require(state, "bloat")
 
     def reset(self, rng: np.random.Generator) -> None:
         self.branches = [ROOT]

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from codegym.search import ROOT, Action, State, select
-from codegym_agents.ending import or_submit
+from codegym_agents.ending import or_submit, require
 
 
 @dataclass
@@ -18,6 +18,9 @@ class _TreeSearch:
 
     on_root: ClassVar[str]
     below_root: ClassVar[str]
+
+    def check(self, state: State) -> None:
+        require(state, self.below_root)
 
     def reset(self, rng: np.random.Generator) -> None:
         pass

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -10,13 +11,15 @@ from typing import Any
 
 from codegym import CodegymError
 from codegym.search import Agent
-from codegym.study.envs import model_labels
+from codegym.search.settings import SettingsError
+from codegym.study import make_env
+from codegym.study.episodes import check_agent
 from codegym.study.stock_policy import StockPolicy, is_zip
 from codegym_agents.ab_mcts import ABMCTS
 from codegym_agents.best_of_n import BestOfN
 from codegym_agents.cascade import Cascade
 from codegym_agents.give_up import GiveUp
-from codegym_agents.learned import Learned, Shipped
+from codegym_agents.learned import Learned
 from codegym_agents.line_tree import LineTree
 from codegym_agents.mcts import MCTSAppend, MCTSModify, TreeOfThought
 from codegym_agents.pinned import Pinned
@@ -40,7 +43,7 @@ AGENTS: dict[str, Callable[[], Agent]] = {
     "vote": Vote,
     "random": RandomAgent,
 }
-SEARCHES = "best-of-n", "mcts-append", "mcts-modify", "tot", "wps", "rex", "ab-mcts", "random"
+SEARCHES = "best-of-n", "mcts-append", "mcts-modify", "tot", "wps", "rex", "ab-mcts"
 
 
 class AgentError(CodegymError):
@@ -65,7 +68,7 @@ def agent_factory(name: str) -> Callable[[], Agent]:
         make = agent_factory(pinned[1])
         return lambda: Pinned(make(), pinned[2])
     if name == "learned" or name.endswith(".npz"):
-        policy = Shipped.load() if name == "learned" else Learned.load(Path(name).expanduser())
+        policy = Learned.load() if name == "learned" else Learned.load(Path(name).expanduser())
         return lambda: policy
     module, _, attribute = name.partition(":")
     if not module or not attribute:
@@ -90,9 +93,17 @@ def agent_factory(name: str) -> Callable[[], Agent]:
 
 def default_agents(**arguments: Any) -> list[str]:
     """The names that `codegym bench` compares on the env of these arguments, if it is given none."""
-    if len(models := model_labels(**arguments)) < 2:
-        return list(SEARCHES)
-    return [*(f"best-of-n@{model}" for model in reversed(models)), "cascade", "ab-mcts"]
+    env, names = make_env(**arguments), []
+    for name in SEARCHES:
+        with suppress(SettingsError):
+            check_agent(env, AGENTS[name](), name)
+            names.append(name)
+    if len(env.models) == 1:
+        return names
+    # Where the choice of a model is all that there is, or each search would be paid for, compare the models.
+    if names == ["best-of-n", "ab-mcts"] or env.setup.sources.is_live:
+        return [*(f"best-of-n@{model}" for model in reversed(env.models)), "cascade", "ab-mcts"]
+    return [*names, "cascade"]
 
 
 def _stage(text: str) -> tuple[str, int]:

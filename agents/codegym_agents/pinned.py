@@ -15,10 +15,13 @@ class Pinned:
     agent: Agent
     model: str
 
-    needs_v1 = True
-
     def __post_init__(self) -> None:
         self.submits = getattr(self.agent, "submits", False)
+
+    def check(self, state: State) -> None:
+        view = state.pinned(self.model)
+        if own := getattr(self.agent, "check", None):
+            own(view)
 
     def reset(self, rng: np.random.Generator) -> None:
         self.agent.reset(rng)

@@ -3,7 +3,6 @@
 import io
 import json
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codegym import CodegymError
-from codegym.files import replacing
 
 FORMAT_VERSION = 3
-"""A policy for v0 has format 1. One for v1 has 3, or 2 if it was trained as if the budget had no end."""
+"""One of format 2 was trained as if the budget had no end, and one of format 1 on a single model."""
 
 Weights = dict[str, NDArray[np.float32]]
 Policy = TypeVar("Policy")
@@ -23,15 +21,6 @@ Policy = TypeVar("Policy")
 
 class PolicyError(CodegymError):
     """A policy cannot be loaded, or does not fit the env."""
-
-
-class Stored(ABC):
-    @abstractmethod
-    def to_bytes(self) -> bytes: ...
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        with replacing(Path(path)) as file:
-            file.write(self.to_bytes())
 
 
 def packed(version: int, header: Mapping[str, Any], weights: Weights) -> bytes:

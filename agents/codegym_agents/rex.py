@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from codegym.search import ROOT, Action, State
-from codegym_agents.ending import or_submit
+from codegym_agents.ending import or_submit, require
 
 
 @dataclass
@@ -14,6 +14,9 @@ class REx:
 
     confidence: float = 20
     """C: how much a program's pass fraction counts, against failed repairs of it."""
+
+    def check(self, state: State) -> None:
+        require(state, "repair")
 
     def reset(self, rng: np.random.Generator) -> None:
         self.rng = rng
@@ -26,7 +29,7 @@ class REx:
             self.seen += 1
             if pulled := self.arms.get(Action(node.parent, node.operator)):
                 pulled[1] += 1  # had it solved the problem, the episode would be over
-            if node.program not in self.programs:
+            if node.program not in self.programs or node.attempt.outcome is not None:
                 self.programs.add(node.program)
                 h = node.score
                 self.arms[Action(node.index, "repair")] = [

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from codegym.search import ROOT, Action, State
-from codegym.search.state import SUBMIT
+from codegym.search.moves import SUBMIT
 from codegym.search.submitting import vote
-from codegym_agents.ending import submit
 
 
 @dataclass
@@ -28,17 +27,16 @@ class Vote:
         if not self._is_settled(state):
             turn = (len(state.nodes) - 1) % len(state.models)
             for model in state.models[turn:] + state.models[:turn]:
-                action = Action(ROOT, f"expand@{model}" if len(state.models) > 1 else "expand")
+                action = Action(ROOT, f"expand@{model}")
                 if state.allows(*action):
                     return action
-        action = Action(self.choose(state), SUBMIT)
-        return action if state.allows(*action) else submit(state)
+        return Action(self.choose(state), SUBMIT)
 
     def choose(self, state: State) -> int:
         return vote(state)
 
     def _is_settled(self, state: State) -> bool:
-        passing = [node for node in state.nodes if node.program and (node.score == 1 or not node.outcomes)]
+        passing = [node for node in state.nodes if node.attempt.result in ("passed", "untested")]
         if passing and (len(state.nodes) > self.patience or not passing[0].attempt.probed):
             return True
         indices = {node.index for node in passing}

@@ -3,11 +3,14 @@
 import numpy as np
 
 from codegym.search import ROOT, Action, State
-from codegym_agents.ending import or_submit
+from codegym_agents.ending import or_submit, require
 
 
 class WithinPromptSearch:
     """Keeps bloating one program. The search is in the prompt, where the model picks what to build on."""
+
+    def check(self, state: State) -> None:
+        require(state, "bloat")
 
     def reset(self, rng: np.random.Generator) -> None:
         pass

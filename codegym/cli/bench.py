@@ -5,7 +5,7 @@ from pathlib import Path
 
 from codegym import show
 from codegym.cli.options import ClusterOptions, ProblemOptions
-from codegym.study import bench
+from codegym.study import bench, make_env
 from codegym_agents import agent_factory, default_agents, problems_seen
 
 
@@ -17,10 +17,10 @@ class BenchCommand(ClusterOptions, ProblemOptions):
     """
 
     agents: str | None = None
-    """Of best-of-n, mcts-append, mcts-modify, tot, wps, rex, ab-mcts, random, cascade, vote, give-up,
+    """Of best-of-n, mcts-append, mcts-modify, tot, wps, rex, ab-mcts, cascade, random, vote, give-up,
     learned, line-tree, best-of-n-earlier-code, a policy's .npz, a Stable-Baselines3 .zip (whose pickles are
-    run) and module:Class. NAME@MODEL pins one to a model. By default the first eight, or with several models,
-    best-of-n on each, cascade and ab-mcts."""
+    run) and module:Class. NAME@MODEL pins one to a model. By default, those of the first eight
+    that can play."""
     repeats: int = 1
     """Episodes per agent and problem, each with draws of its own."""
     out: Path | None = None
@@ -29,11 +29,10 @@ class BenchCommand(ClusterOptions, ProblemOptions):
     """Run every program again, instead of taking its verdicts from the tape."""
 
     def run(self) -> None:
-        if self.agents is None:
-            names = default_agents(**self.env_arguments())
-        else:
-            names = self.agents.strip(", ").split(",")
+        names = self.agents.strip(", ").split(",") if self.agents is not None else []
         agents = {name.strip(): agent_factory(name.strip()) for name in names}
+        env = make_env(**self.problem_arguments(self.sandbox), **self.env_arguments())
+        agents = agents or {name: agent_factory(name) for name in default_agents(env=env)}
         run = bench(
             agents,
             self.out,
@@ -42,11 +41,10 @@ class BenchCommand(ClusterOptions, ProblemOptions):
             caps=self.caps,
             rejudge=self.rejudge,
             ray=self.ray,
-            **self.problem_arguments(self.sandbox),
-            **self.env_arguments(agents.values()),
+            env=env,
+            seed=self.seed,
         )
-        env, comparison = run.env, run.comparison
-        assert env is not None
+        comparison = run.comparison
         show(*run.notes())
         for table in reversed(comparison.tables()):
             show("", table.markdown())

@@ -1,7 +1,6 @@
 """Flags that several commands share."""
 
 import json
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from types import NoneType, UnionType
@@ -10,13 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, get_args
 import tyro
 
 from codegym import CodegymError
-from codegym.env import TreeEnv
+from codegym.env import CodeGymV1Env
 from codegym.problems import Problem
-from codegym.search import Agent, Settings
-from codegym.study import Caps, choose_problems, env_id_for, make_env
+from codegym.search import Settings
+from codegym.study import Caps, choose_problems, make_env
 from codegym.tape import default_problems
-
-V0, V1 = "CodeGym-v0", "CodeGym-v1"
 
 
 @dataclass(kw_only=True)
@@ -34,7 +31,7 @@ class ModelOptions:
     timeout: float | None = None
     """Seconds that a server has for a request."""
     tape: Path | None = None
-    """A file, or starter, starter-sizes, adaptivellm-humaneval or adaptivellm-leetcode. With a model, by
+    """A file, or starter, adaptivellm-humaneval or adaptivellm-leetcode. With a model, by
     default one in the cache."""
     concurrency: int | None = None
     """The most requests in flight. By default 8 for a server, and 1024 for a local model."""
@@ -86,24 +83,16 @@ class EnvOptions(ModelOptions):
     """The env's rule: the earliest of the best on the visible tests (the default), or their largest group."""
     probes: Path | None = None
     """Inputs on which to compare programs: rows of task_id with args or stdin, or CodeT's asserts."""
-    env: Literal["v0", "v1"] | None = None
-    """By default v0, unless a flag, an agent or the tape needs v1."""
     settings: SettingFlags = field(default_factory=dict)
     """A tape's own settings come before these defaults."""
 
-    def env_arguments(self, agents: Iterable[Callable[[], Agent]] = ()) -> dict[str, Any]:
+    def env_arguments(self) -> dict[str, Any]:
         """For `bench`, `record` or `make_env`."""
         names = "model", "models", "tape", "prices", "submit", "probes", "sandbox"
         given = {name: getattr(self, name) for name in names} | self.server
-        arguments = {name: value for name, value in given.items() if value is not None} | self.settings
-        env = f"CodeGym-{self.env}" if self.env else env_id_for(agents, **arguments)
-        if self.models and env == V0:
-            raise CodegymError("--env v0 has one model. Give it as --model, or leave out --env.")
-        if self.probes and env == V0:
-            raise CodegymError("--env v0 runs no probes. Leave out --probes or --env.")
-        return {"env": env} | arguments
+        return {name: value for name, value in given.items() if value is not None} | self.settings
 
-    def make_env(self, problems: list[Problem] | str | None, **arguments: Any) -> TreeEnv:
+    def make_env(self, problems: list[Problem] | str | None, **arguments: Any) -> CodeGymV1Env:
         self.caps.limit(env := make_env(problems=problems, **self.env_arguments() | arguments))
         return env
 

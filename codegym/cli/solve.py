@@ -40,7 +40,7 @@ class SolveCommand(EnvOptions):
             problems=self.problems,
             seed=self.seed,
             caps=self.caps,
-            **self.env_arguments([make_agent]),
+            **self.env_arguments(),
         )
         tests = "held-out" if row.held_out else "visible"
         spent = f"{row.samples} samples" + (f" and ${row.dollars:.2g}" if row.dollars else "")

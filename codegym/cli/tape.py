@@ -30,10 +30,15 @@ class TapeInfo:
                 "  prefill": card.prompted and str(card.prefills),
                 "  fields": card.fields,
                 "  price": card.price and PRICE.format(*card.price),
-                "  imported": card.imported and f"{card.imported} samples a problem",
+                "  imported": card.imported and f"{card.imported:,} samples, at the shape {card.shape}",
             }
             facts += [(name, value) for name, value in known.items() if value]
-        facts += [("replies", info.replies), ("executions", info.executions), *info.settings.items()]
+        facts += [
+            ("replies", info.replies),
+            *[("  in no tree", info.unplaced)] * bool(info.unplaced),
+            ("executions", info.executions),
+            *info.settings.items(),
+        ]
         facts += [("complete", f"{count} problems at {shape}") for shape, count in info.complete.items()]
         show(*(f"{name:20}{value}" for name, value in facts))
 

@@ -7,7 +7,7 @@ from typing import Any
 import tyro
 
 from codegym import CodegymError, show
-from codegym.cli.options import V0, V1, EnvOptions, ProblemOptions
+from codegym.cli.options import EnvOptions, ProblemOptions
 from codegym.study import markdown_table
 from codegym_agents import PricedPolicy, measure
 from codegym_agents.training import Hyperparameters, cross_validate, trade_off_table, train
@@ -17,8 +17,7 @@ from codegym_agents.training import Hyperparameters, cross_validate, trade_off_t
 class TrainCommand(EnvOptions, ProblemOptions):
     """Trains a selection policy, on the set's train split if it has one.
 
-    On v1 one policy learns every price of a dollar, from a complete tape. On v0, MaskablePPO learns the env's
-    prices, and the policy that does best on validation problems is kept.
+    One policy learns every price of a dollar, from a complete tape.
     Example: codegym train --tape adaptivellm-leetcode --all-or-nothing --folds 4 --out runs/leetcode
     """
 
@@ -35,17 +34,12 @@ class TrainCommand(EnvOptions, ProblemOptions):
     training: tyro.conf.OmitArgPrefixes[Hyperparameters] = field(default_factory=Hyperparameters)
 
     def run(self) -> None:
-        if self.folds is not None:
-            self.env = self.env or "v1"
         arguments = self.problem_arguments(self.sandbox) | self.env_arguments() | asdict(self.training)
-        self._is_v0 = arguments["env"] == V0
         if self.folds is None:
             policy = train(self.out, on_round=self._show, caps=self.caps, **arguments)
-            # Problems with the same tests share a fingerprint.
-            seen = policy.origin.statements if isinstance(policy, PricedPolicy) else policy.origin.problems
             show(
-                f"The {'best ' * self._is_v0}policy is {self.out / 'policy.npz'}. It has seen "
-                f"{len(seen)} problems. Give that path to `codegym bench --agents`."
+                f"The policy is {self.out / 'policy.npz'}. It has seen {len(policy.origin.statements)} "
+                "problems. Give that path to `codegym bench --agents`."
             )
             return
         run = cross_validate(
@@ -65,8 +59,7 @@ class TrainCommand(EnvOptions, ProblemOptions):
         )
 
     def _show(self, done: Any) -> None:
-        kind, mark = ("validation", "  (best)" * done.is_best) if self._is_v0 else ("training", "")
-        show(f"{done.steps:>9,} steps: {kind} return {done.mean_return:.3f}{mark}")
+        show(f"{done.steps:>9,} steps: training return {done.mean_return:.3f}")
 
 
 @dataclass(kw_only=True)
@@ -87,7 +80,7 @@ class MeasureCommand(EnvOptions, ProblemOptions):
         if self.out.suffix != ".npz" or not self.out.parent.is_dir():
             raise CodegymError(f"--out is {self.out}; it must end in .npz, in a folder that exists.")
         policy = PricedPolicy.load() if self.policy == "learned" else PricedPolicy.load(self.policy)
-        with self.make_env(**self.problem_arguments(self.sandbox), env=V1) as env:
+        with self.make_env(**self.problem_arguments(self.sandbox)) as env:
             profiles = measure(env, self.samples, self.concurrency)
         policy.knowing(profiles, env.problems.values()).save(self.out)
         lines = [[model, *(f"{value:.3g}" for value in profile)] for model, profile in profiles.items()]

@@ -1,4 +1,4 @@
-"""Many episodes as numbers: what `V1Observer` writes for one, written for all of a batch at once."""
+"""Many episodes as numbers: what `Observer` writes for one, written for all of a batch at once."""
 
 from typing import Any
 

@@ -1,11 +1,11 @@
-"""The one episode loop, behind Gymnasium's interface. The env ids are presets of it."""
+"""`CodeGym-v1`: the episode loop, behind Gymnasium's interface."""
 
 import copy
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -14,15 +14,16 @@ from numpy.typing import NDArray
 from codegym.env.features import Observation
 from codegym.env.observation import Observer
 from codegym.env.rendering import draw_episode, picture
-from codegym.env.setup import Setup
+from codegym.env.roster import ModelSpec, ModelSpecs, wanted_models
+from codegym.env.setup import ProblemSource, TapeSource, set_up
 from codegym.env.spaces import Actions
 from codegym.env.specs import EnvWithPlainSpec
-from codegym.env.state import EpisodeState
+from codegym.models.prices import PriceSource
 from codegym.problems import Problem
-from codegym.search import ROOT, Action
+from codegym.search import ROOT, Action, Operator, State
 from codegym.search.cost import Cost
-from codegym.search.draws import Draws
 from codegym.search.episode import Episode
+from codegym.search.rules import ENDINGS
 from codegym.search.settings import Settings, SettingsError
 from codegym.search.submitting import SubmitRule, submit_rule
 from codegym.search.walk import walk
@@ -31,19 +32,63 @@ Info = dict[str, Any]
 AnyAction = int | np.integer[Any] | Action
 
 
-class TreeEnv(EnvWithPlainSpec[Observation, AnyAction], ABC):
-    """What `CodeGym-v0` and `CodeGym-v1` have in common."""
+class CodeGymV1Env(EnvWithPlainSpec[Observation, AnyAction]):
+    """Spend a budget of calls to several priced models on one programming problem, and submit a program.
+
+    Action: `node * len(moves) + move`, where `moves` are names such as "repair@gpt-4o" and last "submit".
+    The very last action is `stop`, which submits by the env's rule. An `Action` will do as well. A masked
+    action wastes a unit of budget, or submits by the rule if no move is left.
+
+    Observation: "nodes" has a row of `node_features` for each node that the budget allows, "models" a row of
+    `model_features` for each of `models`, and "global" holds `global_features`. The text is in `state`.
+
+    Reward: the submitted program's pass fraction, on the held-out tests if there are any, less
+    `dollar_price` for each dollar as it is spent.
+
+    End: `terminated` on a submission, or when a program passes and no test is held out. The env never
+    truncates. If a model or the judge fails, `step` raises and can be tried again.
+
+    `info` has the same numeric keys on every step. `settings` are the fields of `Settings`.
+    """
 
     metadata = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 4}  # noqa: RUF012
-    _observer_type: ClassVar[type[Observer]]
+    endings = ENDINGS
 
-    def __init__(self, setup: Setup, submit: str | SubmitRule, render_mode: str | None) -> None:
-        self.setup, self.submit_rule, self.render_mode = setup, submit_rule(submit), render_mode
-        self._moves = setup.rules.moves
-        self.problem_ids, self.operators = tuple(setup.problems), self._moves.operators
-        self.models = tuple(card.label for card in setup.models)
-        self.node_features, self.global_features = setup.features.node, setup.features.whole
-        self.action_space, self.observation_space = Actions(self._moves.count), setup.features.space
+    def __init__(
+        self,
+        problems: ProblemSource | None = None,
+        split: str | None = None,
+        models: ModelSpecs = None,
+        tape: TapeSource = None,
+        *,
+        model: ModelSpec | None = None,
+        prices: PriceSource = None,
+        base_url: str | None = None,
+        prefill: bool = False,
+        key_variable: str | None = None,
+        fields: Mapping[str, Any] | None = None,
+        timeout: float | None = None,
+        operators: Sequence[str | Operator] | None = None,
+        submit: str | SubmitRule = "best",
+        probes: str | os.PathLike[str] | None = None,
+        sandbox: bool = True,
+        render_mode: str | None = None,
+        **settings: Any,
+    ) -> None:
+        server = {"base_url": base_url, "prefill": prefill, "key_variable": key_variable, "fields": fields}
+        wanted = wanted_models(models, model, **server, timeout=timeout)
+        self.setup = setup = set_up(
+            problems, split, wanted, tape, prices, operators, probes, sandbox, settings
+        )
+        self.submit_rule, self.render_mode, self._moves = submit_rule(submit), render_mode, setup.rules.moves
+        self.problem_ids, self.models = tuple(setup.problems), tuple(card.label for card in setup.models)
+        self.operators, self.moves, features = self._moves.operators, self._moves.names, setup.features
+        self.node_features, self.model_features, self.global_features = (
+            features.node,
+            features.model,
+            features.whole,
+        )
+        self.action_space, self.observation_space = Actions(self._moves.count), features.space
         self._episode: Episode | None = None
 
     @property
@@ -68,17 +113,21 @@ class TreeEnv(EnvWithPlainSpec[Observation, AnyAction], ABC):
         return self._episode
 
     @property
-    def state(self) -> EpisodeState:
-        return EpisodeState(self.episode, self._observer)
+    def state(self) -> State:
+        return State(self.episode, self._observer)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
         """Makes no call. `options` may name the "problem", and the "repeat" whose draws it gets."""
         super().reset(seed=seed)
-        problem, draws = self._choose(*(read_options(options) if options else (None, None)))
+        named, repeat = read_options(options) if options else (None, None)
+        # Always two numbers, so that the vector env can draw them ahead. `integers` is slow for one.
+        place, luck = int(self.np_random.random() * len(self.problem_ids)), self.np_random.random()
+        problem = self.setup.problem(self.problem_ids[place] if named is None else named)
+        draws = self.setup.sources.draws(problem, repeat, luck)
         episode = Episode(self.setup.sources.of(problem), self.setup.rules, draws)
         if not episode.has_move:
             raise no_move_at_the_start(problem)
-        self._episode, self._observer = episode, self._observer_type(episode, self.setup.features)
+        self._episode, self._observer = episode, Observer(episode, self.setup.features)
         self._paid = 0.0
         return self._observe(), self._info(episode, masked=False)
 
@@ -95,11 +144,6 @@ class TreeEnv(EnvWithPlainSpec[Observation, AnyAction], ABC):
             self._observer.add(node)
         return self._outcome(episode, masked=False)
 
-    def finish(self) -> tuple[Observation, float, bool, bool, Info]:
-        """Like a step of `stop`, even where that is masked."""
-        self.episode.end()
-        return self._outcome(self.episode, masked=False)
-
     def on(self, problem_ids: Iterable[str]) -> Self:
         """An env on some of the problems, which shares this one's tape and all that it has read."""
         part = copy.copy(self)
@@ -114,7 +158,7 @@ class TreeEnv(EnvWithPlainSpec[Observation, AnyAction], ABC):
     def preload(self) -> None:
         """Reads every node of the problems that the tape is complete for, so that no step waits for one."""
         for problem in filter(self.setup.sources.is_complete, self.problems.values()):
-            for _ in walk(self.setup.sources.of(problem), distinct=False):
+            for _ in walk(self.setup.sources.of(problem)):
                 pass
 
     def action_masks(self) -> NDArray[np.bool_]:
@@ -148,12 +192,32 @@ class TreeEnv(EnvWithPlainSpec[Observation, AnyAction], ABC):
         self.close()
         return False
 
-    @abstractmethod
-    def _choose(self, problem_id: object, repeat: int | None) -> tuple[Problem, Draws]:
-        """Draws whichever of the two is None."""
-
-    @abstractmethod
-    def _info(self, episode: Episode, masked: bool) -> Info: ...
+    def _info(self, episode: Episode, masked: bool) -> Info:
+        tree, spent = episode.tree, episode.spent
+        info = {
+            "action_mask": np.frombuffer(episode.legal.copy(), np.int8),
+            "problem": self.setup.places[episode.source.problem.id],
+            "held_out": episode.source.holds_out,
+            "masked": masked,
+            "rollouts": tree.visits[ROOT],
+            "samples": spent.samples,
+            "prompt_tokens": spent.prompt_tokens,
+            "completion_tokens": spent.completion_tokens,
+            "dollars": spent.dollars,
+            "visible_score": tree.values[ROOT],
+            "submitted": -1,
+            "ending": 0,
+            "score": 0.0,
+            "best_score": 0.0,
+            "is_success": False,
+        }
+        if episode.submitted is not None:
+            submitted = tree.contents[episode.submitted]
+            info["visible_score"], info["submitted"] = submitted.attempt.score, episode.submitted
+            info["ending"] = episode.rules.ending(episode.reason)
+            info["score"], info["is_success"] = submitted.score, submitted.score == 1
+            info["best_score"] = max([child.score for child in tree.contents])
+        return info
 
     def _outcome(self, episode: Episode, masked: bool) -> tuple[Observation, float, bool, bool, Info]:
         score = 0.0
@@ -168,9 +232,6 @@ class TreeEnv(EnvWithPlainSpec[Observation, AnyAction], ABC):
         if self.render_mode == "human":
             self.render()
         return self._observer.observation()
-
-    def _problem_at(self, luck: float) -> str:
-        return self.problem_ids[int(luck * len(self.problem_ids))]  # `integers` is slow for a single number
 
 
 def no_move_at_the_start(problem: Problem) -> SettingsError:

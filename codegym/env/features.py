@@ -1,5 +1,6 @@
 """The observation's columns, and how an amount becomes a number from -1 to 1."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,8 +10,7 @@ from numpy.typing import NDArray
 
 from codegym.search.rules import Rules
 from codegym.search.settings import Settings
-
-Observation = dict[str, NDArray[np.float32]]
+from codegym.search.state import Observation as Observation
 
 NODE_FEATURES = (
     *("exists", "depth", "score", "gain", "wrong", "error", "timeout", "no_code", "same_as_parent"),
@@ -20,9 +20,9 @@ EPISODE_FEATURES = (
     *("budget_left", "budget_share_left", "token_share_left"),
     *("best_score", "steps_since_rise", "sample_price", "token_price", "tokens_spent"),
 )
-# v1's come after all of v0's, so that those keep their places.
-V1_NODE_FEATURES = "passes", "price", "cost", "length", "agreeing", "agreeing_models", "agreement"
-V1_EPISODE_FEATURES = "holds_out", "visible_tests", "dollar_price", "dollars_spent"
+# These come after the operators' columns.
+LAST_NODE_FEATURES = "passes", "price", "cost", "length", "agreeing", "agreeing_models", "agreement"
+LAST_EPISODE_FEATURES = "holds_out", "visible_tests", "dollar_price", "dollars_spent"
 MODEL_FEATURES = "prompt_price", "completion_price", "tries", "passes", "mean_score", "mean_cost"
 
 
@@ -42,7 +42,8 @@ def squashed(amount: Any, half: float = 4) -> Any:
 
 def decades(amount: Any, least: float) -> Any:
     """For money, which spans many powers of ten. It is 0 at 0, and 0.5 at a million times `least`."""
-    return squashed(np.log10(1 + amount / least), half=6)
+    log10: Any = math.log10 if isinstance(amount, float) else np.log10  # NumPy is slow on one number
+    return squashed(log10(1 + amount / least), half=6)
 
 
 def price_features(settings: Settings) -> tuple[float, float]:
@@ -65,14 +66,16 @@ class Features:
     """Names each part's columns. One flat array holds the parts, so that an observation is one copy."""
 
     def __init__(self, rules: Rules) -> None:
-        moves, is_v1 = rules.moves, rules.agent_submits
-        self.node = node_features(moves.operators) + V1_NODE_FEATURES * is_v1
-        self.whole = global_features(moves.operators) + V1_EPISODE_FEATURES * is_v1
-        self.model = MODEL_FEATURES * is_v1
-        self.shapes: dict[str, tuple[int, ...]] = {"global": (len(self.whole),)}
-        if is_v1:
-            self.shapes["models"] = len(moves.models), len(self.model)
-        self.shapes["nodes"] = moves.rows, len(self.node)
+        moves = rules.moves
+        self.node = node_features(moves.operators) + LAST_NODE_FEATURES
+        self.whole = global_features(moves.operators) + LAST_EPISODE_FEATURES
+        self.model = MODEL_FEATURES
+        self.names = {"global": self.whole, "models": self.model, "nodes": self.node}
+        self.shapes: dict[str, tuple[int, ...]] = {
+            "global": (len(self.whole),),
+            "models": (len(moves.models), len(self.model)),
+            "nodes": (moves.rows, len(self.node)),
+        }
         self.models_start = len(self.whole)
         self.nodes_start = self.models_start + len(moves.models) * len(self.model)
         self.size = self.nodes_start + moves.rows * len(self.node)
@@ -87,11 +90,11 @@ class Features:
 
     def parts(self, flat: NDArray[np.float32]) -> Observation:
         """Views of a flat observation."""
-        parts = {"global": flat[: self.models_start]}
-        if self.model:
-            parts["models"] = flat[self.models_start : self.nodes_start].reshape(self.shapes["models"])
-        parts["nodes"] = flat[self.nodes_start :].reshape(self.shapes["nodes"])
-        return parts
+        return {
+            "global": flat[: self.models_start],
+            "models": flat[self.models_start : self.nodes_start].reshape(self.shapes["models"]),
+            "nodes": flat[self.nodes_start :].reshape(self.shapes["nodes"]),
+        }
 
     def _blank(self, rules: Rules) -> NDArray[np.float32]:
         parts, settings = self.parts(flat := np.zeros(self.size, np.float32)), rules.settings
@@ -99,7 +102,7 @@ class Features:
         whole = dict(zip(("sample_price", "token_price"), price_features(settings), strict=True))
         whole |= {"token_share_left": 1, "dollar_price": of_dollar_price(settings.dollar_price)}
         parts["global"][:] = [whole.get(name, 0) for name in self.whole]
-        if self.model:
-            prices = np.array([card.price or (0, 0) for card in rules.moves.models])
-            parts["models"][:, :2] = of_model_price(prices)
+        parts["models"][:, :2] = of_model_price(
+            np.array([card.price or (0, 0) for card in rules.moves.models])
+        )
         return flat

@@ -5,9 +5,8 @@ import string
 from collections.abc import Iterator, Sequence
 
 from codegym.env.setup import Setup
-from codegym.env.state import EpisodeState
 from codegym.judge import Verdict
-from codegym.search import STOP, Action, Node, Prompter
+from codegym.search import STOP, Action, Node, Prompter, State
 from codegym.text import plain, shortened
 
 SHOWN_PROGRAMS = 6
@@ -46,7 +45,7 @@ class Narrator:
         actions = moves.rows * sum(len(self._escaped(f"{name} {moves.rows}\n")) for name in moves.names)
         self.max_length = STATEMENT + SHOWN_PROGRAMS * (PROGRAM + FAILURE + LINE) + lines * LINE + actions
 
-    def told(self, state: EpisodeState, was_masked: bool) -> str:
+    def told(self, state: State, was_masked: bool) -> str:
         prompter = Prompter(state.problem, self._settings, prefills=False)
         grown = state.nodes[1:]
         sections = {
@@ -58,7 +57,7 @@ class Narrator:
         }
         return "\n\n".join("\n".join([f"# {title}", *lines]) for title, lines in sections.items())
 
-    def _budget(self, state: EpisodeState) -> Iterator[str]:
+    def _budget(self, state: State) -> Iterator[str]:
         settings = self._settings
         yield f"{state.budget_left} of {settings.budget} {settings.budget_unit} are left."
         cap = f" of at most {settings.token_cap}" * bool(settings.token_cap)
@@ -89,7 +88,7 @@ class Narrator:
                 yield from (self._fitted(line, FAILURE // 2) for line in (failure, gave))
                 break
 
-    def _choices(self, state: EpisodeState, was_masked: bool) -> dict[str, list[str]]:
+    def _choices(self, state: State, was_masked: bool) -> dict[str, list[str]]:
         if state.submitted:
             return {"End": [f"Node {state.submitted.index} was submitted."]}
         legal = state.legal_actions
@@ -111,7 +110,7 @@ class Narrator:
         return self._foreign.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def _node(state: EpisodeState, node: Node) -> str:
+def _node(state: State, node: Node) -> str:
     tests = len(node.outcomes)
     facts = [
         f"passes {round(node.score * tests)} of {tests} visible tests" if tests else node.attempt.result,

@@ -8,10 +8,10 @@ import numpy as np
 
 from codegym.env.features import (
     EPISODE_FEATURES,
+    LAST_EPISODE_FEATURES,
+    LAST_NODE_FEATURES,
     MODEL_FEATURES,
     NODE_FEATURES,
-    V1_EPISODE_FEATURES,
-    V1_NODE_FEATURES,
     Features,
     Observation,
     of_dollars,
@@ -23,7 +23,6 @@ from codegym.search import ROOT
 from codegym.search.episode import Episode
 from codegym.search.moves import Moves
 from codegym.search.source import Child
-from codegym.tape import digest
 
 VALUE, VISITS, SAME_OUTPUTS, IS_NEWEST = map(
     NODE_FEATURES.index, ("value", "visits", "same_outputs", "is_newest")
@@ -32,8 +31,10 @@ BUDGET_LEFT, BUDGET_SHARE_LEFT, TOKEN_SHARE_LEFT, BEST_SCORE, STEPS_SINCE_RISE, 
     len(EPISODE_FEATURES)
 )
 # Counted from the end of a row.
-AGREEING, AGREEING_MODELS, AGREEMENT = range(V1_NODE_FEATURES.index("agreeing") - len(V1_NODE_FEATURES), 0)
-HOLDS_OUT, VISIBLE_TESTS, DOLLAR_PRICE, DOLLARS_SPENT = range(-len(V1_EPISODE_FEATURES), 0)
+AGREEING, AGREEING_MODELS, AGREEMENT = range(
+    LAST_NODE_FEATURES.index("agreeing") - len(LAST_NODE_FEATURES), 0
+)
+HOLDS_OUT, VISIBLE_TESTS, DOLLAR_PRICE, DOLLARS_SPENT = range(-len(LAST_EPISODE_FEATURES), 0)
 TRIES, PASSES, MEAN_SCORE, MEAN_COST = range(MODEL_FEATURES.index("tries"), len(MODEL_FEATURES))
 
 
@@ -64,10 +65,10 @@ def first_sight(child: Child, parent: Child, features: Features, moves: Moves) -
             "depth": squashed(child.depth),
             "visits": squashed(1),
             "gain": gain,
-            "wrong": verdicts[Verdict.WRONG] / tests,
+            "wrong": verdicts[Verdict.WRONG] / tests if attempt.outcome is None else 1 - attempt.outcome,
             "error": verdicts[Verdict.ERROR] / tests,
             "timeout": (verdicts[Verdict.TIMEOUT] + verdicts[Verdict.SKIPPED]) / tests,
-            "no_code": not program,
+            "no_code": not attempt.is_answer,
             "same_as_parent": bool(program) and program == parent.attempt.draft.program,
             "passes": attempt.score == 1,
             "price": of_model_price((moves.models[model].price or (0, 0))[1]),
@@ -75,7 +76,11 @@ def first_sight(child: Child, parent: Child, features: Features, moves: Moves) -
             "length": squashed(attempt.completion_tokens, half=300),
         }
         row = array("f", [named.get(name, 0) for name in features.node])
-        outputs = digest([(outcome.verdict, outcome.output) for outcome in attempt.outcomes])
+        outputs = (
+            repr([(each.verdict.value, each.output) for each in attempt.outcomes])
+            if attempt.outcome is None
+            else child.id
+        )
         child.features = FirstSight(row, outputs, gain, cost, model, operator)
     sight: FirstSight = child.features
     return sight
@@ -85,13 +90,17 @@ class Observer:
     """It writes to an `array`, which takes single numbers several times faster than NumPy."""
 
     def __init__(self, episode: Episode, features: Features) -> None:
-        self._episode, self._tree, self.features = episode, episode.tree, features
+        self._episode, self._tree, self.features, self.names = episode, episode.tree, features, features.names
         self._flat = array("f", features.blank.tobytes())
         self._start, self._width = features.nodes_start, len(features.node)
         self._operators = len(episode.moves.operators)
         self._tallies: dict[int, tuple[int, float]] = {}
         self._same_outputs: dict[str, list[int]] = {}
         self._best_score, self._last_rise = 0.0, ROOT
+        self._by_model: dict[int, tuple[int, int, float, float]] = {}
+        self._agreement = [0.0]
+        self._flat[features.models_start + HOLDS_OUT] = episode.source.holds_out
+        self._flat[features.models_start + VISIBLE_TESTS] = squashed(episode.source.visible_tests)
 
     def add(self, node: int) -> None:
         flat, tree, start, width = self._flat, self._tree, self._start, self._width
@@ -119,6 +128,8 @@ class Observer:
             at = start + above * width
             flat[at + VALUE], flat[at + VISITS] = tree.values[above], squashed(tree.visits[above])
             above = tree.parents[above]
+        self._add_to_model(child)
+        self._compare(node)
 
     def observation(self) -> Observation:
         flat, left, whole = self._flat, self._episode.left, self._episode.rules.budget
@@ -133,20 +144,8 @@ class Observer:
         self._tallies[at] = tries, total = tries + 1, total + gain
         self._flat[at], self._flat[at + self._operators] = squashed(tries), total / tries
 
-
-class V1Observer(Observer):
-    """Adds money, the models' rows and the agreement between programs."""
-
-    def __init__(self, episode: Episode, features: Features) -> None:
-        super().__init__(episode, features)
-        self._flat[features.models_start + HOLDS_OUT] = episode.source.holds_out
-        self._flat[features.models_start + VISIBLE_TESTS] = squashed(len(episode.source.problem.tests))
-        self._by_model: dict[int, tuple[int, int, float, float]] = {}
-        self._agreement = [0.0]
-
-    def add(self, node: int) -> None:
-        super().add(node)
-        flat, child, start = self._flat, self._tree.contents[node], self.features.models_start
+    def _add_to_model(self, child: Child) -> None:
+        flat, start = self._flat, self.features.models_start
         sight, score = child.features, child.attempt.score
         flat[start + DOLLARS_SPENT] = of_dollars(self._episode.spent.dollars)
 
@@ -156,7 +155,6 @@ class V1Observer(Observer):
         at = start + sight.model * len(MODEL_FEATURES)
         flat[at + TRIES], flat[at + PASSES] = squashed(tries), squashed(passes)
         flat[at + MEAN_SCORE], flat[at + MEAN_COST] = scores / tries, costs / tries
-        self._compare(node)
 
     def _compare(self, node: int) -> None:
         flat, contents, totals, width = self._flat, self._tree.contents, self._agreement, self._width

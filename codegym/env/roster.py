@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 
 from codegym.models import Model, ModelError, open_model
 from codegym.models.prices import Price, PriceError
+from codegym.search.settings import SettingsError
 from codegym.tape import ModelCard, Tape, TapeError
 from codegym.tape.cards import card_named, cards_on, label_for
 
-ModelSpec = str | Model | Mapping[str, Any]
-ModelSpecs = str | os.PathLike[str] | Sequence[ModelSpec] | None
 SERVER_OPTIONS = ("base_url", "prefill", "key_variable", "fields", "timeout")
 LIVE_KINDS = ("openai:", "local:")
 
@@ -25,17 +24,28 @@ class Wanted:
     model: Model | str
     label: str | None = None
 
+    @property
+    def is_live(self) -> bool:
+        return not isinstance(self.model, str)
+
+
+ModelSpec = str | Model | Mapping[str, Any]
+ModelSpecs = str | os.PathLike[str] | Sequence[ModelSpec] | Sequence[Wanted] | None
+
 
 class Member(NamedTuple):
     card: ModelCard
     model: Model | None
 
 
-def wanted_models(specs: ModelSpecs, **shared: Any) -> list[Wanted]:
+def wanted_models(specs: ModelSpecs, only: ModelSpec | None = None, **shared: Any) -> list[Wanted]:
     """Makes no request. `shared` has the SERVER_OPTIONS for the models that do not give their own."""
-    entries: list[Mapping[str, Any]] = [
-        each if isinstance(each, Mapping) else {"model": each} for each in _listed(specs)
-    ]
+    if only is not None and specs is not None:
+        raise SettingsError("Both `model` and `models` are given. List them all in `models`.")
+    listed: Sequence[Any] = _listed(specs) if only is None else [only]
+    if listed and isinstance(listed[0], Wanted):
+        return list(listed)
+    entries = [each if isinstance(each, Mapping) else {"model": each} for each in listed]
     if not any(map(_is_live, entries)):
         open_model(None, **shared)  # refuses options that no model would take
     has_server = any(str(entry.get("model")).startswith("openai:") for entry in entries)
@@ -90,7 +100,7 @@ def check_prices(cards: Sequence[ModelCard], are_needed: bool) -> None:
         )
 
 
-def _listed(specs: ModelSpecs) -> Sequence[ModelSpec]:
+def _listed(specs: ModelSpecs) -> Sequence[Any]:
     if not isinstance(specs, str | os.PathLike):
         return [specs] if isinstance(specs, Mapping | Model) else specs or []
     if not (text := os.fspath(specs)).lower().endswith(".json"):
@@ -120,7 +130,7 @@ def _member(wanted: Wanted, recorded: list[ModelCard], tape: Tape) -> Member:
     card = ModelCard.of(model, wanted.label)
     same = [each for each in recorded if each.name == card.name and not wanted.label]
     if before := next(iter(same), None) or card_named(card.label, recorded):
-        card = replace(card, label=before.label, price=before.price, imported=before.imported)
+        card = replace(before, name=card.name, prefills=card.prefills, fields=card.fields, prompted=True)
     if not card.price and (parameters := getattr(model, "parameters", None)) and isinstance(parameters, int):
         card = replace(card, price=Price.by_size(parameters))
     return Member(card, model)

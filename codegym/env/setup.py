@@ -11,19 +11,20 @@ from typing import Any, Self
 from codegym.env.features import Features
 from codegym.env.roster import Member, Wanted, check_prices, roster
 from codegym.judge import Judge
-from codegym.models.prices import PriceSource, read_prices
+from codegym.models.prices import PriceSource, dearness, read_prices
 from codegym.problems import Problem, ProblemError, load_problems
 from codegym.problems.probes.files import with_probes
 from codegym.search import OPERATORS, Operator
-from codegym.search.builtin import check_names_moves, operators_from
+from codegym.search.builtin import operators_from
 from codegym.search.moves import Moves
 from codegym.search.rules import Rules
 from codegym.search.settings import Settings, SettingsError
+from codegym.search.shape import Shape
 from codegym.search.sources import Sources
-from codegym.tape import Executions, ModelCard, Replies, Tape, TapeError
+from codegym.tape import Executions, ModelCard, Replies, Tape, TapeError, TapeMissError
 from codegym.tape.cards import card_named, cards_on
-from codegym.tape.imports import imported_sample
 from codegym.tape.named import named_tape, open_tape, problems_on
+from codegym.terminal import progress
 from codegym.text import shortened
 
 log = logging.getLogger(__name__)
@@ -73,46 +74,45 @@ def set_up(
     tape: TapeSource,
     prices: PriceSource,
     operators: Sequence[str | Operator] | None,
+    probes: str | os.PathLike[str] | None,
     sandbox: bool,
     given: Mapping[str, Any],
-    *,
-    agent_submits: bool,
-    probes: str | os.PathLike[str] | None = None,
 ) -> Setup:
-    """With `agent_submits` it is v1's: any number of models, and moves that name theirs."""
-    is_live = any(not isinstance(each.model, str) for each in wanted)
+    is_live = any(each.is_live for each in wanted)
     if is_packaged := tape is None and not is_live:
-        tape = "starter-sizes" if agent_submits else "starter"
+        tape = "starter"
     named, opened = named_tape(tape), open_tape(tape, to_grow=is_live)
     by_id = problems_by_id(problems if problems is not None else problems_on(opened), split)
     by_id = by_id if probes is None else with_probes(by_id, probes)
-    members = roster(wanted, opened, read_prices(prices))[: None if agent_submits else 1]
+    members = roster(wanted, opened, read_prices(prices))
     cards = [card for card, _ in members]
     if is_packaged and not by_id.keys() <= {problem.id for problem in load_problems("starter")}:
         raise TapeError(
             "The packaged tape holds the starter set only. For other problems, give a model or a tape."
         )
 
-    remembered = Settings.completed(opened.get("meta", "settings") or {})
+    remembered = opened.get("meta", "settings") or {}
     inherited = {
         name: value for name, value in remembered.items() if not (is_live and name in REPLAY_SETTINGS)
     }
     settings = Settings.of({**(named.settings if named else {}), **inherited, **given})
-    chosen = operators_from(_usable_operators(settings, cards) if operators is None else operators)
+    imported = sorted(
+        {name for card in cards if card.largest for name in Shape.parse(card.largest).operators}
+    )
+    # Unless the user has ordered them, the weakest model must not be the one that a baseline gets.
+    preferred = cards if wanted else sorted(cards, key=lambda card: -dearness(card.price))
+    chosen = operators_from(
+        _on_offer(settings, cards, imported) if operators is None else operators, imported
+    )
     if "shape" in given:
-        _check_shape(settings, chosen, [*cards, *cards_on(opened)])
-    if agent_submits:
-        check_names_moves(chosen)
-        check_prices(cards, are_needed=settings.dollar_price > 0)
-    elif settings.dollar_price or settings.visible == "public":
-        raise SettingsError("dollar_price and visible='public' are settings of CodeGym-v1. Use that env.")
+        _check_shape(settings, [*imported, *(each.name for each in chosen)], [*cards, *cards_on(opened)])
+    check_prices(cards, are_needed=settings.dollar_price > 0)
 
-    rules = Rules(settings, Moves(chosen, cards, settings.budget, agent_submits))
+    rules = Rules(settings, Moves(chosen, cards, settings, preferred))
     # A live model's prompts quote outputs, which the shipped verdicts lack.
     shipped = Tape(named.verdicts) if named and named.verdicts and not is_live else None
-    executions = Executions(opened, Judge(sandbox, version=settings.judge_version), shipped)
-    sources = Sources(rules, _replies(opened, members, settings), executions)
-    return Setup(_with_samples(by_id, opened, cards), rules, Features(rules), sources)
+    sources = Sources(rules, _replies(opened, members, settings), Executions(opened, Judge(sandbox), shipped))
+    return Setup(_playable(by_id, sources), rules, Features(rules), sources)
 
 
 def problems_by_id(source: ProblemSource, split: str | None) -> dict[str, Problem]:
@@ -132,39 +132,52 @@ def problems_by_id(source: ProblemSource, split: str | None) -> dict[str, Proble
     return {problem.id: problem for problem in problems}
 
 
-def _with_samples(problems: dict[str, Problem], tape: Tape, cards: list[ModelCard]) -> dict[str, Problem]:
-    """Masks must not differ between problems, so one that some model has no samples for is left out."""
-    imported = [card for card in cards if card.imported]
-    kept = {
-        id: problem
-        for id, problem in problems.items()
-        if all(imported_sample(tape, card, problem, 0) for card in imported)
-    }
-    if not kept:
-        raise TapeError(
-            f"None of these problems has samples of all of {', '.join(card.label for card in imported)} on "
-            f"{tape}. Give the problems that they were imported for, or fewer models."
+def _playable(problems: dict[str, Problem], sources: Sources) -> dict[str, Problem]:
+    """Masks must not differ between problems, so one whose tree is short of the shape is left out."""
+
+    def is_short(problem: Problem) -> bool:
+        if not sources.is_live and sources.is_meant_to_be_complete(problem):
+            return not sources.is_complete(problem)
+        if all(card.prompted for card in sources.models):
+            return False
+        return any(
+            not each.asking and each.imported < each.tries
+            for each in sources.of(problem).root.openings.values()
         )
-    if left_out := [id for id in problems if id not in kept]:
+
+    left_out: dict[str, Problem] = {}
+    with progress("Checking the tape", len(problems)) as advance:
+        for id, problem in problems.items():
+            if is_short(problem):
+                left_out[id] = problem
+            advance()
+    sources.tape.flush()
+    if len(left_out) == len(problems):
+        raise TapeMissError(
+            f"None of these problems can be played on {sources.tape}. Give the problems and settings that it "
+            f"was made for, fewer models, or a smaller shape. {sources.gap_in(next(iter(problems.values())))}"
+        )
+    if left_out:
         log.warning(
             "Leaving out %d of %d problems, which the tape has too few samples for: %s",
             *(len(left_out), len(problems), shortened(", ".join(left_out), 100)),
         )
-    return kept
+    return {id: problem for id, problem in problems.items() if id not in left_out}
 
 
-def _usable_operators(settings: Settings, cards: list[ModelCard]) -> Sequence[str | Operator]:
+def _on_offer(settings: Settings, cards: list[ModelCard], imported: list[str]) -> list[str]:
     """No action number is spent on an operator that could never be legal."""
-    if not any(card.prompted for card in cards):
-        return ["expand"]
+    built_in = [each.name for each in OPERATORS]
+    prompted = built_in * any(card.prompted for card in cards)
+    known = [name for name in dict.fromkeys(built_in + imported) if name in prompted + imported]
     shape = settings.parsed_shape
-    return [each for each in OPERATORS if shape and each.name in shape.operators] or OPERATORS
+    return [name for name in known if not shape or name in shape.operators] or known
 
 
-def _check_shape(settings: Settings, operators: Sequence[Operator], cards: list[ModelCard]) -> None:
+def _check_shape(settings: Settings, operators: Sequence[str], cards: list[ModelCard]) -> None:
     if not (shape := settings.parsed_shape):
         return
-    known = {operator.name for operator in (*OPERATORS, *operators)}
+    known = {*operators, *(each.name for each in OPERATORS)}
     if unknown := shape.operators - known:
         raise SettingsError(
             f"The shape names {min(unknown)!r}. The operators are {', '.join(sorted(known))}."

@@ -10,13 +10,13 @@ from codegym.env.env import Info
 from codegym.env.features import Observation
 from codegym.env.narration import Narrator, spelled
 from codegym.env.spaces import SharedText
-from codegym.env.v1 import CodeGymV1Env
 from codegym.env.view import View
 from codegym.search import ROOT, STOP, Action
+from codegym.search.moves import SUBMIT
 from codegym.search.settings import SettingsError
-from codegym.search.state import SUBMIT
 
-UNREADABLE = Action(ROOT, "")
+UNREADABLE = Action(-1, SUBMIT)
+"""There is no such node, so it is masked."""
 MAX_ACTION_CHARACTERS = 1000
 
 _DECORATION = string.whitespace + "`*\"'>-."
@@ -36,8 +36,6 @@ class CodeGymTextEnv(View[str, str]):
     Action: text whose last line is one of `legal_actions`, such as "repair@gpt-4o 3", "submit 3" or "stop".
     Any other text is a masked action.
     """
-
-    _tree_env_type = CodeGymV1Env
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -64,8 +62,10 @@ class CodeGymTextEnv(View[str, str]):
         meant = Action(int(read["node"] or ROOT), operator + at + model)
         if meant.operator == SUBMIT and read["node"] is None:
             return STOP  # and not the empty root
-        number = self.tree_env.setup.rules.moves.find(*meant)
-        return UNREADABLE if number is None else self.tree_env.decode(number)
+        try:
+            return self.tree_env.decode(self.tree_env.encode(meant))
+        except SettingsError:
+            return UNREADABLE
 
     def _seen(self, observation: Observation, info: Info) -> str:
         return self._narrator.told(self.tree_env.state, info["masked"])

@@ -12,9 +12,8 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from codegym.env.batch_observation import BatchObserver
-from codegym.env.env import Info, TreeEnv, no_move_at_the_start, read_options
+from codegym.env.env import CodeGymV1Env, Info, no_move_at_the_start, read_options
 from codegym.env.features import Observation
-from codegym.env.v1 import CodeGymV1Env
 from codegym.search import ROOT
 from codegym.search.batch import AS_RECORDED, Batch, Flags
 from codegym.search.catalogue import Catalogue, Ints
@@ -39,7 +38,7 @@ def make_vector_env(
     return SyncVectorEnv([partial(env.on, env.problem_ids)] * num_envs, autoreset_mode=mode)
 
 
-def catalogue_of(env: TreeEnv) -> Catalogue:
+def catalogue_of(env: CodeGymV1Env) -> Catalogue:
     problems = list(env.setup.problems.values())
     with progress("Reading the tape", len(problems)) as advance:
         catalogue = Catalogue(env.setup.sources, problems, advance)

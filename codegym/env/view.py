@@ -1,10 +1,9 @@
 """What the flat and the text env share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
-from codegym.env.env import Info, TreeEnv
+from codegym.env.env import CodeGymV1Env, Info
 from codegym.env.features import Observation
 from codegym.env.specs import EnvWithPlainSpec
 from codegym.search import Action, State
@@ -16,11 +15,10 @@ Choice = TypeVar("Choice")
 class View(EnvWithPlainSpec[Seen, Choice], ABC):
     """A tree env, with its arguments, reward and end, behind other observations and actions."""
 
-    metadata = TreeEnv.metadata
-    _tree_env_type: ClassVar[Callable[..., TreeEnv]]
+    metadata = CodeGymV1Env.metadata
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        self.tree_env = type(self)._tree_env_type(*arguments, **options)
+        self.tree_env = CodeGymV1Env(*arguments, **options)
         self.render_mode = self.tree_env.render_mode
 
     @property

@@ -14,7 +14,6 @@ from codegym.judge import Judge
 from codegym.problems import Problem, load_problems
 from codegym.problems.probes import EXAMPLES, probes_for
 from codegym.search.prompts import program_in
-from codegym.search.settings import Settings
 from codegym.study.tables import markdown_table
 from codegym.tape import Executions, Tape, adaptivellm
 from codegym.tape.executions import VERDICTS
@@ -65,8 +64,7 @@ def published(benchmark: adaptivellm.Benchmark) -> Replies:
 
 def programs_of(problem: Problem, replies: Replies) -> list[tuple[str, bool]]:
     """A program may take in its starter code, which can differ between editions of a problem."""
-    version = Settings().extraction_version
-    return [(program_in(problem, reply, version), passed) for reply, passed in replies[problem.id]]
+    return [(program_in(problem, reply), passed) for reply, passed in replies[problem.id]]
 
 
 def all_rows(executions: Executions, problems: list[Problem], replies: Replies) -> Iterator[tuple[str, Any]]:

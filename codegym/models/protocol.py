@@ -1,7 +1,7 @@
 """What codegym asks of a language model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Protocol, Self, runtime_checkable
 
 from codegym.errors import CodegymError
@@ -62,6 +62,8 @@ class Reply:
     """The server gave no usage, so the token counts are estimates."""
     refused: tuple[str, ...] = ()
     """The request's sampling fields that were not in force, because the server refused them."""
+    seconds: float | None = field(default=None, compare=False)
+    """How long the call took. codegym fills it in."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "refused", tuple(self.refused))  # JSON gives a list back

@@ -29,6 +29,14 @@ class Sample:
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     estimated: bool = False
+    id: str | None = None
+    parent: str | None = None
+    operator: str | None = None
+    score: float | None = None
+    """Of an outcome-only sample, which has no text."""
+    visible_score: float | None = None
+    seconds: float | None = None
+    dollars: float | None = None
 
     @property
     def written(self) -> str:

@@ -12,14 +12,13 @@ from codegym.errors import CodegymError
 from codegym.report.families import family_of
 from codegym.search.settings import Settings
 from codegym.study import Run
-from codegym.study.envs import V0
 from codegym.study.rows import Step
-from codegym.study.run_folder import UNSAID_IN_FORMAT_1, Details, RunFolder, ShownTests
+from codegym.study.run_folder import Details, RunFolder, ShownTests
 from codegym.tape.cards import label_for
 from codegym.text import shortened
 
 # What decides which episodes there are, and what a score means.
-ALWAYS_EQUAL = ("problems", "visible", "repeats", "seed", "judge_version")
+ALWAYS_EQUAL = ("problems", "visible", "repeats", "seed", "stamps")
 
 
 class MergeError(CodegymError):
@@ -35,7 +34,7 @@ class Part:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        return UNSAID_IN_FORMAT_1 | Settings.completed(self.run.settings)
+        return dict(self.run.settings)
 
     @cached_property
     def models(self) -> dict[str, dict[str, Any]]:
@@ -135,8 +134,8 @@ def _differences(first: Part, second: Part) -> Iterator[str]:
     if first.settings.get("problems") != second.settings.get("problems"):
         yield from _other_problems(first.settings.get("problem_ids"), second.settings.get("problem_ids"))
     yield from of("", first.settings, second.settings, *ALWAYS_EQUAL)
-    if not first.settings.get("visible") and first.settings["env"] != second.settings["env"]:
-        yield f"visible is 0, at which {V0} still shows a test, and only one of them used that env"
+    if not first.settings.get("visible") and first.settings.get("env") != second.settings.get("env"):
+        yield "visible is 0, at which CodeGym-v0 still showed a test, and only one of them used that env"
     for model in sorted(first.models.keys() & second.models.keys()):
         ours, theirs = first.models[model], second.models[model]
         known = [name for name in ("fields", "price") if None not in (ours.get(name), theirs.get(name))]

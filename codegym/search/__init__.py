@@ -2,11 +2,13 @@
 
 from codegym.search.attempt import Attempt, Draft
 from codegym.search.builtin import OPERATORS
+from codegym.search.moves import STOP, Action
 from codegym.search.operators import Draw, Operator, Prompt
 from codegym.search.prompts import Prompter, program_in
 from codegym.search.settings import Settings
-from codegym.search.state import ROOT, STOP, Action, Agent, Node, State
+from codegym.search.state import Agent, State
 from codegym.search.submitting import best_visible, vote
+from codegym.search.tree import ROOT, Node
 from codegym.search.ucb import select
 
 __all__ = [

@@ -38,6 +38,8 @@ class Attempt:
     dollars: float = 0.0
     probed: tuple[str | None, ...] = ()
     """A digest of its output on each probe, or None where it failed."""
+    outcome: float | None = None
+    """The visible score of an outcome-only node, which has no program."""
 
     @property
     def is_root(self) -> bool:
@@ -45,12 +47,19 @@ class Attempt:
 
     @cached_property
     def score(self) -> float:
-        return pass_fraction(self.outcomes)
+        return pass_fraction(self.outcomes) if self.outcome is None else self.outcome
+
+    @property
+    def is_answer(self) -> bool:
+        """Whether it can earn anything."""
+        return bool(self.draft.program) or self.outcome is not None
 
     @property
     def result(self) -> str:
         """The first verdict that is no pass, or else "passed". With no verdict, "untested" or "no code"."""
         failures = (outcome.verdict for outcome in self.outcomes if outcome.verdict is not Verdict.PASSED)
+        if self.outcome is not None:
+            return str(Verdict.PASSED if self.outcome == 1 else Verdict.WRONG)
         if self.outcomes:
             return str(next(failures, Verdict.PASSED))
         return "untested" if self.draft.program else "no code"

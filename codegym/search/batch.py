@@ -13,7 +13,7 @@ from codegym.search.catalogue import Catalogue, Ints
 from codegym.search.cost import Budget, Cost
 from codegym.search.draws import PRIME, dice
 from codegym.search.rules import MASKED_UNITS, RUNNING, Rules
-from codegym.search.state import ROOT
+from codegym.search.tree import ROOT
 
 Flags = NDArray[np.bool_]
 AS_RECORDED = -1
@@ -33,7 +33,7 @@ class Grown(NamedTuple):
 
 
 class Batch:
-    """For v1's rules. `votes` picks the env's submit rule: `vote`, or else `best_visible`."""
+    """`votes` picks the env's submit rule: `vote`, or else `best_visible`."""
 
     def __init__(self, catalogue: Catalogue, rules: Rules, count: int, votes: bool = False) -> None:
         self.catalogue, self.rules, self.moves, self._votes = catalogue, rules, rules.moves, votes

@@ -31,10 +31,10 @@ class Catalogue:
             source = sources.of(problem)
             roots.append(len(self.children))
             holds_out.append(source.holds_out)
-            visible.append(len(source.problem.tests))
+            visible.append(source.visible_tests)
             self.children.append(source.root)
             self.parents.append(source.root)
-            for (parent, move, _), child in walk(source, distinct=False):
+            for (parent, move, _), child in walk(source):
                 firsts.setdefault((parent, move), len(self.children))
                 self.children.append(child)
                 self.parents.append(parent)
@@ -44,7 +44,7 @@ class Catalogue:
         """By problem."""
         self.score = np.array([child.score for child in self.children])
         self.visible_score = np.array([child.attempt.score for child in self.children])
-        self.has_code = np.array([bool(child.attempt.draft.program) for child in self.children])
+        self.has_code = np.array([child.attempt.is_answer for child in self.children])
         self.cost = Cost(*map(np.array, zip(*(child.attempt.cost for child in self.children), strict=True)))
         self._tabulate_openings(firsts, len(sources.rules.moves.table))
         self._tabulate_agreement()
@@ -57,7 +57,7 @@ class Catalogue:
         table = np.zeros((5, len(self.children), moves), np.int64)
         ids: dict[str, int] = {}
         for number, child in enumerate(self.children):
-            for move, (pool, tries, imported, _) in child.openings.items():
+            for move, (pool, tries, imported, *_) in child.openings.items():
                 pool_id = ids.setdefault(pool, len(ids) + 1)
                 table[:, number, move] = (
                     pool_id,

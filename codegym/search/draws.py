@@ -1,7 +1,5 @@
 """Which replies an episode meets."""
 
-import hashlib
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 PRIME = 2**31 - 1
@@ -20,14 +18,6 @@ def dice(seed: Any, pool: Any, draw: Any) -> Any:
     return (mixed * mixed + draw) % PRIME
 
 
-def v1_dice(seed: int, pool: str, draw: int) -> int:
-    return int(dice(seed % PRIME, pool_number(pool), draw))
-
-
-def v0_dice(seed: int, pool: str, draw: int) -> int:
-    return int.from_bytes(hashlib.blake2b(f"{seed}/{pool}/{draw}".encode(), digest_size=8).digest())
-
-
 class Draws(NamedTuple):
     stream: int = 0
     """Each has replies of its own."""
@@ -35,7 +25,6 @@ class Draws(NamedTuple):
     """Seeds the order in which a pool that is all there is drawn. None is the order of recording."""
     is_complete: bool = False
     """Whether every pool within the shape is all there, and not just the imported ones."""
-    dice: Callable[[int, str, int], int] = v1_dice
 
     def next_of(self, pool: str, size: int, drawn: list[int]) -> int:
         """The next of a pool's replies, of which `size` are known to be there."""
@@ -43,4 +32,5 @@ class Draws(NamedTuple):
             return len(drawn)
         # Seeded by pool and draw, so that agents who reach a pool by different paths meet the same order.
         unused = [index for index in range(size) if index not in drawn]
-        return unused[self.dice(self.order, pool, len(drawn)) % len(unused)]
+        roll: int = dice(self.order % PRIME, pool_number(pool), len(drawn))
+        return unused[roll % len(unused)]

@@ -4,8 +4,7 @@ from codegym.search.cost import Cost
 from codegym.search.draws import Draws
 from codegym.search.rules import MASKED_UNITS, RUNNING, Rules
 from codegym.search.source import Child, Source
-from codegym.search.state import ROOT
-from codegym.search.tree import Tree
+from codegym.search.tree import ROOT, Tree
 
 NOTHING = Cost()
 
@@ -20,7 +19,7 @@ class Episode:
         """The agent's choice, or once the episode is over, the rule's."""
         self.legal = bytearray(self.moves.count)
         """1 at the number of each legal action. Bytes are quicker than an array."""
-        self.legal[self.moves.stop] = rules.can_stop
+        self.legal[self.moves.stop] = 1
 
         self._drawn: dict[str, list[int]] = {}
         self._sharers: dict[str, list[tuple[int, int]]] = {}
@@ -50,7 +49,7 @@ class Episode:
 
     def end(self) -> None:
         self.is_over, self.legal = True, bytearray(self.moves.count)
-        self.legal[self.moves.stop] = self.rules.agent_submits  # a mask that is all false breaks samplers
+        self.legal[self.moves.stop] = 1  # a mask that is all false breaks samplers
 
     def _grow(self, node: int, move: int) -> int:
         parent, draws = self.tree.contents[node], self._draws
@@ -77,8 +76,7 @@ class Episode:
             if len(self._drawn.get(pool, ())) < tries:
                 legal[first + move] = 1
                 self._sharers.setdefault(pool, []).append((first + move, tries))
-        if self.moves.submit_column is not None:
-            legal[first + self.moves.submit_column] = 1
+        legal[first + self.moves.submit_column] = 1
 
     def _settle(self) -> None:
         rules, moves, left = self.rules, self.moves, self.left
@@ -87,8 +85,7 @@ class Episode:
             for move, units in enumerate(rules.units):
                 if not left.affords(units):
                     self.legal[move : moves.stop : moves.width] = closed
-        submissions = rules.agent_submits * len(self.tree.contents) + rules.can_stop
-        self.has_move = self.legal.count(1) > submissions
+        self.has_move = self.legal.count(1) > len(self.tree.contents) + 1  # each node's submission, and stop
         self.reason = rules.reason_to_end(self.tree.values[ROOT], left, self.has_move)
         if self.reason and rules.ends_unasked(self.reason, self.source.holds_out):
             self.end()

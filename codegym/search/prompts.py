@@ -3,13 +3,14 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 from codegym.models import Message, Reply, Request
 from codegym.problems import CallTest, CodeTest, Problem, StdinTest, Test
 from codegym.search.extraction import extract_program
 from codegym.search.settings import Settings
 from codegym.search.starter_code import StarterCode, function_name, starter_code
-from codegym.search.wording import WORDINGS, Wording
+from codegym.search.wording import Wording
 from codegym.text import shortened
 
 OPENING_FENCE = "```python\n"
@@ -19,12 +20,10 @@ MAX_EXAMPLES = 5
 MAX_TEST_CHARACTERS = 500
 
 
-def program_in(problem: Problem, reply_text: str, version: int, head: str = "") -> str:
-    """The whole program that this version of extraction finds in a reply, or "" if it has no code."""
+def program_in(problem: Problem, reply_text: str, head: str = "") -> str:
+    """The whole program in a reply, or "" if it has no code."""
     starter = starter_code(problem)
-    code = extract_program(
-        reply_text, function_name(problem), head or starter.signature, version, starter.preamble
-    )
+    code = extract_program(reply_text, function_name(problem), head or starter.signature, starter.preamble)
     # Python takes these only at the very top.
     futures = "".join(FUTURE_IMPORT.findall(code))
     return code and futures + starter.preamble + FUTURE_IMPORT.sub("", code).replace(starter.preamble, "", 1)
@@ -36,10 +35,7 @@ class Prompter:
     """With its visible tests only."""
     settings: Settings
     prefills: bool
-
-    @property
-    def wording(self) -> Wording:
-        return WORDINGS[self.settings.prompt_version]
+    wording: ClassVar[Wording] = Wording()
 
     @cached_property
     def starter(self) -> StarterCode:
@@ -109,8 +105,7 @@ class Prompter:
             return self.request(self.statement, instruction, beginning, self.wording.reply_in_a_block)
         name = function_name(self.problem)
         lead = head or self.starter.signature or (name and f"def {name}(")
-        stop = (CLOSING_FENCE, *self.wording.function_stops) if name else (CLOSING_FENCE,)
-        return self.request(self.statement, instruction, prefill=OPENING_FENCE + lead, stop=stop)
+        return self.request(self.statement, instruction, prefill=OPENING_FENCE + lead, stop=(CLOSING_FENCE,))
 
     def fresh(self, instruction: str = "") -> Request:
         """Asks for a new program, in the style of the settings."""
@@ -122,7 +117,7 @@ class Prompter:
 
     def read(self, request: Request, reply: Reply, head: str = "") -> str:
         """The whole program that a reply gives, or "" if it has no code."""
-        return program_in(self.problem, request.prefill + reply.text, self.settings.extraction_version, head)
+        return program_in(self.problem, request.prefill + reply.text, head)
 
     def own_code(self, program: str) -> str:
         """A program without the starter's imports and helpers."""

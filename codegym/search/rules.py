@@ -19,9 +19,6 @@ MASKED_UNITS = 1
 class Rules:
     def __init__(self, settings: Settings, moves: Moves) -> None:
         self.settings, self.moves = settings, moves
-        self.agent_submits = moves.submit_column is not None
-        """v1's ending. Under v0's, the episode is over as soon as the search is."""
-        self.can_stop = self.agent_submits or settings.priced
         self.budget = Budget(settings.budget, settings.token_cap or math.inf)
         in_samples = settings.budget_unit == "samples"
         self.units = [move.operator.cost(settings) if in_samples else 1 for move in moves.table]
@@ -36,7 +33,7 @@ class Rules:
 
     def ends_unasked(self, reason: Any, holds_out: Any) -> Any:
         """Whether the env's rule submits, though the agent has not."""
-        return (reason == SOLVED) & (holds_out == 0) if self.agent_submits else reason != RUNNING
+        return (reason == SOLVED) & (holds_out == 0)
 
     def ending(self, reason: Any) -> Any:
         """Of an episode that is over."""

@@ -2,16 +2,13 @@
 
 import difflib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal, Self, get_args, get_origin
 
 from codegym.errors import CodegymError
-from codegym.judge import JUDGE_VERSION
-from codegym.search.extraction import EXTRACTORS
 from codegym.search.shape import Shape
-from codegym.search.wording import WORDINGS
 
 
 class SettingsError(CodegymError, ValueError):
@@ -20,10 +17,6 @@ class SettingsError(CodegymError, ValueError):
 
 class UnknownSettingError(SettingsError, TypeError):
     """Libraries try an argument of their own, and drop it on Python's usual error."""
-
-
-# What format 1 of tapes and run folders implies. Their prompts quote the programs and verdicts of these.
-FORMAT_1 = {"prompt_version": 1, "extraction_version": 1, "judge_version": 1, "top_p": None}
 
 
 def _rule(default: Any, help: str, least: float = 0, most: float = math.inf) -> Any:
@@ -61,9 +54,6 @@ class Settings:
     bloat_lines: int | None = _prompting(None, "The most lines that an iteration of bloat keeps.", 1)
     bloat_shown: int | None = _prompting(None, "Show only so many lines, those nearest the answer.", 1)
     bloat_comments: bool = _prompting(True, "Show each bloated line's values in a comment.")
-    prompt_version: int = _prompting(max(WORDINGS), "The wording of the prompts.", 1, max(WORDINGS))
-    extraction_version: int = _prompting(max(EXTRACTORS), "How a program is found.", 1, max(EXTRACTORS))
-    judge_version: int = _prompting(JUDGE_VERSION, "How verdicts are given and worded.", 1, JUDGE_VERSION)
 
     def __post_init__(self) -> None:
         for setting in fields(self):
@@ -83,15 +73,14 @@ class Settings:
             raise UnknownSettingError(f"Unknown setting: got an unexpected keyword argument {name!r}. {hint}")
         return cls(**values)
 
-    @staticmethod
-    def completed(stored: Mapping[str, Any]) -> dict[str, Any]:
-        """Settings from a tape or a run folder, with those that its format left unsaid."""
-        return FORMAT_1 | dict(stored) if stored else {}
-
     @property
     def prompting(self) -> dict[str, Any]:
         """The settings that change what the model is asked."""
         return {each.name: getattr(self, each.name) for each in fields(self) if each.metadata["prompting"]}
+
+    def shaping(self, names: Iterable[str]) -> dict[str, Any]:
+        """Those of a request whose operator reads `names`."""
+        return {name: getattr(self, name) for name in ("temperature", "top_p", "max_tokens", *names)}
 
     @cached_property
     def parsed_shape(self) -> Shape | None:

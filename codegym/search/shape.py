@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
-from typing import Self
 
 from codegym.errors import CodegymError
 from codegym.tape import ModelCard
@@ -26,7 +26,8 @@ class Shape:
     layers: tuple[dict[str, int], ...]
 
     @classmethod
-    def parse(cls, text: str) -> Self:
+    @lru_cache(maxsize=256)
+    def parse(cls, text: str) -> "Shape":
         return cls(tuple(dict(map(_entry, layer.split(","))) for layer in text.split("/")))
 
     def tries(self, depth: int, operator: str, model: ModelCard, maker: ModelCard | None = None) -> int:
@@ -63,7 +64,7 @@ def _parts(name: str) -> tuple[str, str, str]:
 
 
 def _entry(text: str) -> tuple[str, int]:
-    if not (match := re.fullmatch(r"\s*(\w+(?:[@~][^\s=]+)?)\s*=\s*([0-9]{1,4})\s*", text)):
+    if not (match := re.fullmatch(r"\s*([^\s=@~]+(?:[@~][^\s=]+)?)\s*=\s*([0-9]{1,9})\s*", text)):
         raise ShapeError(
             f"Cannot read {text!r} in the shape. Write OPERATOR=TRIES, with commas between operators "
             "and slashes between depths, such as expand=8/modify=2,repair=2."

@@ -6,22 +6,30 @@ from typing import Any, NamedTuple, Protocol, Self
 from codegym.problems import Problem
 from codegym.search.attempt import Attempt
 from codegym.search.operators import Prompt
+from codegym.tape.trees import Pool
+
+
+class Asking(NamedTuple):
+    """A prompt, and the pool that answers it."""
+
+    prompt: Prompt
+    pool: Pool
 
 
 class Opening(NamedTuple):
     """A move that applies to a node."""
 
     pool: str
-    """Names its replies. Moves that share a pool share their tries."""
+    """Its name. Moves that share a pool share their tries."""
     tries: int
     imported: int
-    """How many samples from elsewhere lead the pool."""
-    prompt: Prompt | None
-    """What a model is asked for the rest."""
+    """How many nodes from elsewhere lead the pool."""
+    asking: Asking | None
+    """For the rest."""
 
     @property
     def size(self) -> int:
-        """How many of the pool's replies an episode may meet."""
+        """How many of the pool's nodes an episode may meet."""
         return max(self.tries, self.imported)
 
 
@@ -29,6 +37,8 @@ class Opening(NamedTuple):
 class Child:
     """A node's contents, which are the same in every episode that reaches it. Agents never get one."""
 
+    id: str
+    """On the tape."""
     attempt: Attempt
     score: float
     """On the held-out tests, or on all if none is held out."""
@@ -36,7 +46,7 @@ class Child:
     operator: str
     model: str
     move: int
-    openings: dict[int, Opening]
+    openings: dict[int, Opening] = field(default_factory=dict)
     """By the move's number."""
     made: dict[tuple[int, int], "Child"] = field(default_factory=dict)
     """By move and index, the children that are worth remembering."""
@@ -47,8 +57,8 @@ class Child:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        own = self.attempt, self.score, self.depth, self.operator, self.model, self.move, self.openings
-        return Child, own
+        own = self.id, self.attempt, self.score, self.depth, self.operator, self.model, self.move
+        return Child, (*own, self.openings)
 
 
 class Source(Protocol):
@@ -62,7 +72,11 @@ class Source(Protocol):
     def holds_out(self) -> bool: ...
 
     @property
+    def visible_tests(self) -> int:
+        """An outcome counts as one."""
+
+    @property
     def root(self) -> Child: ...
 
     def child(self, parent: Child, move: int, stream: int, index: int) -> Child:
-        """The one that reply number `index` of the move's pool makes."""
+        """Node number `index` of the move's pool."""

@@ -1,26 +1,47 @@
-"""The source of each problem, and whether the tape holds all that it can be asked for."""
+"""The source of each problem, and what it has cost."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
 from codegym.models import Model
 from codegym.models.prices import Price
 from codegym.problems import Problem
+from codegym.search.attempt import Attempt, Exchange
+from codegym.search.builtin import OPERATORS
 from codegym.search.cost import Cost
-from codegym.search.draws import PRIME, Draws, v0_dice, v1_dice
+from codegym.search.draws import PRIME, Draws
+from codegym.search.marks import Marks
+from codegym.search.migration import Migration
+from codegym.search.operators import Operator
+from codegym.search.prompts import Prompter
 from codegym.search.rules import Rules
-from codegym.search.settings import FORMAT_1, Settings
-from codegym.search.shape import Shape
+from codegym.search.settings import Settings
+from codegym.search.source import Child
+from codegym.search.supplier import Supplier
 from codegym.search.taped import TapedSource
-from codegym.search.walk import walk
-from codegym.tape import Executions, Replies, TapeMissError, digest
-from codegym.tape.store import ReadOnlyError
+from codegym.tape import Executions, Replies, TapeMissError
+from codegym.tape.trees import StoredTree
 
 
 def paid_for(replies: Replies, price: Price | None = None) -> Cost:
     tokens = replies.new_prompt_tokens, replies.new_completion_tokens
     return Cost(replies.new_count, *tokens, (price or replies.card.price or Price(0, 0)).dollars(*tokens))
+
+
+def answers(
+    problem: Problem, settings: Settings, operator: Operator, replies: Replies, migration: Migration
+) -> tuple[Exchange, ...]:
+    """One try of an operator on the root, for a study that is no search. All the tests are visible."""
+    tree = StoredTree.of(replies.tape, problem)
+    migration.place(problem, tree, len(problem.tests), settings, [operator])
+    prompter = Prompter(problem, settings, replies.card.prefills)
+    supplier = Supplier(prompter, tree, replies, migration.executions, replays=not replies.model)
+    asking = supplier.asking("", root := Attempt(), operator)
+    assert asking is not None
+    _, _, exchanges = supplier.made(root, operator, asking, 0, 0)
+    replies.tape.flush()
+    return exchanges
 
 
 class Sources:
@@ -31,6 +52,10 @@ class Sources:
         self.tape, self.settings, self.models = executions.tape, rules.settings, rules.moves.models
         self.is_live = bool(self.live_models)
         self.is_prompted = any(model.prompted for model in self.models)
+        self.keeps_stored = False
+        """Whether a live model only fills the gaps in the stored trees, whatever wording made them."""
+        self.marks, self.migration = Marks(self.tape, rules), Migration(executions, self.models)
+        self._trees: dict[str, StoredTree] = {}
         self._sources: dict[str, TapedSource] = {}
         self._complete: dict[str, bool] = {}
 
@@ -49,45 +74,103 @@ class Sources:
             self._sources.setdefault(problem.id, made)  # another thread may have been quicker
         return self._sources[problem.id]
 
-    def showing(self, problem: Problem, visible: int) -> TapedSource:
-        return TapedSource(problem, visible, self.rules, self.replies, self.executions)
+    def showing(self, problem: Problem, visible: int, may_pay: bool = True) -> TapedSource:
+        tree = self._trees.get(problem.id) or self._trees.setdefault(
+            problem.id, StoredTree.of(self.tape, problem)
+        )
+        own = {move.operator.name: move.operator for move in self.rules.moves.table}
+        operators: Sequence[Operator] = list(({each.name: each for each in OPERATORS} | own).values())
+        self.migration.place(problem, tree, visible, self.settings, operators)
+        shown = problem.showing(visible)
+        suppliers = {
+            label: Supplier(
+                Prompter(shown, self.settings, each.card.prefills),
+                tree,
+                each if may_pay else Replies(self.tape, each.card),
+                self.executions,
+                replays=self.keeps_stored or not each.model,
+            )
+            for label, each in self.replies.items()
+        }
+        return TapedSource(problem, self.rules, suppliers)
+
+    def unpaid(self, problem: Problem) -> TapedSource:
+        """A source that misses where the usual one would ask a model."""
+        return (
+            self.showing(problem, self.visible_count(problem), may_pay=False)
+            if self.is_live
+            else self.of(problem)
+        )
 
     def visible_count(self, problem: Problem) -> int:
-        visible = self.settings.visible
-        return (
-            problem.shown_count(visible)
-            if self.rules.agent_submits
-            else problem.visible_count(float(visible))
-        )
+        return problem.shown_count(self.settings.visible) if problem.tests else 0
 
     def draws(self, problem: Problem, repeat: int | None, luck: float = 0) -> Draws:
         """Those of a repeat, or else those that `luck`, from 0 to 1, picks."""
-        dice, seeds = (v1_dice, PRIME) if self.rules.agent_submits else (v0_dice, 2**53)
         is_complete = self.is_complete(problem)
         if repeat is not None:
             reorders = is_complete and repeat > 0 and not self.is_live
-            return Draws(0 if reorders else repeat, repeat or None, reorders, dice)
-        seed = int(luck * seeds)
-        if is_complete or not self.rules.agent_submits:
-            return Draws(0, seed, is_complete, dice)
-        return Draws(seed if self.is_live or self.of(problem).has_stream(seed) else 0, seed, False, dice)
+            return Draws(0 if reorders else repeat, repeat or None, reorders)
+        seed = int(luck * PRIME)
+        if is_complete:
+            return Draws(0, seed, True)
+        return Draws(seed if self.is_live or self.of(problem).has_stream(seed) else 0, seed, False)
+
+    def is_meant_to_be_complete(self, problem: Problem) -> bool:
+        """Whether `record` once filled the shape, or all the nodes are imported."""
+        return not self.is_prompted or bool(self.marks.covering(problem, self.visible_count(problem)))
 
     def is_complete(self, problem: Problem) -> bool:
-        """Whether no agent can miss: `record` has filled the shape, or all the samples are imported."""
+        """Whether no agent can miss."""
         if problem.id not in self._complete:
-            self._complete[problem.id] = not self.is_prompted or self._is_recorded(problem)
+            visible = self.visible_count(problem)
+            is_complete = self.marks.vouch_for(problem, visible)
+            if not is_complete and self.is_meant_to_be_complete(problem) and not self.gap_in(problem):
+                self.marks.add(problem, [visible])
+                is_complete = True
+            self._complete[problem.id] = is_complete
         return self._complete[problem.id]
 
     def mark_complete(self, problem: Problem, visible_counts: list[int]) -> None:
-        mark = {
-            "problem": problem.id,
-            "shape": self.settings.shape,
-            "visible": visible_counts,
-            "tests": problem.fingerprint,
-            "models": {model.label: model.identity for model in self.models},
-        }
-        self.tape.replace("complete", f"{self._marks_key(problem)}/{digest(mark)}", mark)
+        self.marks.add(problem, visible_counts)
+        self.tape.flush()
         self._complete[problem.id] = True
+
+    def gap_in(self, problem: Problem) -> TapeMissError | None:
+        """The first node within the shape that the tape lacks. The last layer is not judged."""
+        source = self.unpaid(problem)
+        pending = [source.root]
+        try:
+            while pending:
+                parent = pending.pop()
+                is_last = parent.depth + 1 >= self.rules.moves.depth
+                for move, opening in parent.openings.items():
+                    stored = source.stored(parent, move) if is_last else ()
+                    pending += [
+                        source.child(parent, move, 0, index)
+                        for index in range(opening.size)
+                        if (0, index) not in stored
+                    ]
+        except TapeMissError as miss:
+            return miss
+        return None
+
+    def unusable_replies(self, problem: Problem) -> int:
+        """How many the live models gave to other requests than those that they would be sent now."""
+        source = self.unpaid(problem)
+        tree, live = source.tree, {each.card.identity for each in self.replies.values() if each.model}
+        pools = {pool.name for (_, _, model), each in tree.pools.items() if model in live for pool in each}
+        pending, visited = [source.root] * bool(pools), set[str]()
+        while pending and pools:
+            parent: Child = pending.pop()
+            for move, opening in parent.openings.items():
+                pools.discard(opening.asking.pool.name if opening.asking else "")
+                for stream, index in source.stored(parent, move):
+                    with suppress(TapeMissError):
+                        if (child := source.child(parent, move, stream, index)).id not in visited:
+                            visited.add(child.id)
+                            pending.append(child)
+        return sum(len(node.replies) for pool in pools for node in tree.nodes[pool].values())
 
     def remember(self) -> None:
         """Makes these settings the tape's, and these prices its models'."""
@@ -102,42 +185,4 @@ class Sources:
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_sources": {}}
-
-    def _is_recorded(self, problem: Problem) -> bool:
-        with self.tape.reading():
-            marks = self.tape.values("complete", prefix=self._marks_key(problem))
-            marks = [mark for mark in marks if self._covers(mark, problem)]
-        models = {(model.label, model.identity) for model in self.models}
-        if any(
-            each.get("tests") == problem.fingerprint and models <= each["models"].items() for each in marks
-        ):
-            return True
-        # The mark is for other tests or models, or is of format 1 and does not say. Only a look can tell.
-        return bool(marks) and self._walks_without_a_miss(problem)
-
-    def _covers(self, mark: dict[str, Any], problem: Problem) -> bool:
-        shape, visible = self.settings.parsed_shape, self.visible_count(problem)
-        if shape is None or not Shape.parse(mark["shape"]).contains(shape, self.models):
-            return False
-        # Fewer visible tests ask for less, but for bloat, which shows them, and where none is left to show.
-        if visible and "bloat" not in shape.operators:
-            return any(visible <= count for count in mark["visible"])
-        return visible in mark["visible"]
-
-    def _walks_without_a_miss(self, problem: Problem) -> bool:
-        replays = {model.label: Replies(self.tape, model) for model in self.models}
-        visible = self.visible_count(problem)
-        try:
-            list(walk(TapedSource(problem, visible, self.rules, replays, self.executions)))
-        except TapeMissError:
-            return False
-        with suppress(ReadOnlyError):
-            self.mark_complete(problem, [visible])
-        return True
-
-    def _marks_key(self, problem: Problem) -> str:
-        # Defaults are left out, so that a new setting leaves old tapes complete.
-        defaults = Settings.of(FORMAT_1).prompting
-        changed = {name: value for name, value in self.settings.prompting.items() if value != defaults[name]}
-        return digest(problem.id, problem.description, problem.starter, changed)
+        return vars(self) | {"_sources": {}, "_trees": {}}

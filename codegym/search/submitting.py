@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from codegym.search.settings import SettingsError
-from codegym.search.state import ROOT, State
+from codegym.search.state import State
+from codegym.search.tree import ROOT
 
 SubmitRule = Callable[[State], int]
 
@@ -12,7 +13,7 @@ def best_visible(state: State) -> int:
     """The program with the best visible score, the earliest on ties. The root if there is none."""
     best = state.value(ROOT)
     for node in state.nodes:
-        if node.attempt.score == best and node.attempt.draft.program:
+        if node.attempt.score == best and node.attempt.is_answer:
             return node.index
     return ROOT
 
@@ -22,7 +23,7 @@ def vote(state: State) -> int:
 
     Between groups of one size, partial agreement with the others decides, and then the earliest.
     """
-    best = [node.index for node in state.nodes if node.program and node.score == state.value(ROOT)]
+    best = [node.index for node in state.nodes if node.attempt.is_answer and node.score == state.value(ROOT)]
 
     def support(node: int) -> tuple[int, float]:
         shares = [state.agreement(node, other) for other in best if other != node]

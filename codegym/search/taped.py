@@ -1,49 +1,35 @@
-"""A problem's source on a tape: it drafts a child with one of the suppliers, and has it judged."""
+"""A problem's source on a tape: a model's supplier drafts a child, and the judge's verdicts complete it."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Self
 
 from codegym.models import PromptTooLongError
 from codegym.problems import Problem
 from codegym.problems.probes import probes_for
 from codegym.search.attempt import Attempt
-from codegym.search.moves import Move
-from codegym.search.prompts import Prompter
+from codegym.search.moves import Move, Tries
 from codegym.search.rules import Rules
 from codegym.search.source import Child, Opening
-from codegym.search.suppliers import Drafted, Imported, Prompted
-from codegym.tape import Executions, ModelCard, Replies, TapeMissError
-
-FRESH = ("expand", "append")
-"""On the root, both ask for a fresh program."""
+from codegym.search.supplier import Supplier
+from codegym.tape import ModelCard, TapeMissError
+from codegym.tape.keys import IMPORTED
 
 
 class TapedSource:
-    """Alone in knowing the held-out tests. `replies` are by model."""
+    """Alone in knowing the held-out tests. `suppliers` are by model, and know the visible ones."""
 
-    def __init__(
-        self,
-        problem: Problem,
-        visible: int,
-        rules: Rules,
-        replies: Mapping[str, Replies],
-        executions: Executions,
-    ) -> None:
-        self._whole, self._visible, self._rules, self._executions = problem, visible, rules, executions
-        self.problem = shown = problem.showing(visible)
-        self.holds_out = visible < len(problem.tests)
-        self._probes = probes_for(shown) if rules.agent_submits else ()
-        settings = rules.settings
-        self._prompted = {
-            model: Prompted(Prompter(shown, settings, each.card.prefills), each, executions)
-            for model, each in replies.items()
-        }
-        self._imported = {
-            model: Imported(shown, each, settings.extraction_version) for model, each in replies.items()
-        }
-        self.root = Child(nothing := Attempt(), 0.0, 0, "", "", -1, self._openings(nothing, 0, None))
+    def __init__(self, problem: Problem, rules: Rules, suppliers: Mapping[str, Supplier]) -> None:
+        self._whole, self._rules, self._moves, self._suppliers = problem, rules, rules.moves, suppliers
+        first = next(iter(suppliers.values()))
+        self.problem, self.tree, self._executions = first.prompter.problem, first.tree, first.executions
+        self._visible = len(self.problem.tests)
+        self.holds_out = self._visible < len(problem.tests) or any(
+            card.holds_out for card in self._moves.models
+        )
+        self.visible_tests = self._visible if problem.tests else 1
+        self._probes = probes_for(self.problem) if problem.tests else ()
+        self.root = self._opened(Child("", Attempt(), 0.0, 0, "", "", -1), None)
 
     def child(self, parent: Child, move: int, stream: int, index: int) -> Child:
         # Other streams seldom come again, and remembering them would fill the memory.
@@ -52,70 +38,88 @@ class TapedSource:
         known = parent.made.get((move, index))
         return known or parent.made.setdefault((move, index), self._make(parent, move, 0, index))
 
+    def stored(self, parent: Child, move: int) -> set[tuple[int, int]]:
+        """The stream and the index of each node that the tape holds in the move's pool."""
+        _, _, imported, asking = parent.openings[move]
+        asked = self.tree.nodes.get(asking.pool.name, ()) if asking else ()
+        return {*asked, *((0, index) for index in range(imported))}
+
     def draw_pool(self, parent: Child, move: int) -> None:
         """Asks for all of a pool's replies at once, so that the model reads the prompt once."""
-        _, tries, imported, prompt = parent.openings[move]
-        if prompt and tries > imported:
+        _, tries, imported, asking = parent.openings[move]
+        replies = self._suppliers[self._moves.table[move].model.label].replies
+        if (
+            asking
+            and replies.model
+            and (
+                lacking := set(range(imported, tries))
+                - {index for stream, index in self.stored(parent, move) if not stream}
+            )
+        ):
+            request, samples, after, _ = asking.prompt
             with self._naming_the_problem():
-                model = self._rules.moves.table[move].model
-                self._prompted[model.label].draw(prompt, 0, range(imported, tries))
+                replies.draw(request, 0, range(min(lacking) * samples, tries * samples), after)
 
     def has_stream(self, stream: int) -> bool:
-        """Whether the tape holds a first reply of this stream."""
-        table = self._rules.moves.table
+        """Whether the tape holds a first node of this stream."""
         return any(
-            self._prompted[table[move].model.label].replies.holds(prompt.request, stream, prompt.after)
-            for move, (_, _, _, prompt) in self.root.openings.items()
-            if prompt
+            (stream, each.imported) in self.stored(self.root, move)
+            for move, each in self.root.openings.items()
         )
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # forks of an env share what it has made
 
     def _make(self, parent: Child, move: int, stream: int, index: int) -> Child:
-        (operator, model), opening = self._rules.moves.table[move], parent.openings[move]
+        (operator, model), opening = self._moves.played(move, parent.depth), parent.openings[move]
+        supplier, node = self._suppliers[model.label], None
         with self._naming_the_problem():
-            if opening.prompt and index >= opening.imported:
-                prompted = self._prompted[model.label]
-                drafted = prompted.draft(parent.attempt, operator, opening.prompt, stream, index)
+            if index < opening.imported and (node := self.tree.node(opening.pool, 0, index)):
+                id, draft, exchanges = supplier.imported(node)
+            elif opening.asking:
+                id, draft, exchanges = supplier.made(parent.attempt, operator, opening.asking, stream, index)
             else:
-                drafted = self._imported[model.label].draft(index)
-        attempt, score = self._judged(drafted)
-        if model.price:
-            dollars = model.price.dollars(attempt.prompt_tokens, attempt.completion_tokens)
-            attempt = replace(attempt, dollars=dollars)
-        is_fresh = self._rules.agent_submits and parent.depth == 0 and operator.name in FRESH
-        name, depth = "expand" if is_fresh else operator.name, parent.depth + 1
-        return Child(attempt, score, depth, name, model.label, move, self._openings(attempt, depth, model))
+                raise TapeMissError(f"The tape lacks sample {index + 1} of {operator.name}@{model.label}.")
+        if supplier.replies.model:
+            self.tree.tape.flush()
 
-    def _judged(self, drafted: Drafted) -> tuple[Attempt, float]:
-        draft, exchanges = drafted
-        if not draft.program:
-            return Attempt(draft, (), exchanges), 0.0
-        judged = self._executions.tests(self._whole, draft.program)
-        probed = self._executions.probes(self.problem, draft.program, self._probes) if self._probes else ()
-        attempt = Attempt(draft, judged.outcomes(self._visible), exchanges, probed=probed)
-        return attempt, judged.pass_fraction(self._visible)
+        outcome, score = (node and node.scores) or (None, 0.0)
+        dollars = node.dollars if node else None
+        if dollars is None and model.price:
+            tokens = ((reply.prompt_tokens, reply.completion_tokens) for _, reply in exchanges)
+            dollars = model.price.dollars(*map(sum, zip(*tokens, strict=True)))
+        attempt = Attempt(draft, (), exchanges, dollars or 0.0, outcome=outcome)
+        if program := draft.program:
+            judged = self._executions.tests(self._whole, program)
+            probed = self._executions.probes(self.problem, program, self._probes) if self._probes else ()
+            attempt = Attempt(draft, judged.outcomes(self._visible), exchanges, dollars or 0.0, probed)
+            score = judged.pass_fraction(self._visible)
+        return self._opened(
+            Child(id, attempt, score, parent.depth + 1, operator.name, model.label, move), model
+        )
 
-    def _openings(self, attempt: Attempt, depth: int, maker: ModelCard | None) -> dict[int, Opening]:
+    def _opened(self, child: Child, maker: ModelCard | None) -> Child:
         # A shape ends at a visible pass, or a tape would have to answer "this is wrong" about right programs.
-        if attempt.score == 1 and self._rules.settings.shape:
-            return {}
-        found = (self._opening(attempt, depth, maker, move) for move in self._rules.moves.table)
-        return {move: opening for move, opening in enumerate(found) if opening}
+        if child.attempt.score < 1 or not self._rules.settings.shape:
+            for move, tries in self._moves.tries(child.depth, maker).items():
+                if opening := self._opening(child, self._moves.played(move, child.depth), tries):
+                    child.openings[move] = opening
+        return child
 
-    def _opening(self, attempt: Attempt, depth: int, maker: ModelCard | None, move: Move) -> Opening | None:
-        (operator, model), settings = move, self._rules.settings
-        shape = settings.parsed_shape
-        tries = shape.tries(depth, operator.name, model, maker) if shape else settings.budget
-        if not tries:
-            return None
-        prompted = self._prompted[model.label]
-        prompt = operator.prompt(prompted.prompter, attempt) if model.prompted else None
-        if model.imported and depth == 0 and operator.name in FRESH:
-            tries = tries if prompt else min(tries, model.imported)
-            return Opening(self._imported[model.label].pool, tries, model.imported, prompt)
-        return prompt and Opening(prompted.pool(prompt), tries, 0, prompt)
+    def _opening(self, parent: Child, move: Move, tries: Tries) -> Opening | None:
+        (operator, model), asking = move, None
+        if tries.prompted:
+            to_fill = tries.prompted * bool(self._rules.settings.shape)
+            asking = self._suppliers[model.label].asking(parent.id, parent.attempt, operator, to_fill)
+        is_imported = tries.imported and (not parent.depth or parent.id.startswith(IMPORTED))
+        # Nothing says which tests an imported prompt showed, so below the root it could be any.
+        could_show = (len(self._whole.tests) - self._whole.hidden) * bool(parent.depth)
+        if not is_imported or parent.attempt.score == 1 or could_show > self._visible:
+            return asking and Opening(asking.pool.name, tries.prompted, 0, asking)
+        name = next((pool.name for pool in self.tree.at(parent.id, operator.name, model.label)), "")
+        if asking:
+            return Opening(name or asking.pool.name, tries.prompted, self.tree.size(name), asking)
+        return Opening(name or "0", tries.imported, self.tree.size(name), None)
 
     @contextmanager
     def _naming_the_problem(self) -> Iterator[None]:

@@ -1,7 +1,40 @@
 """The search tree, with the back-propagation of Yu, Zhang and Zhou."""
 
+from dataclasses import dataclass
+
+from codegym.judge import Outcome
+from codegym.search.attempt import Attempt
 from codegym.search.source import Child
-from codegym.search.state import ROOT, Node
+
+ROOT = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    index: int
+    """Its place in the order of creation. Node 0 is the empty root."""
+    parent: int
+    """-1 for the root."""
+    depth: int
+    operator: str
+    """The one that made it; empty for the root."""
+    attempt: Attempt
+    model: str = ""
+    """The one that wrote it."""
+
+    @property
+    def program(self) -> str:
+        return self.attempt.draft.program
+
+    @property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        """One for each visible test; none if there is no program."""
+        return self.attempt.outcomes
+
+    @property
+    def score(self) -> float:
+        """The share of visible tests that its program passes."""
+        return self.attempt.score
 
 
 class Tree:

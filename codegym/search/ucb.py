@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 
-from codegym.search.state import ROOT, State
+from codegym.search.state import State
+from codegym.search.tree import ROOT
 
 
 def select(state: State, can_expand: Callable[[int], bool], width: int = 3, exploration: float = 1.0) -> int:

@@ -16,11 +16,8 @@ class Edge(NamedTuple):
     """Its index in the pool."""
 
 
-def walk(source: TapedSource, map_all: Map = map, distinct: bool = True) -> Iterator[tuple[Edge, Child]]:
-    """Layer by layer. `map_all` may work on a whole layer at once.
-
-    With `distinct`, it goes on from only one of the children with the same draft and model.
-    """
+def walk(source: TapedSource, map_all: Map = map) -> Iterator[tuple[Edge, Child]]:
+    """Layer by layer. `map_all` may work on a whole layer at once."""
     layer = [source.root]
     while layer:
         openings = [(parent, move, each) for parent in layer for move, each in parent.openings.items()]
@@ -31,5 +28,3 @@ def walk(source: TapedSource, map_all: Map = map, distinct: bool = True) -> Iter
         edges = [Edge(parent, move, reply) for parent, move, each in openings for reply in range(each.size)]
         layer = list(map_all(lambda edge: source.child(edge.parent, edge.move, 0, edge.reply), edges))
         yield from zip(edges, layer, strict=True)
-        if distinct:
-            layer = list({(child.attempt.draft, child.model): child for child in layer}.values())

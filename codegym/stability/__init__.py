@@ -1,4 +1,4 @@
-"""How much several answers to one prompt differ. docs/stability.md defines the measures."""
+"""How much several answers to one prompt differ. docs/papers.md defines the measures."""
 
 from codegym.stability.api import stability_of_model, stability_of_samples
 

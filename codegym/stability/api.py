@@ -14,7 +14,7 @@ from codegym.judge import Judge
 from codegym.models import Model
 from codegym.output import rows_written
 from codegym.problems import Problem, load_problems, locate, read_samples
-from codegym.search.settings import FORMAT_1, Settings
+from codegym.search.settings import Settings
 from codegym.stability import tables
 from codegym.stability.drawing import Condition, Design, Drawn, Requests, Style, WatchedModel, draw
 from codegym.stability.written import answers_by_problem, measure_written
@@ -112,7 +112,7 @@ def stability_of_model(
     (caps or Caps()).enforce([replies])
     with (
         replies.tape,
-        Judge(sandbox, version=replies.settings["judge_version"]) as judge,
+        Judge(sandbox) as judge,
         rows_written(out, [replies.tape.path, *locate(problems)]) as write,
     ):
         results = _draw(chosen, design, replies, Executions(replies.tape, judge), concurrency, minutes)
@@ -138,10 +138,7 @@ def _replies(model: str | Model | None, named: PathLike | None, server: dict[str
     live = [each.model for each in wanted if not isinstance(each.model, str)]
     tape = open_tape(named or cached_tape(live, server.get("base_url")), to_grow=bool(live))
     card, opened = roster(wanted, tape, {})[0]
-    # A tape that was named keeps its wording. Unrelated runs share the one in the cache.
-    remembered = Settings.completed((named and tape.get("meta", "settings")) or {})
-    versions = {name: remembered.get(name, getattr(Settings, name)) for name in FORMAT_1}
-    return Replies(tape, card, opened and WatchedModel(opened), versions)
+    return Replies(tape, card, opened and WatchedModel(opened))
 
 
 def _draw(

@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from codegym.judge import Outcome
 from codegym.models import Model, PromptTooLongError, Reply, Request
 from codegym.problems import Problem
-from codegym.search import Prompter
+from codegym.search import Attempt, Operator, Prompt, Prompter, program_in
+from codegym.search.attempt import Exchange
+from codegym.search.migration import Migration
 from codegym.search.settings import Settings, SettingsError
+from codegym.search.sources import answers
 from codegym.stability.measures import Measures, measure
 from codegym.study.concurrency import concurrency_for
 from codegym.tape import Executions, Replies, TapeMissError
@@ -70,12 +73,11 @@ class Design:
         crossed = itertools.product(self.styles, self.temperatures, self.requests)
         return list(dict.fromkeys(itertools.starmap(Condition, crossed)))
 
-    def settings(self, condition: Condition, **versions: Any) -> Settings:
+    def settings(self, condition: Condition) -> Settings:
         return Settings(
             style=condition.style,
             temperature=condition.temperature,
             max_tokens=self.max_tokens,
-            **versions,
         )
 
 
@@ -111,13 +113,14 @@ def draw(
     """Yields the results of the problems in order, up to the first that it may not begin."""
     window = max(ANSWERS_AT_ONCE // (design.answers * len(design.conditions)), 2)
     in_flight = concurrency_for([replies.model] if replies.model else [], concurrency)
+    migration = Migration(executions, [replies.card])
     with threads(window) as under_way, threads(in_flight) as requests:
 
         def study(problem: Problem) -> dict[Condition, Drawn]:
             if problem is not problems[0] and not may_begin():
                 return {}
             try:
-                return _study(problem, design, replies, executions, requests)
+                return _study(problem, design, replies, migration, requests)
             except (TapeMissError, PromptTooLongError) as error:
                 raise type(error)(f"Problem {problem.id}: {error}") from error
 
@@ -125,33 +128,42 @@ def draw(
 
 
 def _study(
-    problem: Problem, design: Design, source: Replies, executions: Executions, requests: Executor
+    problem: Problem, design: Design, source: Replies, migration: Migration, requests: Executor
 ) -> dict[Condition, Drawn]:
-    prompters = {
-        condition: Prompter(problem, design.settings(condition, **source.settings), source.card.prefills)
-        for condition in design.conditions
-    }
-
-    def ask(request: Request, way: Requests) -> list[Future[list[Reply]]]:
+    def ask(condition: Condition) -> list[Future[tuple[Exchange, ...]]]:
         """Pools of their own, so that no reply was drawn in another way, or by a search."""
-        count = design.answers
-        if way == "one":
-            return [requests.submit(source.draw, request, 0, range(count), f"{count} answers at once")]
-        return [requests.submit(source.draw, request, 0, [0], f"answer {n} alone") for n in range(count)]
+        count, settings = design.answers, design.settings(condition)
+        ways = [_Answers(f"answer {n} alone", 1) for n in range(count)]
+        if condition.requests == "one":
+            ways = [_Answers(f"{count} answers at once", count)]
+        return [requests.submit(answers, problem, settings, way, source, migration) for way in ways]
 
     def outcomes(problem: Problem, program: str) -> tuple[Outcome, ...]:
-        return executions.tests(problem, program, all_outputs=True).outcomes(len(problem.tests))
+        return migration.executions.tests(problem, program, all_outputs=True).outcomes(len(problem.tests))
 
-    def result(prompter: Prompter, asked: list[Future[list[Reply]]]) -> Drawn:
-        replies = [reply for future in asked for reply in future.result()]
-        programs = [prompter.read(prompter.fresh(), reply) for reply in replies]
+    def result(asked: list[Future[tuple[Exchange, ...]]]) -> Drawn:
+        exchanges = [each for future in asked for each in future.result()]
+        replies = [reply for _, reply in exchanges]
+        programs = [program_in(problem, request.prefill + reply.text) for request, reply in exchanges]
         return Drawn(
             measure(problem, programs, outcomes, contiguous_lcs=design.contiguous_lcs),
             cut_off=sum(reply.cut_off for reply in replies),
             completion_tokens=sum(reply.completion_tokens for reply in replies),
         )
 
-    asked = {
-        condition: ask(prompter.fresh(), condition.requests) for condition, prompter in prompters.items()
-    }
-    return {condition: result(prompters[condition], asked[condition]) for condition in design.conditions}
+    asked = {condition: ask(condition) for condition in design.conditions}
+    return {condition: result(asked[condition]) for condition in design.conditions}
+
+
+@dataclass
+class _Answers(Operator):
+    name: str
+    count: int
+    settings = ("style",)
+
+    def prompt(self, prompter: Prompter, parent: Attempt) -> Prompt | None:
+        return (
+            Prompt(prompter.fresh(), self.count, self.name, prompter.example_count)
+            if parent.is_root
+            else None
+        )

@@ -4,7 +4,7 @@ from codegym.study.api import bench, record, rejudge_tape
 from codegym.study.caps import Caps
 from codegym.study.ceiling import bench_ceiling
 from codegym.study.comparison import Comparison
-from codegym.study.envs import env_id_for, make_env
+from codegym.study.envs import make_env
 from codegym.study.episodes import run_episode
 from codegym.study.importing import import_samples
 from codegym.study.intervals import paired_difference
@@ -24,7 +24,6 @@ __all__ = [
     "bench_ceiling",
     "choose_problems",
     "columns",
-    "env_id_for",
     "import_samples",
     "load_run",
     "make_env",

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from codegym.env.env import TreeEnv
+from codegym.env.env import CodeGymV1Env
 from codegym.errors import CodegymError
 from codegym.search import Agent
 from codegym.search.cost import Cost
@@ -18,8 +18,9 @@ from codegym.study import recording
 from codegym.study.benchmark import Benchmark
 from codegym.study.caps import Caps
 from codegym.study.concurrency import MAX_CONCURRENCY
-from codegym.study.envs import V1, env_id_for, make_env
-from codegym.study.episodes import Match, Wrapper
+from codegym.study.conditions import tell_what_is_paid_again
+from codegym.study.envs import ENV_ID, make_env
+from codegym.study.episodes import Match, Wrapper, check_agent
 from codegym.study.run import Run
 from codegym.study.run_folder import RunFolder
 from codegym.study.stock_policy import StockPolicy, is_stock_model, is_zip
@@ -53,7 +54,7 @@ def bench(
     repeats: int = 1,
     seed: int = 0,
     limit: int | None = None,
-    env: str | TreeEnv = V1,
+    env: str | CodeGymV1Env = ENV_ID,
     wrappers: Sequence[Wrapper] = (),
     concurrency: int | None = None,
     caps: Caps | None = None,
@@ -71,10 +72,11 @@ def bench(
         raise SettingsError('Give the agents by label, as in {"mine": MyAgent, "baseline": BestOfN}.')
     makers = {str(label): agent_maker(label, agent) for label, agent in agents.items()}
     folder = RunFolder(out) if out is not None else None
-    if folder and isinstance(env, str):
-        arguments = folder.versions() | arguments
     own_tape = folder.path / "replies.tape" if folder else None
     with _opened(make_env(env, limit, seed, own_tape=own_tape, **arguments), caps, rejudge) as made:
+        for label, make in makers.items():
+            check_agent(made, make(), label)
+        tell_what_is_paid_again(made)
         cluster, concurrency = _join(ray, made, concurrency)
         benchmark = Benchmark(made, makers, repeats, seed, cluster.play if cluster else Match.play, wrappers)
         with progress("Episodes", len(benchmark.episodes)) as advance:
@@ -89,7 +91,7 @@ def record(
     replies_only: bool = False,
     seed: int = 0,
     limit: int | None = None,
-    env: str | TreeEnv = V1,
+    env: str | CodeGymV1Env = ENV_ID,
     concurrency: int | None = None,
     caps: Caps | None = None,
     rejudge: bool = False,
@@ -103,6 +105,7 @@ def record(
     if export:
         check_export_path(Path(export))
     with _opened(make_env(env, limit, seed, **arguments), caps, rejudge) as made:
+        tell_what_is_paid_again(made)
         _, concurrency = _join(ray, made, concurrency)
         sources, problems = made.setup.sources, made.setup.problems.values()
         if sources.is_live and sources.tape.path is None and not export:
@@ -135,7 +138,7 @@ def rejudge_tape(tape: PathLike, **arguments: Any) -> tuple[int, int]:
     It returns how many ran, and how many changed. `arguments` are those of the env.
     """
     writable(tape).close()
-    with make_env(env_id_for(tape=tape, **arguments), tape=tape, **arguments) as env:
+    with make_env(tape=tape, **arguments) as env:
         if env.settings.shape is None and env.setup.sources.is_prompted:
             raise TapeError(f"{tape} has no shape. Repeat the run that made it, with `bench --rejudge`.")
         rejudged = env.setup.sources.executions.rejudge()
@@ -163,7 +166,7 @@ def agent_maker(label: str, agent: Any) -> Callable[[], Agent]:
 
 
 @contextmanager
-def _opened(env: TreeEnv, caps: Caps | None, rejudge: bool) -> Iterator[TreeEnv]:
+def _opened(env: CodeGymV1Env, caps: Caps | None, rejudge: bool) -> Iterator[CodeGymV1Env]:
     with env:
         if caps:
             caps.limit(env)
@@ -172,7 +175,9 @@ def _opened(env: TreeEnv, caps: Caps | None, rejudge: bool) -> Iterator[TreeEnv]
         yield env
 
 
-def _join(address: str | None, env: TreeEnv, concurrency: int | None) -> tuple["Cluster | None", int | None]:
+def _join(
+    address: str | None, env: CodeGymV1Env, concurrency: int | None
+) -> tuple["Cluster | None", int | None]:
     """The cluster, and the concurrency that keeps it busy."""
     if address is None:
         return None, concurrency

@@ -10,13 +10,15 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from codegym.env.env import TreeEnv
+from codegym.env.env import CodeGymV1Env
+from codegym.judge import JUDGE_STAMP
 from codegym.models import PromptTooLongError
 from codegym.search import OPERATORS, Agent
+from codegym.search.extraction import EXTRACTION_STAMP
+from codegym.search.operators import Imported
 from codegym.search.settings import SettingsError
 from codegym.search.submitting import SUBMIT_RULES
 from codegym.study.concurrency import concurrency_for, episodes_for
-from codegym.study.envs import V0, V1
 from codegym.study.episodes import Match, Played, Wrapper
 from codegym.study.fingerprints import fingerprint
 from codegym.study.rows import EpisodeRow
@@ -36,7 +38,7 @@ Key = tuple[str, str, int]
 class Benchmark:
     """Agents share their draws on a problem, and results depend on neither order nor concurrency."""
 
-    env: TreeEnv
+    env: CodeGymV1Env
     agents: Mapping[str, Callable[[], Agent]]
     repeats: int = 1
     seed: int = 0
@@ -55,19 +57,17 @@ class Benchmark:
     @cached_property
     def settings(self) -> dict[str, Any]:
         """All that results depend on, besides the tape."""
-        setup, rule = self.env.setup, self.env.submit_rule
+        setup, rule, moves = self.env.setup, self.env.submit_rule, self.env.setup.rules.moves
         contents = [
             (p.id, p.description, p.starter, p.public, p.hidden, p.fingerprint, *p.probes)
             for p in setup.problems.values()
         ]
         settings = {
-            "env": V1 if setup.rules.agent_submits else V0,
+            "stamps": {"judge": JUDGE_STAMP, "extraction": EXTRACTION_STAMP},
             "model": ", ".join(card.name for card in setup.models),
             "prefill": any(card.prefills for card in setup.models),
             "models": {
-                card.label: {
-                    name: getattr(card, name) for name in ("fields", "price", "imported", "prompted")
-                }
+                card.label: {name: getattr(card, name) for name in ("fields", "price", "prompted")}
                 for card in setup.models
             },
             "agents": list(self.agents),
@@ -76,10 +76,11 @@ class Benchmark:
             "seed": self.seed,
             "problems": f"{len(contents)} with the digest {digest(contents)}",
             "operators": self.env.operators,
+            "bare_operators": [moves.names[moves.column(name) or 0] for name in moves.operators],
             "own_operators": {
                 move.operator.name: fingerprint(move.operator)
-                for move in setup.rules.moves.table
-                if type(move.operator) not in map(type, OPERATORS)
+                for move in moves.table
+                if type(move.operator) not in (Imported, *map(type, OPERATORS))
             },
             "submit": next((name for name in SUBMIT_RULES if SUBMIT_RULES[name] is rule), None)
             or fingerprint(rule),

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 
-from codegym.env import TreeEnv
+from codegym.env import CodeGymV1Env
 from codegym.models import ModelError
 from codegym.models.prices import Price
 from codegym.search.cost import Cost
@@ -31,7 +31,7 @@ class Caps:
             if value is not None and not 0 <= value < math.inf:
                 raise ModelError(f"--{name.replace('_', '-')} is {value}; it must be at least 0.")
 
-    def limit(self, *envs: TreeEnv) -> None:
+    def limit(self, *envs: CodeGymV1Env) -> None:
         """Caps what these envs spend together from now on."""
         self.enforce([replies for env in envs for replies in env.setup.sources.replies.values()])
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from codegym.env.env import TreeEnv
+from codegym.env.env import CodeGymV1Env
 from codegym.search import STOP, Action, State
 from codegym.study.episodes import play
 from codegym.study.run import Run
@@ -28,8 +28,8 @@ class Scripted:
         return self.plan[done] if done < len(self.plan) else STOP
 
 
-def bench_ceiling(env: TreeEnv, repeats: int = 1) -> Run:
-    """The episodes of "ceiling", who sees each reply before paying. The v0 env needs a shape and a price."""
+def bench_ceiling(env: CodeGymV1Env, repeats: int = 1) -> Run:
+    """The episodes of "ceiling", who sees each reply before paying. The env needs a shape and a price."""
     rows = []
     with progress(LABEL, len(env.problem_ids)) as advance:
         for problem in env.problem_ids:
@@ -38,7 +38,7 @@ def bench_ceiling(env: TreeEnv, repeats: int = 1) -> Run:
     return Run(rows, {}, env=env)
 
 
-def clairvoyant(env: TreeEnv, problem: str, repeat: int) -> Scripted:
+def clairvoyant(env: CodeGymV1Env, problem: str, repeat: int) -> Scripted:
     """An agent with the highest return in this one episode. The env needs a shape, and a price to stop at."""
 
     def outcome(plan: Plan) -> tuple[float, list[Action]]:
@@ -46,7 +46,7 @@ def clairvoyant(env: TreeEnv, problem: str, repeat: int) -> Scripted:
         env.reset(options={"problem": problem, "repeat": repeat})
         earned = sum(env.step(action)[1] for action in plan)
         # Only the node that is submitted counts, so a best plan draws again as it just did, or goes deeper.
-        moves = (action for action in env.state.legal_actions if action != STOP)
+        moves = (action for action in env.state.legal_actions if "@" in action.operator)
         ways = [move for move in moves if move.node == len(plan) or move == plan[-1]]
         return earned + (env.step(STOP)[1] if env.state.allows(*STOP) else 0), ways
 

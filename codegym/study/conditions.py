@@ -1,14 +1,16 @@
 """Says where a run's replies came from, and under what conditions."""
 
 import json
+import logging
 from collections.abc import Iterator
 
-from codegym.env import TreeEnv
-from codegym.search import Settings
+from codegym.env import CodeGymV1Env
 from codegym.study.comparison import Comparison
 
+log = logging.getLogger(__name__)
 
-def provenance(env: TreeEnv) -> str:
+
+def provenance(env: CodeGymV1Env) -> str:
     sources, names = env.setup.sources, ", ".join(card.name for card in env.setup.models)
     if not (paid := sources.paid).samples:
         return f"A replay of {names}: no model was called."
@@ -16,7 +18,7 @@ def provenance(env: TreeEnv) -> str:
     return f"{names} gave {paid.samples} new replies{dollars}, which are kept in {sources.tape}."
 
 
-def conditions(env: TreeEnv, comparison: Comparison) -> Iterator[str]:
+def conditions(env: CodeGymV1Env, comparison: Comparison) -> Iterator[str]:
     settings, is_prompted = env.setup.settings, env.setup.sources.is_prompted
     refused = {name for agent in comparison.agents for row in comparison.rows(agent) for name in row.refused}
     sampling = {"temperature": settings.temperature, "top_p": settings.top_p}
@@ -34,7 +36,13 @@ def conditions(env: TreeEnv, comparison: Comparison) -> Iterator[str]:
     yield from (
         f"{card.label} is sent {json.dumps(card.fields)}." for card in env.setup.models if card.fields
     )
-    if not env.setup.rules.agent_submits and not settings.visible:
-        yield "CodeGym-v0 always shows one test; --env v1 shows none."
-    if env.setup.sources.is_live and settings.judge_version < Settings.judge_version:
-        yield "This run goes on with an older judge and extraction. A new tape and folder get the newest."
+
+
+def tell_what_is_paid_again(env: CodeGymV1Env) -> None:
+    sources = env.setup.sources
+    if sources.is_live and (count := sum(map(sources.unusable_replies, env.problems.values()))):
+        log.warning(
+            "%d stored replies for these problems answer other prompts or settings than today's, so this run "
+            "cannot use them. They stay on %s, and replay with no live model.",
+            *(count, sources.tape),
+        )

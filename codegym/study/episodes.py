@@ -3,15 +3,13 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Any, NamedTuple, SupportsFloat, cast
 from weakref import WeakKeyDictionary
 
 import gymnasium
 import numpy as np
 
-from codegym.env.env import Info, TreeEnv
-from codegym.env.state import AgentView
+from codegym.env.env import CodeGymV1Env, Info
 from codegym.search import STOP, Agent, Attempt
 from codegym.search.bloat.prompting import SHOWN_EXAMPLES
 from codegym.search.settings import SettingsError
@@ -33,7 +31,7 @@ class Played(NamedTuple):
 class Match:
     """An episode that is yet to be played, on any thread or machine."""
 
-    env: TreeEnv
+    env: CodeGymV1Env
     make_agent: Callable[[], Agent]
     problem: str
     agent: str
@@ -50,7 +48,7 @@ class Match:
 
 
 def play(
-    env: TreeEnv,
+    env: CodeGymV1Env,
     agent: Agent,
     name: str,
     problem: str,
@@ -99,22 +97,26 @@ def play(
     )
 
 
-def mean_return(env: TreeEnv, agent: Agent, repeats: int) -> float:
-    """Over all the env's problems. Quicker than `play`, since it writes nothing down."""
-    rng = np.random.default_rng(0)
-    episodes = [{"problem": each, "repeat": n} for each, n in product(env.problem_ids, range(repeats))]
-    return sum(reward for each in episodes for reward, _ in _steps(env, agent, rng, each)) / len(episodes)
+def check_agent(env: CodeGymV1Env, agent: Agent, name: str) -> None:
+    """Lets it refuse an env on which it would not be itself. No call is made."""
+    if check := getattr(agent, "check", None):
+        (env := env.on(env.problem_ids[:1])).reset()
+        try:
+            check(env.state)
+        except SettingsError as error:
+            raise SettingsError(f"{name} cannot play here. {error}") from None
 
 
 def run_episode(
     env: gymnasium.Env[Any, Any], agent: Agent, *, seed: int | None = None, options: Info | None = None
 ) -> float:
-    """Lets any agent play `CodeGym-v1` or `CodeGym-v0`, through all its wrappers, and gives the return.
+    """Lets any agent play `CodeGym-v1`, through all its wrappers, and gives the return.
 
     `seed` and `options` go to `reset`, and the seed fixes the agent's random choices too.
     """
-    if not isinstance(env.unwrapped, TreeEnv):
-        raise SettingsError(f"Agents play CodeGym-v1 and CodeGym-v0, and not {env.unwrapped}.")
+    if not isinstance(env.unwrapped, CodeGymV1Env):
+        raise SettingsError(f"Agents play CodeGym-v1, and not {env.unwrapped}.")
+    check_agent(env.unwrapped, agent, type(agent).__name__)
     [rng] = np.random.default_rng(seed).spawn(1)  # the env draws from the seed itself
     return sum(reward for reward, _ in _steps(env, agent, rng, options, seed))
 
@@ -133,21 +135,21 @@ def _steps(
     seed: int | None = None,
 ) -> Iterator[tuple[float, Info]]:
     """The reward and the info of each."""
-    env = cast(TreeEnv, outer.unwrapped)
+    env = cast(CodeGymV1Env, outer.unwrapped)
     if isinstance(agent, StockPolicy):
         agent.fit_to(outer, env)
     observation, _ = outer.reset(seed=seed, options=options)
     agent.reset(rng)
     submits, observe = getattr(agent, "submits", False), getattr(agent, "observe", None)
-    episode, view = env.episode, AgentView(env.state, submits)
+    episode, view = env.episode, env.state.for_agent(submits)
     is_cut_short = False
     reward: SupportsFloat
     while not episode.is_over:
         if observe:
             observe(observation)
         action = STOP if is_cut_short or (episode.reason and not submits) else agent.act(view)
-        if is_cut_short or (isinstance(action, tuple) and action == STOP and not episode.rules.can_stop):
-            _, reward, _, _, info = env.finish()
+        if is_cut_short:
+            _, reward, _, _, info = env.step(STOP)
         else:
             number = episode.moves.find(*action) if outer is not env and isinstance(action, tuple) else None
             observation, reward, ended, truncated, info = outer.step(action if number is None else number)

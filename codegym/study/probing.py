@@ -12,9 +12,8 @@ from codegym.problems import Problem, locate
 from codegym.problems.probes.files import row_of
 from codegym.problems.probes.written import MOST_WRITTEN, probes_in
 from codegym.problems.problem import Probe
-from codegym.search import Prompter
-from codegym.search.probing import request_for_probes
-from codegym.search.sources import Sources
+from codegym.search.probing import AskForProbes
+from codegym.search.sources import Sources, answers
 from codegym.study.caps import Caps
 from codegym.study.concurrency import concurrency_for
 from codegym.study.envs import make_env
@@ -85,15 +84,17 @@ def _ask_all(
     card = sources.models[0]
 
     def ask(problem: Problem) -> Asked:
-        prompter = Prompter(sources.of(problem).problem, sources.settings, card.prefills)
-        request = request_for_probes(prompter, count)
+        shown, asked = problem.showing(sources.visible_count(problem)), AskForProbes(count, samples)
         try:
-            replies = sources.replies[card.label].draw(request, 0, range(samples))
+            exchanges = answers(
+                shown, sources.settings, asked, sources.replies[card.label], sources.migration
+            )
         except PromptTooLongError as error:
             log.warning("Problem %s is left out: %s", problem.id, error)
-            replies = []
+            exchanges = ()
         advance()
-        return probes_in((request.prefill + reply.text for reply in replies), problem), replies
+        texts = (request.prefill + reply.text for request, reply in exchanges)
+        return probes_in(texts, problem), [reply for _, reply in exchanges]
 
     with (
         progress("Asking for probes", len(problems)) as advance,

@@ -17,10 +17,6 @@ Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=2**53)]
 
-# What format 1 of a run folder lacks.
-NEW_IN_A_STEP = "model", "dollars", "choice", "refused"
-NEW_IN_A_ROW = "dollars", "submitted", "refused"
-
 
 @dataclass(frozen=True, slots=True)
 class Step:
@@ -97,13 +93,9 @@ class EpisodeRow:
             raise ValueError("it names a node that was not made yet")
         return row
 
-    def to_json(self, version: int = 2) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         fields = _fields_of(self)
         fields["steps"] = [_fields_of(step) | {"refused": list(step.refused)} for step in self.steps]
-        if version == 1:
-            for each, names in (fields, NEW_IN_A_ROW), *((step, NEW_IN_A_STEP) for step in fields["steps"]):
-                for name in names:
-                    del each[name]
         return fields
 
     @property

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from codegym.env.env import TreeEnv
+from codegym.env.env import CodeGymV1Env
 from codegym.study.comparison import Comparison
 from codegym.study.conditions import conditions, provenance
 from codegym.study.rows import EpisodeRow
@@ -22,7 +22,7 @@ class Run:
     settings: Mapping[str, Any]
     """All that the results depend on, besides the tape."""
     folder: Path | None = None
-    env: TreeEnv | None = None
+    env: CodeGymV1Env | None = None
     """The one that played it, unless it was loaded."""
 
     @property

@@ -13,14 +13,12 @@ from filelock import FileLock, Timeout
 
 from codegym.errors import CodegymError
 from codegym.files import replacing
-from codegym.search.settings import FORMAT_1, Settings
 from codegym.study.garbage import collection_paused
 from codegym.study.rows import EpisodeRow
 from codegym.tape.cards import label_for
 from codegym.text import shortened
 
-FORMAT_VERSION = 2
-UNSAID_IN_FORMAT_1 = {"env": "CodeGym-v0", "submit": "best"}
+FORMAT_VERSION = 3
 
 Value = TypeVar("Value")
 ShownTests = list[tuple[str, str | None]]
@@ -64,17 +62,6 @@ class RunFolder:
         self._settings, self._episodes = self.path / "settings.json", self.path / "episodes.jsonl"
         self._details, self._tests = self.path / "nodes.jsonl", self.path / "visible-tests.jsonl"
         self._known_details: set[str] = set()
-        self._version = FORMAT_VERSION
-
-    def settings(self) -> dict[str, Any]:
-        return self._header()[1]
-
-    def versions(self) -> dict[str, Any]:
-        """Those of the prompts, the extraction and the judge that a begun run must go on with."""
-        if not (self._settings.is_file() and self._episodes.is_file() and self._episodes.stat().st_size):
-            return {}
-        stored = Settings.completed(self.settings())
-        return {name: stored[name] for name in FORMAT_1 if name != "top_p" or stored[name] is None}
 
     @collection_paused()
     def rows(self) -> list[EpisodeRow]:
@@ -107,13 +94,11 @@ class RunFolder:
             is_used = any(
                 path.exists() for path in (self._settings, self._episodes, self._details, self._tests)
             )
-            version, stored = self._header() if is_used else (FORMAT_VERSION, {})
+            stored = self.settings() if is_used else {}
             rows = self.rows()
             if rows:  # a run that failed before its first episode has no claim on the folder
                 settings = self._continued(stored, settings, {row.agent for row in rows})
-            # A folder keeps its format, so that the codegym which began it can still read it.
-            self._version = version if rows else FORMAT_VERSION
-            header = {"format": "codegym-run", "version": self._version, "settings": settings}
+            header = {"format": "codegym-run", "version": FORMAT_VERSION, "settings": settings}
             _replace(self._settings, json.dumps(header, indent=2) + "\n")
             self.rewrite(rows)
             known = self.details()
@@ -132,12 +117,12 @@ class RunFolder:
                     file.write(_line({"id": step.details, "node": node}))
                     self._known_details.add(step.details)
         with _appending(self._episodes) as file:
-            file.write(_line(row.to_json(self._version)))
+            file.write(_line(row.to_json()))
 
     def rewrite(self, rows: Iterable[EpisodeRow]) -> None:
-        _replace(self._episodes, "".join(_line(row.to_json(self._version)) for row in rows))
+        _replace(self._episodes, "".join(_line(row.to_json()) for row in rows))
 
-    def _header(self) -> tuple[int, dict[str, Any]]:
+    def settings(self) -> dict[str, Any]:
         try:
             stored = json.loads(self._settings.read_text(encoding="utf-8-sig"))
         except FileNotFoundError:
@@ -153,7 +138,7 @@ class RunFolder:
             case {"format": "codegym-run", "version": int(version), "settings": dict(settings)}:
                 with suppress(ValueError):
                     msgspec.convert(settings, _Settings)
-                    return version, settings
+                    return settings if version == FORMAT_VERSION else _upgraded(settings)
         raise RunFolderError(
             f"{self._settings} is damaged or is not a run's. Restore it, or use another folder."
         )
@@ -162,6 +147,11 @@ class RunFolder:
         self, stored: dict[str, Any], settings: dict[str, Any], played: set[str]
     ) -> dict[str, Any]:
         """The stored settings with the new agents. Nothing else may differ."""
+        if "env" in stored:
+            raise RunFolderError(
+                f"{self.path} was played on {stored['env']}, which is gone. It still opens and reports. "
+                "For more episodes, use another folder."
+            )
         digests = {name: each for name, each in stored.get("agent_digests", {}).items() if name in played}
         for name, now in settings["agent_digests"].items():
             if digests.setdefault(name, now) != now:
@@ -169,7 +159,7 @@ class RunFolder:
                     f"{self.path} holds episodes of {name}, whose code, arguments or weights have changed "
                     "since. Give it another name, or use another folder."
                 )
-        for name, before in (UNSAID_IN_FORMAT_1 | Settings.completed(stored)).items():
+        for name, before in stored.items():
             if name not in ("agents", "agent_digests") and (now := settings.get(name)) != before:
                 raise RunFolderError(
                     f"{self.path} holds a run with {name} = {shortened(repr(before), 200)}, not "
@@ -177,6 +167,19 @@ class RunFolder:
                 )
         agents = [name for name in stored["agents"] if name in played or name in settings["agents"]]
         return stored | {"agents": list(dict.fromkeys(agents + settings["agents"])), "agent_digests": digests}
+
+
+def _upgraded(settings: dict[str, Any]) -> dict[str, Any]:
+    """From format 1 or 2, in which a bare operator was on the first model."""
+    old: dict[str, Any] = {"env": "CodeGym-v0", "submit": "best", "top_p": None} | settings
+    stamps = {name: old.pop(f"{name}_version", 1) for name in ("judge", "extraction")}
+    old.pop("prompt_version", None)
+    for model in (models := old.get("models", {})).values():
+        model.pop("imported", None)
+    if old["env"] == "CodeGym-v1":
+        del old["env"]
+        old["bare_operators"] = [f"{name}@{next(iter(models), '')}" for name in old.get("operators", ())]
+    return old | {"stamps": stamps}
 
 
 def _line(value: object) -> str:

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 from rich.live import Live
 from rich.text import Text
 
-from codegym.env import TreeEnv
+from codegym.env import CodeGymV1Env
 from codegym.env.rendering import draw_episode, draw_tree
 from codegym.problems import Problem
 from codegym.study.api import agent_maker
 from codegym.study.caps import Caps
-from codegym.study.conditions import provenance
-from codegym.study.envs import V1, make_env
-from codegym.study.episodes import play
+from codegym.study.conditions import provenance, tell_what_is_paid_again
+from codegym.study.envs import ENV_ID, make_env
+from codegym.study.episodes import check_agent, play
 from codegym.study.rows import EpisodeRow
 from codegym.terminal import errors
 
@@ -32,7 +32,7 @@ def solve(
     problem: str | Problem,
     *,
     seed: int = 0,
-    env: str | TreeEnv = V1,
+    env: str | CodeGymV1Env = ENV_ID,
     caps: Caps | None = None,
     **arguments: Any,
 ) -> Solved:
@@ -45,6 +45,8 @@ def solve(
         arguments["problems"], problem = [problem], problem.id
     with make_env(env, **arguments) as made, Live(console=errors, transient=True) as live:
         (caps or Caps()).limit(made)
+        check_agent(made, make_agent(), "The agent")
+        tell_what_is_paid_again(made.on([problem]))
 
         def redraw() -> None:
             live.update(Text(draw_tree(made.state, made.choice())))

@@ -11,9 +11,8 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from codegym.env.env import TreeEnv
-from codegym.env.features import global_features, node_features
-from codegym.env.flat import RULES, Flattening
+from codegym.env.env import CodeGymV1Env
+from codegym.env.flat import Flattening
 from codegym.errors import CodegymError
 from codegym.search import State
 
@@ -76,15 +75,7 @@ class StockPolicy:
         """For another episode, with the same network."""
         return type(self)(self.policy, self._name)
 
-    @property
-    def needs_v1(self) -> bool:
-        seen, choices = self.policy.observation_space, self.policy.action_space
-        if isinstance(seen, spaces.Dict):
-            return "models" in seen.spaces
-        operators = [""] * (getattr(choices, "n", 0) // len(RULES))
-        return bool(seen.shape != (len(global_features(operators)) + 3 * len(node_features(operators)),))
-
-    def fit_to(self, outer: gymnasium.Env[Any, Any], env: TreeEnv) -> None:
+    def fit_to(self, outer: gymnasium.Env[Any, Any], env: CodeGymV1Env) -> None:
         """`outer` is `env` in its wrappers."""
         flat, own = Flattening(env), _spaces(self.policy)
         if own not in map(_spaces, (outer, env, flat)):

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from codegym.problems import Problem
 from codegym.tape.cards import ModelCard, cards_on
-from codegym.tape.imports import imported_sample
+from codegym.tape.imports import imported_nodes
 from codegym.tape.merging import merge
 from codegym.tape.named import named_tape, open_tape, problems_on, tape_exists
 from codegym.tape.store import TapeError, writable
+from codegym.tape.trees import StoredTree, every_tree
 
 PathLike = str | os.PathLike[str]
 
@@ -19,6 +20,8 @@ PathLike = str | os.PathLike[str]
 class TapeInfo(NamedTuple):
     models: list[ModelCard]
     replies: int
+    unplaced: int
+    """Replies in no tree: those of an older format, until their problems are opened."""
     executions: int
     settings: dict[str, Any]
     complete: dict[str, int]
@@ -27,13 +30,16 @@ class TapeInfo(NamedTuple):
 
 def tape_info(tape: PathLike) -> TapeInfo:
     with open_tape(tape) as opened:
-        marks = dict.fromkeys((mark["shape"], mark["problem"]) for mark in opened.values("complete"))
+        marks = dict.fromkeys((mark["shape"], mark["problem"]) for mark in opened.items("complete").values())
+        pools = (pool for tree in every_tree(opened) for pool in tree.nodes.values())
+        placed = {key for pool in pools for node in pool.values() for key in node.replies}
         return TapeInfo(
             cards_on(opened),
             opened.count("replies"),
+            opened.count("replies") - len(placed),
             opened.count("executions"),
             opened.get("meta", "settings") or {},
-            Counter(shape for shape, _ in marks),
+            Counter(shape for shape, _ in marks if shape),
         )
 
 
@@ -46,17 +52,19 @@ def default_problems(tape: PathLike | None) -> str:
 
 
 def imported_samples(tape: PathLike, problems: Sequence[Problem]) -> Iterator[dict[str, Any]]:
-    """The rows that `import_samples` put on it, by model and then by problem."""
+    """The fresh programs that `import_samples` put on it, by model and then by problem."""
     with open_tape(tape) as opened:
-        for card, problem in product(cards_on(opened), problems):
-            for index in range(card.imported):
-                if sample := imported_sample(opened, card, problem, index):
+        trees = [StoredTree.of(opened, problem) for problem in problems]
+        for card, (problem, tree) in product(cards_on(opened), zip(problems, trees, strict=True)):
+            for pool, node in imported_nodes(tree):
+                if (pool.parent, pool.operator, pool.model) == ("", "expand", card.label) and not node.scores:
+                    [(_, reply)] = tree.exchanges(node)
                     yield {
                         "task_id": problem.id,
                         "model": card.name,
-                        "solution" if sample.is_program else "reply": sample.reply.text,
-                        "prompt_tokens": sample.reply.prompt_tokens,
-                        "completion_tokens": sample.reply.completion_tokens,
+                        "solution" if node.is_program else "reply": reply.text,
+                        "prompt_tokens": reply.prompt_tokens,
+                        "completion_tokens": reply.completion_tokens,
                     }
 
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from codegym.models import Model
 from codegym.models.prices import Price
-from codegym.tape.store import Tape, TapeError, digest
+from codegym.tape.keys import digest
+from codegym.tape.store import Tape, TapeError
 
 Value = TypeVar("Value")
 
@@ -23,7 +25,13 @@ class ModelCard:
     """What the user added to each request."""
     price: Price | None = None
     imported: int = 0
-    """How many samples from elsewhere it has for each problem."""
+    """How many nodes from elsewhere it has."""
+    shape: str = ""
+    """The largest that those fill on nearly all problems."""
+    largest: str = ""
+    """The smallest that holds them all."""
+    holds_out: bool = False
+    """Whether they are outcomes with a score that an agent does not see."""
     prompted: bool = True
     """False if it has nothing but those."""
     place: int = 0
@@ -34,14 +42,18 @@ class ModelCard:
         fields = dict(getattr(model, "fields", {}))
         return cls(label or label_for(model.name), model.name, model.prefills, fields)
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """Changes with anything that makes the same prompt get other replies."""
-        return digest(self.name, self.prefills, self.fields, self.imported)
+        return digest(self.name, self.prefills, self.fields)
 
     def answers_to(self, name: str) -> bool:
-        spellings = self.label, self.name, _without_precision(self.name), self.name.partition(":")[2]
-        return bool(name) and name.casefold() in (each.casefold() for each in spellings)
+        return name.casefold() in self._spellings
+
+    @cached_property
+    def _spellings(self) -> set[str]:
+        names = self.label, self.name, _without_precision(self.name), self.name.partition(":")[2]
+        return {name.casefold() for name in names if name}
 
     def look_up(self, by_model: Mapping[str, Value]) -> Value | None:
         """Its entry, under any of its names."""
@@ -51,7 +63,7 @@ class ModelCard:
     @property
     def row(self) -> tuple[str, dict[str, Any]]:
         """Its key and value in a tape's `meta` table."""
-        return f"model/{self.label}", vars(self)
+        return f"model/{self.label}", asdict(self)
 
 
 def label_for(name: str) -> str:
@@ -63,12 +75,9 @@ def label_for(name: str) -> str:
 def cards_on(tape: Tape) -> list[ModelCard]:
     """In the order in which they were given."""
     with tape.reading():
-        cards = {}
-        if only := tape.get("meta", "model"):  # format 1
-            cards[label_for(only["name"])] = ModelCard(label_for(only["name"]), **only)
-        for row in tape.values("meta", prefix="model/"):
-            cards[row["label"]] = ModelCard(**row | {"price": row["price"] and Price(*row["price"])})
-        return sorted(cards.values(), key=lambda card: card.place)
+        rows = tape.items("meta", "model/").values()
+        cards = (ModelCard(**row | {"price": row["price"] and Price(*row["price"])}) for row in rows)
+        return sorted(cards, key=lambda card: card.place)
 
 
 def card_named(name: str, cards: Iterable[ModelCard]) -> ModelCard | None:

@@ -1,14 +1,15 @@
-"""What programs did: from the tape, and on a miss from the judge."""
+"""What programs did: from the tape, and on a miss from the judge. Another judge's rows are never found."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple, Self
 
-from codegym.judge import Judge, Outcome, Verdict
+from codegym.judge import JUDGE_STAMP, Judge, Outcome, Verdict
 from codegym.problems import Problem
 from codegym.problems.problem import Probe
 from codegym.tape.claims import among_threads
-from codegym.tape.store import ReadOnlyError, Tape, digest
+from codegym.tape.keys import digest
+from codegym.tape.store import ReadOnlyError, Tape
 
 RECENT_ROWS = 256
 LETTERS = {verdict: verdict.value[0] for verdict in Verdict}
@@ -57,9 +58,6 @@ class Executions:
             return {"verdicts": verdicts, "outputs": [outcome.output for outcome in outcomes[:wanted]]}
 
         def read(row: Any) -> Judged | None:
-            if isinstance(row, list):  # format 1
-                letters = "".join(LETTERS[Verdict(verdict)] for verdict, _ in row)
-                row = {"verdicts": letters, "outputs": [output for _, output in row]}
             judged = Judged(**row)
             if isinstance(judged.outputs, str):  # shipped: a character that equal outputs share
                 judged = Judged(judged.verdicts, list(map(_stand_in, judged.outputs)))
@@ -83,14 +81,14 @@ class Executions:
             values = [getattr(result, "value", None) for result in self.judge.call(program, function, calls)]
             return [value if isinstance(value, str) else None for value in values]
 
-        return list(self._result(digest(self.judge.version, program, function, calls), run))
+        return list(self._result(digest(JUDGE_STAMP, program, function, calls), run))
 
     def tests_key(self, problem: Problem, program: str) -> str:
-        return digest(self.judge.version, problem.fingerprint, program)
+        return digest(JUDGE_STAMP, problem.fingerprint, program)
 
     def probes_key(self, problem: Problem, program: str, probes: Sequence[Probe]) -> str:
         """No test is part of it, so a set and its larger edition share their rows."""
-        return digest("probes", self.judge.version, problem.entry_point, problem.prelude, program, probes)
+        return digest("probes", JUDGE_STAMP, problem.entry_point, problem.prelude, program, probes)
 
     def rejudge(self) -> dict[str, bool]:
         """From now on, runs each execution again when first needed. The result says which changed."""

@@ -5,7 +5,7 @@ import logging
 from dataclasses import replace
 
 from codegym.tape.cards import cards_on, check_same_model
-from codegym.tape.imports import KEY_PREFIX
+from codegym.tape.keys import IMPORTED
 from codegym.tape.store import Row, Tape, TapeError
 
 log = logging.getLogger(__name__)
@@ -13,18 +13,27 @@ log = logging.getLogger(__name__)
 
 def merge(tape: Tape, source: Tape) -> None:
     """Adds what `tape` lacks, all or nothing. Where the two drew different replies, it keeps its own."""
-    rows = [row for row in source.rows() if not (row[0] == "meta" and row[1].startswith("model"))]
+    rows = [row for row in source.rows() if not (row[0] == "meta" and row[1].startswith("model/"))]
     differing = [
         key
         for table, key, value in rows
-        if table in ("replies", "executions") and tape.get(table, key) not in (None, json.loads(value))
+        if table == "replies" and (held := tape.get(table, key)) and held["text"] != json.loads(value)["text"]
     ]
-    if samples := [key for key in differing if key.startswith(KEY_PREFIX)]:
-        raise TapeError(f"{source} and {tape} hold different samples at {samples[0]}. Use a new tape.")
+    outcomes = (
+        key
+        for table, key, value in rows
+        if table == "trees"
+        and '"scores"' in value
+        and (held := tape.get(table, key))
+        and held.get("scores") != json.loads(value).get("scores")
+    )
+    if any(key.startswith(IMPORTED) for key in differing) or any(outcomes):
+        raise TapeError(f"{source} and {tape} hold different samples of one model. Use a new tape.")
     if differing:
-        log.warning("%s keeps its own version of %d rows that differ in %s.", tape, len(differing), source)
-        rows = list(map(_to_be_checked, rows))
-    tape.write(rows, replaced=_cards(tape, source))
+        log.warning("%s keeps its own version of %d replies that differ in %s.", tape, len(differing), source)
+        rows = _without_what_follows(set(differing), rows)
+    is_new = not tape.count("replies")
+    tape.write(rows, replaced=_cards(tape, source) + [("meta", "id", json.dumps(source.id))] * is_new)
 
 
 def _cards(tape: Tape, source: Tape) -> list[Row]:
@@ -32,21 +41,29 @@ def _cards(tape: Tape, source: Tape) -> list[Row]:
     for card in cards_on(source):
         ours = cards.setdefault(card.label, replace(card, place=len(cards)))
         check_same_model(tape, ours, card)
-        if card.imported and ours.imported not in (0, card.imported):
+        if card.shape and ours.shape not in ("", card.shape):
             raise TapeError(
-                f"{card.label} has {card.imported} samples a problem on {source}, and {ours.imported} on "
-                f"{tape}. Use a new tape."
+                f"{card.label} has the shape {card.shape} on {source}, and {ours.shape} on {tape}. "
+                "Use a new tape."
             )
+        imported = max(ours, card, key=lambda each: each.imported)
         cards[card.label] = replace(
             ours if ours.prompted else card,
             place=ours.place,
             price=ours.price or card.price,
-            imported=ours.imported or card.imported,
+            **{name: getattr(imported, name) for name in ("imported", "shape", "largest", "holds_out")},
         )
     return [("meta", key, json.dumps(value)) for key, value in (card.row for card in cards.values())]
 
 
-def _to_be_checked(row: Row) -> Row:
-    """Other replies lead to other prompts, so a mark of completeness no longer vouches for anything."""
-    table, key, value = row
-    return (table, key, json.dumps(json.loads(value) | {"tests": None})) if table == "complete" else row
+def _without_what_follows(replies: set[str], rows: list[Row]) -> list[Row]:
+    """A pool must not hang under a reply that it was not made from, and no mark vouches for the rest."""
+    nodes = (json.loads(value) for table, key, value in rows if table == "trees" and "/node/" in key)
+    others = {node["id"] for node in nodes if replies.intersection(node["replies"])}
+    return [
+        (table, key, json.dumps(json.loads(value) | {"stamps": None}) if table == "complete" else value)
+        for table, key, value in rows
+        if not (
+            table == "trees" and "/pool/" in key and json.loads(value)["parent"].partition("@")[0] in others
+        )
+    ]

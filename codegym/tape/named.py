@@ -14,6 +14,7 @@ from codegym.tape.imports import import_samples
 from codegym.tape.store import Tape
 
 HERE = Path(__file__).parent
+STARTER = HERE / "starter.jsonl.gz"
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,15 @@ class Downloaded:
         prices = {name: model.price for name, model in adaptivellm.MODELS.items()}
         draft = path.with_suffix(".partial")
         with Tape(draft, create=True) as tape:
-            import_samples(tape, adaptivellm.samples(self.problems), "", prices)
-            tape.add("meta", "problems", self.problems)
+            import_samples(
+                tape, adaptivellm.samples(self.problems), "", prices, meta={"problems": self.problems}
+            )
+            tape.replace("meta", "id", path.stem)
         draft.replace(path)
 
 
 NAMED_TAPES: dict[str, Packaged | Downloaded] = {
-    "starter": Packaged(HERE / "starter.jsonl.gz"),
-    "starter-sizes": Packaged(HERE / "starter-sizes.jsonl.gz"),
+    **dict.fromkeys(["starter", "starter-sizes"], Packaged(STARTER)),
     "adaptivellm-humaneval": Downloaded("humaneval"),
     "adaptivellm-leetcode": Downloaded("leetcode"),
 }

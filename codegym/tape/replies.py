@@ -1,13 +1,16 @@
-"""One model's replies: from the tape, and on a miss from the model."""
+"""One model's replies to requests, each paid for once."""
 
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 from codegym.models import Model, ModelError, PromptTooLongError, Reply, Request
 from codegym.tape.cards import ModelCard, card_named, cards_on, check_same_model
 from codegym.tape.claims import among_threads
-from codegym.tape.store import Tape, TapeError, digest
+from codegym.tape.keys import digest
+from codegym.tape.store import Tape, TapeError
 from codegym.threads import request_slot
 
 # What a server may refuse of a request's sampling. A reply is kept under the request that was really sent.
@@ -45,7 +48,7 @@ class Replies:
 
     def key(self, request: Request, after: str = "", refused: tuple[str, ...] = ()) -> str:
         """Names a pool of replies. `after` sets apart equal requests that must not share one."""
-        # What format 1 did not send is hashed only where it is set, so that its keys stay.
+        # These are hashed only where they are set, so that the keys of older replies stay.
         later = {
             "top_p": None if "top_p" in refused else request.top_p,
             "fields": self.card.fields,
@@ -63,6 +66,9 @@ class Replies:
             after,
             *([given] if given else []),
         )
+
+    def key_of(self, reply: Reply, request: Request, stream: int, index: int, after: str = "") -> str:
+        return f"{self.key(request, after, _refusal(reply))}/{stream}/{index}"
 
     def draw(self, request: Request, stream: int, indices: Sequence[int], after: str = "") -> list[Reply]:
         pools = self._pools(request, stream, after)
@@ -88,8 +94,11 @@ class Replies:
             self.tape.replace("meta", *self.card.row)
             self._is_remembered = True
 
-    def holds(self, request: Request, stream: int, after: str = "") -> bool:
-        return bool(self._recorded(self._pools(request, stream, after), [0]))
+    def miss(self) -> TapeMissError:
+        return TapeMissError(
+            f"The tape {self.tape} lacks a reply that this run needs. Give a model ({self.card.name}) "
+            "to record it, or keep to the problems, shape and settings in `codegym tape info`."
+        )
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # a forked env draws from the same pools
@@ -107,10 +116,7 @@ class Replies:
 
     def _check_can_record(self) -> None:
         if self.model is None:
-            raise TapeMissError(
-                f"The tape {self.tape} lacks a reply that this run needs. Give a model ({self.card.name}) "
-                "to record it, or keep to the problems, shape and settings in `codegym tape info`."
-            )
+            raise self.miss()
         if not self._is_writable:
             self.tape.check_writable()
             self._is_writable = True
@@ -121,6 +127,7 @@ class Replies:
             raise ModelError(str(self._failure))
         if self.before_paying:
             self.before_paying()
+        started = time.monotonic()
         try:
             replies = self.model.sample(request, count)
         except ModelError as error:
@@ -129,7 +136,8 @@ class Replies:
             raise
         if not isinstance(replies, Sequence) or not replies or not all(isinstance(r, Reply) for r in replies):
             raise ModelError(f"`sample` of {self.card.name} must return a list of one or more `Reply`.")
-        replies = replies[:count]
+        seconds = round(time.monotonic() - started, 3)
+        replies = [replace(reply, seconds=seconds) for reply in replies[:count]]
         with self._guard:
             self.new_count += len(replies)
             self.new_prompt_tokens += sum(reply.prompt_tokens for reply in replies)
@@ -158,7 +166,7 @@ def _refusal(reply: Reply) -> tuple[str, ...]:
 
 
 def row_of(reply: Reply) -> dict[str, Any]:
-    return {name: value for name, value in vars(reply).items() if value != ()}
+    return {name: value for name, value in vars(reply).items() if value not in ((), None)}
 
 
 def reply_from(row: dict[str, Any]) -> Reply:

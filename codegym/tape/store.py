@@ -1,28 +1,37 @@
 """The tape's storage: one SQLite file, or its export as compressed JSON Lines."""
 
 import gzip
-import hashlib
+import io
 import json
 import os
 import sqlite3
 import threading
-import zlib
+import uuid
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
+import msgspec
+
 from codegym.errors import CodegymError
 from codegym.files import replacing
+from codegym.problems import ProblemError
+from codegym.problems.rows import read_bytes
 from codegym.tape.claims import among_processes
+from codegym.tape.upgrade import upgrade
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 APPLICATION_ID = int.from_bytes(b"cgym")
 EXPORT_SUFFIX = ".jsonl.gz"
+MOST_ROWS_WAITING = 500
+ROOM_FOR_REPLIES = 2**16
 
-Table = Literal["meta", "complete", "replies", "executions"]
+Table = Literal["meta", "complete", "replies", "trees", "executions"]
 TABLES: tuple[Table, ...] = get_args(Table)
 Row = tuple[Table, str, str]
 
@@ -40,11 +49,6 @@ class _Addition:
     key: str
     value: str
     surely_stands: bool = False
-
-
-def digest(*parts: object) -> str:
-    """A key that is the same on every machine and Python version."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def check_export_path(path: Path) -> None:
@@ -66,7 +70,6 @@ class Tape:
     _connection: sqlite3.Connection | None
     _lock: threading.RLock
     _pid: int
-    _is_upgraded: bool
 
     def __init__(self, path: str | os.PathLike[str] | None = None, *, create: bool = False) -> None:
         self.path = None if path is None else Path(path).expanduser().absolute()
@@ -85,6 +88,11 @@ class Tape:
     def exists(self) -> bool:
         """False until the first use of a new tape makes its file."""
         return self.path is None or self.path.is_file()
+
+    @property
+    def id(self) -> str:
+        """Its copies and exports share it."""
+        return str(self.get("meta", "id"))
 
     def get(self, table: Table, key: str) -> Any:
         """The value, or None."""
@@ -123,9 +131,25 @@ class Tape:
         with self._database() as database:
             _write(database, added, replaced)
 
+    def add_later(self, table: Table, key: str, value: object) -> None:
+        """For a row that costs nothing to make again. It waits for `flush`, or for enough others."""
+        self._waiting.append((table, key, json.dumps(value)))
+        if len(self._waiting) >= MOST_ROWS_WAITING:
+            self.flush()
+
+    def flush(self) -> None:
+        """A replay goes on where the file cannot be written."""
+        with self._lock, suppress(ReadOnlyError):
+            if rows := [self._waiting.popleft() for _ in range(len(self._waiting))]:
+                self.write(rows)
+
     def check_writable(self) -> None:
+        """Makes the file grow, as a full disk lets a page be rewritten. Later rows use that room."""
         with self._database() as database:
-            database.execute(f"PRAGMA user_version = {_version(database)}")
+            database.execute("BEGIN IMMEDIATE")
+            with database:
+                database.execute("INSERT INTO meta VALUES ('room', randomblob(?))", (ROOM_FOR_REPLIES,))
+                database.execute("DELETE FROM meta WHERE key = 'room'")
 
     @contextmanager
     def claimed(self, keys: Iterable[str]) -> Iterator[None]:
@@ -150,13 +174,17 @@ class Tape:
         with self._database() as database:
             return int(database.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
 
-    def values(self, table: Table, prefix: str = "") -> list[Any]:
-        """Those whose keys begin with `prefix`, in the order of writing."""
-        query = f"SELECT value FROM {table} WHERE key BETWEEN ? AND ? ORDER BY rowid"
+    def items(self, table: Table, prefix: str = "") -> dict[str, Any]:
+        """Those whose keys begin with `prefix`, by the rest of the key, in the order of writing."""
+        query = f"SELECT key, value FROM {table} WHERE key BETWEEN ? AND ? ORDER BY rowid"
         with self._database() as database:
-            return [
-                json.loads(value) for (value,) in database.execute(query, (prefix, f"{prefix}\U0010ffff"))
-            ]
+            rows = database.execute(query, (prefix, f"{prefix}\U0010ffff")).fetchall()
+            values = json.loads(f"[{','.join(value for _, value in rows)}]")
+            return dict(zip((key[len(prefix) :] for key, _ in rows), values, strict=True))
+
+    def keys(self, table: Table) -> list[str]:
+        with self._database() as database:
+            return [key for (key,) in database.execute(f"SELECT key FROM {table}")]
 
     def export(self, path: str | os.PathLike[str], *, replies_only: bool = False) -> None:
         """Writes the same bytes for the same content, in recording order, so that exports diff well."""
@@ -165,17 +193,22 @@ class Tape:
         with replacing(target) as file, gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed:
             packed.write(b'{"format": "codegym-tape", "version": %d}\n' % FORMAT_VERSION)
             for table, key, value in self.rows():
+                if replies_only and table == "trees" and "/sent/" in key:
+                    value = json.dumps(json.loads(value) | {"messages": []})
                 if not (replies_only and table == "executions"):
                     packed.write(f'["{table}", {json.dumps(key)}, {value}]\n'.encode())
 
     def rows(self) -> list[Row]:
         query = " UNION ALL ".join(f"SELECT '{table}', key, value FROM {table}" for table in TABLES)
+        self.flush()
         with self._database() as database:
             return database.execute(query).fetchall()
 
     def close(self) -> None:
         """Releases the file. The tape opens it again if it is used."""
         with self._lock:
+            with suppress(TapeError):  # it must not hide the error that ended a run
+                self.flush()
             if self._connection and self.path and self._pid == os.getpid():
                 with suppress(sqlite3.Error):
                     self._connection.execute("PRAGMA journal_mode = DELETE")
@@ -195,7 +228,7 @@ class Tape:
         self.path, rows = state
         self._disconnect()
         if rows:
-            self.write(rows)
+            self.write(replaced=rows)
 
     @cached_property
     def _claims(self) -> Path:
@@ -204,16 +237,13 @@ class Tape:
 
     def _insert(self, database: sqlite3.Connection, table: Table, batch: list[_Addition]) -> bool:
         """Whether all the keys were new. It is one statement, since each lets the other threads cut in."""
-        if not self._is_upgraded:
-            _write(database, ())
-            self._is_upgraded = True
         statement = f"INSERT OR IGNORE INTO {table} VALUES {', '.join(['(?, ?)'] * len(batch))}"
         parameters = [text for each in batch for text in (each.key, each.value)]
         return database.execute(statement, parameters).rowcount == len(batch)
 
     def _disconnect(self) -> None:
         self._unwritten: dict[Table, list[_Addition]] = {table: [] for table in TABLES}
-        self._is_upgraded = False
+        self._waiting: deque[Row] = deque()
         self._connection = None
         self._lock = threading.RLock()
         self._pid = os.getpid()
@@ -229,14 +259,11 @@ class Tape:
                 yield self._connection
             except (sqlite3.OperationalError, PermissionError, NotADirectoryError, FileExistsError) as error:
                 raise self._unusable(error) from error
-            except (sqlite3.DatabaseError, ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+            except (sqlite3.DatabaseError, ValueError, RecursionError, ProblemError) as error:
                 raise self._damaged(error) from error
 
     def _unusable(self, error: Exception) -> TapeError:
-        is_read_only = getattr(error, "sqlite_errorname", "").startswith(
-            ("SQLITE_READONLY", "SQLITE_CANTOPEN")
-        )
-        return (ReadOnlyError if is_read_only else TapeError)(
+        return (ReadOnlyError if _is_read_only(error) else TapeError)(
             f"Cannot use the tape {self}: {error}. Check its path, permissions and the free space."
         )
 
@@ -247,49 +274,40 @@ class Tape:
         file = None if self.is_export else self.path
         if file:
             file.parent.mkdir(parents=True, exist_ok=True)
-        database = sqlite3.connect(
-            file or ":memory:", timeout=60, isolation_level=None, check_same_thread=False
-        )
-        try:
-            self._prepare(database)
-            database.execute("PRAGMA journal_mode = PERSIST")  # a new journal for each commit is slow
+        with ExitStack() as on_failure:
+            on_failure.callback((database := _opened(file or ":memory:")).close)
             if self.path and self.is_export:
-                _write(database, self._read_export(self.path))
-        except BaseException:
-            database.close()
-            raise
+                self._read_export(self.path, database)
+            # One statement, so that it sees a tape that another process is creating whole or not at all.
+            application, version, tables = database.execute(
+                "SELECT *, (SELECT count(*) FROM sqlite_master) "
+                "FROM pragma_application_id, pragma_user_version"
+            ).fetchone()
+            self._check_format(not tables or application == APPLICATION_ID, version)
+            try:
+                if version < FORMAT_VERSION:
+                    _bring_up_to_date(database)
+            except sqlite3.OperationalError as error:
+                if not (tables and _is_read_only(error)):
+                    raise
+                database.backup(copy := _opened(":memory:"))
+                _bring_up_to_date(copy)
+                copy.execute("PRAGMA query_only = ON")
+                return copy
+            database.execute("PRAGMA journal_mode = PERSIST")  # a new journal for each commit is slow
+            on_failure.pop_all()
         return database
 
-    def _prepare(self, database: sqlite3.Connection) -> None:
-        # One statement, so that it sees a tape that another process is creating whole or not at all.
-        application, version, tables = database.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-        ).fetchone()
-        if tables:
-            self._check_format(application == APPLICATION_ID, version)
-            return
-        schema = "".join(
-            f"CREATE TABLE IF NOT EXISTS {table} (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
-            for table in TABLES
-        )
-        database.executescript(
-            f"BEGIN IMMEDIATE; {schema} PRAGMA application_id = {APPLICATION_ID};"
-            f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
-        )
-
-    def _read_export(self, path: Path) -> Iterator[Row]:
-        with gzip.open(path, "rt", encoding="utf-8") as lines:
-            match json.loads(lines.readline()):
-                case {"format": "codegym-tape", "version": int(version)}:
-                    self._check_format(True, version)
-                case _:
-                    raise ValueError("its first line is no tape header")
-            for number, line in enumerate(lines, start=2):
-                match json.loads(line):
-                    case [table, str(key), value] if table in TABLES:
-                        yield table, key, json.dumps(value)
-                    case _:
-                        raise ValueError(f"line {number} is no row of a tape")
+    def _read_export(self, path: Path, database: sqlite3.Connection) -> None:
+        lines = io.BytesIO(read_bytes(path))
+        match json.loads(lines.readline()):
+            case {"format": "codegym-tape", "version": int(version)}:
+                self._check_format(True, version)
+            case _:
+                raise ValueError("its first line is no tape header")
+        _create_tables(database)
+        _write(database, map(_exported_row, count(2), lines))
+        database.execute(f"PRAGMA user_version = {version}")
 
     def _check_format(self, is_tape: bool, version: int) -> None:
         if not is_tape:
@@ -311,16 +329,49 @@ def writable(path: str | os.PathLike[str], create: bool = False) -> Tape:
 _inherited: list[sqlite3.Connection | None] = []
 
 
-def _version(database: sqlite3.Connection) -> int:
-    return int(database.execute("PRAGMA user_version").fetchone()[0])
+_ROW = msgspec.json.Decoder(tuple[Table, str, msgspec.Raw])
+
+
+def _exported_row(number: int, line: bytes) -> Row:
+    try:
+        table, key, value = _ROW.decode(line)
+        return table, key, bytes(value).decode()
+    except msgspec.DecodeError:  # it is several times faster, but takes no lone surrogate
+        match json.loads(line):
+            case [table, str(key), value] if table in TABLES:
+                return table, key, json.dumps(value)
+        raise ValueError(f"line {number} is no row of a tape") from None
+
+
+def _opened(file: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(file, timeout=60, isolation_level=None, check_same_thread=False)
+
+
+def _is_read_only(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN"))
+
+
+def _create_tables(database: sqlite3.Connection) -> None:
+    for table in TABLES:
+        database.execute(f"CREATE TABLE IF NOT EXISTS {table} (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
+    database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+
+
+def _bring_up_to_date(database: sqlite3.Connection) -> None:
+    """One transaction, so that a kill leaves the tape as it was."""
+    database.execute("BEGIN IMMEDIATE")
+    with database:
+        [version] = database.execute("PRAGMA user_version").fetchone()  # another process may have been first
+        if version < FORMAT_VERSION:
+            _create_tables(database)
+            name = upgrade(database) if version else uuid.uuid4().hex
+            database.execute("INSERT INTO meta VALUES ('id', ?)", (json.dumps(name),))
+            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 def _write(database: sqlite3.Connection, added: Iterable[Row], replaced: Iterable[Row] = ()) -> None:
     database.execute("BEGIN IMMEDIATE")
     with database:
-        # Older rows stay as they are, but an older codegym would misread the new ones.
-        if _version(database) < FORMAT_VERSION:
-            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         for table, key, value in added:
             database.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", (key, value))
         for table, key, value in replaced:  # in place, as the order of rows counts

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import treequest
 
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym.study.episodes import play
 from codegym_agents import ABMCTS
 from codegym_agents.ab_mcts import Posterior
@@ -35,7 +35,7 @@ def our_trees(agent):
         shown = re.search(r"limit = (\d)", request.messages[-1].content)
         return fenced(passing(next_score(shown and int(shown[1]), dice)))
 
-    with CodeGymEnv(
+    with CodeGymV1Env(
         [identity()], model=FakeModel(reply), budget=NODES, operators=["expand", "repair"]
     ) as env:
         rows = [play(env, agent, "ab-mcts", "identity", repeat) for repeat in range(TREES)]

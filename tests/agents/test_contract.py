@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from codegym import CodegymError
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym.problems import parse_problem
 from codegym.study.episodes import play
 from codegym_agents import agent_factory
@@ -25,7 +25,7 @@ CONDITIONS = [
 
 @pytest.fixture(scope="module", params=CONDITIONS, ids=str)
 def env(request):
-    with CodeGymEnv(PROBLEMS, model=erratic_model(), **request.param) as env:
+    with CodeGymV1Env(PROBLEMS, model=erratic_model(), **request.param) as env:
         yield env
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from codegym import CodegymError
-from codegym.env import CodeGymEnv, CodeGymV1Env
+from codegym.env import CodeGymV1Env
 from codegym.problems.samples import Sample
 from codegym.study import load_run
 from codegym.study.episodes import play
@@ -147,7 +147,7 @@ def test_training_resumes_from_whatever_a_fault_left_of_its_folder(tape, tmp_pat
 
 
 def test_a_full_disk_at_the_first_checkpoint_leaves_a_folder_that_resumes(tmp_path):
-    command = f"{sys.executable} -m codegym train --env v1 --limit 2 --steps 1 --out {tmp_path}"
+    command = f"{sys.executable} -m codegym train --limit 2 --steps 1 --out {tmp_path}"
     full = subprocess.run(f"ulimit -f 20; {command}", shell=True, capture_output=True, text=True)
     assert (full.returncode, "checkpoint.pt" in full.stderr) == (1, True)
     assert train(tmp_path, limit=2, steps=1).origin.steps
@@ -165,7 +165,7 @@ def test_misuse_is_explained(policy, tape, tmp_path):
     with pytest.raises(CodegymError, match="from 2 to 8"):
         cross_validate(tmp_path, 9, tape=tape, **SETTINGS)
     with pytest.raises(CodegymError, match="for CodeGym-v1"):
-        play(CodeGymEnv(PROBLEMS, model=erratic_model()), policy, "", "p0")
+        play(CodeGymV1Env(PROBLEMS, model=erratic_model()), policy, "", "p0")
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def test_every_agent_plays_on_several_models_and_can_be_pinned_to_one(mixed_tape
                 assert row.steps
 
 
-def test_an_older_agent_stops_at_the_first_visible_pass():
+def test_an_agent_that_never_submits_stops_at_the_first_visible_pass():
     assert asked(env_with(6, 10, visible=0.5), "best-of-n@small") == ["small"]
 
 
@@ -67,8 +67,22 @@ def test_an_unknown_model_is_named_beside_the_known_ones(name):
         asked(env_with(1, 1), name)
 
 
-@pytest.mark.parametrize("env", ["CodeGym-v0", "CodeGym-v1"])
-def test_best_of_n_submits_when_its_fresh_samples_are_used_up(env):
-    run = bench({"best-of-n": AGENTS["best-of-n"]}, env=env, tape="starter", budget=32, limit=10)
+def test_best_of_n_submits_when_its_fresh_samples_are_used_up():
+    run = bench({"best-of-n": AGENTS["best-of-n"]}, models="SmolLM2-360M-Instruct", budget=32, limit=10)
     assert {step["operator"] for row in run.episodes for step in row["steps"]} == {"expand"}
     assert max(row["samples"] for row in run.episodes) == 8
+
+
+@pytest.mark.parametrize(
+    ("name", "operator"),
+    [
+        *[("tot", "refine_thought"), ("mcts-append", "append"), ("mcts-modify", "modify"), ("wps", "bloat")],
+        *[("line-tree", "bloat"), ("best-of-n-earlier-code", "expand"), ("rex@small", "repair")],
+        ("ab-mcts@small", "repair"),
+    ],
+)
+def test_an_agent_whose_own_operator_is_not_on_offer_is_refused_before_anything_is_paid(name, operator):
+    env = env_with(1, 1, shape="expand=2,append=2/repair@large=1")
+    with pytest.raises(CodegymError, match=f"{name} cannot play here.* with {operator},.*Give a live model"):
+        bench({each: agent_factory(each) for each in ("best-of-n", "rex", name)}, env=env)
+    assert env.paid.samples == 0

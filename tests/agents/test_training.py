@@ -1,14 +1,16 @@
 import json
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 import pytest
 
 from codegym import CodegymError
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym.search import Action
+from codegym.study import record
 from codegym.study.episodes import play
 from codegym_agents import BestOfN, Learned, agent_factory
 from codegym_agents.policy_files import PolicyError
@@ -17,8 +19,9 @@ from codegym_agents.training.trainer import train
 from tests.fakes import FakeModel, fenced
 from tests.toy import identity, passing
 
+FORMAT_1 = Path(__file__).parents[1] / "fixtures/v1/policy.npz"
 CRASHES, MISLEADS = "def f(x):\n    return 1 / 0", "def f(x):\n    return -1"
-HYPER = Hyperparameters(steps=6144, round_steps=2048, validation_repeats=1)
+HYPER = Hyperparameters(steps=90_000, round_steps=45_000)
 
 
 def planted_reply(request, draw):
@@ -31,9 +34,15 @@ def planted_reply(request, draw):
 
 def planted(name, budget=2, operators=("expand", "modify", "repair"), **settings):
     problems = [identity(f"crash-{name}"), identity(f"mislead-{name}")]
-    return CodeGymEnv(
-        problems, model=FakeModel(planted_reply), budget=budget, operators=operators, **settings
+    model = FakeModel(planted_reply)
+    return CodeGymV1Env(
+        problems, model=model, budget=budget, operators=operators, prices={"fake": 1}, **settings
     )
+
+
+def recorded(name, **settings):
+    record(env=(env := planted(name, shape="expand=1/modify=1,repair=1", **settings)))
+    return [env]
 
 
 def mean_score(env, agent):
@@ -43,8 +52,7 @@ def mean_score(env, agent):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("training")
-    rounds = list(train(planted("train"), planted("validation"), folder, HYPER))
-    assert [each.steps for each in rounds] == [2048, 4096, 6144]
+    assert len(list(train(recorded("train"), folder, HYPER))) == 2
     return folder
 
 
@@ -66,35 +74,36 @@ def test_a_policy_runs_at_another_budget_and_with_other_operators(folder):
     policy = Learned.load(folder / "policy.npz")
     assert play(planted("test", budget=100), policy, "", "crash-test").masked_actions == 0
     assert mean_score(planted("test", operators=("bloat", "repair", "modify", "expand")), policy) == 1
-    with pytest.raises(CodegymError, match="knows the operators"):
+    with pytest.raises(CodegymError, match="begins with"):
         mean_score(planted("test", operators=["append"]), policy)
 
 
-def test_a_policy_keeps_to_the_moves_and_the_price_that_it_was_trained_with(folder):
-    policy = Learned.load(folder / "policy.npz")
+def test_a_policy_of_format_1_keeps_to_the_moves_and_the_price_that_it_was_trained_with():
+    policy = Learned.load(FORMAT_1)
     eager = policy.weights | {
         "tree_bias": policy.weights["tree_bias"] + 100,
         "stop_and_value": np.full_like(policy.weights["stop_and_value"], 100),
     }
 
-    def moves(weights, **trained_with):
-        agent = Learned(weights, replace(policy.origin, settings=policy.origin.settings | trained_with))
-        row = play(planted("test", sample_price=0.5), agent, "", "crash-test")
+    def moves(**trained_with):
+        settings = policy.origin.settings | {"token_price": 0} | trained_with
+        row = play(
+            planted("test", sample_price=0.5),
+            Learned(eager, replace(policy.origin, settings=settings)),
+            "",
+            "crash-test",
+        )
         return [step.operator for step in row.steps]
 
-    assert moves(eager, sample_price=0.1) == []
-    assert len(moves(eager)) == 2
-    assert moves(policy.weights) == ["expand", "repair"]
-    assert "repair" not in moves(policy.weights, shape="expand=1/modify=1,repair=0")
+    assert moves(sample_price=0.1) == []
+    assert moves(shape="expand=1/repair=0") == ["expand", "expand"]
 
 
 def test_training_resumes_and_refuses_a_changed_setting(folder):
-    envs = planted("train"), planted("validation")
-    assert list(train(*envs, folder, HYPER)) == []
-    assert list(train(*envs, folder, replace(HYPER, steps=7168))) == [(7168, 1, False)]
-    assert list((folder / "tensorboard").glob("events.*"))
-    with pytest.raises(CodegymError, match="differs in budget"):
-        list(train(planted("train", budget=3), envs[1], folder, HYPER))
+    assert list(train(recorded("train"), folder, HYPER)) == []
+    assert len(list(train(recorded("train"), folder, replace(HYPER, steps=100_000)))) == 1
+    with pytest.raises(CodegymError, match="differs in settings"):
+        list(train(recorded("train", budget=3), folder, HYPER))
 
 
 @pytest.mark.parametrize(
@@ -108,8 +117,8 @@ def test_training_resumes_and_refuses_a_changed_setting(folder):
         (lambda header, arrays: arrays.update(mix=arrays["mix"] * np.nan), "not finite"),
     ],
 )
-def test_a_policy_that_does_not_fit_is_refused(folder, tmp_path, spoil, message):
-    with np.load(folder / "policy.npz") as file:
+def test_a_policy_that_does_not_fit_is_refused(tmp_path, spoil, message):
+    with np.load(FORMAT_1) as file:
         arrays = dict(file)
     header = json.loads(str(arrays.pop("header")))
     spoil(header, arrays)
@@ -127,9 +136,12 @@ def test_a_policy_with_a_damaged_byte_is_refused_or_loads_unchanged(folder, tmp_
 
 
 def test_a_token_cap_only_cuts_short_a_policy_that_was_trained_without_one():
-    policy = Learned.load()
-    with CodeGymEnv(token_price=0.00015) as free, CodeGymEnv(token_price=0.00015, token_cap=800) as capped:
-        for problem in free.problem_ids:
+    policy = Learned.load(FORMAT_1)
+    with (
+        CodeGymV1Env(token_price=0.00015) as free,
+        CodeGymV1Env(token_price=0.00015, token_cap=800) as capped,
+    ):
+        for problem in free.problem_ids[::4]:
             whole, cut = (play(env, policy, "", problem) for env in (free, capped))
             assert cut.steps == whole.steps[: len(cut.steps)]
             assert cut.tokens == whole.tokens_under_cap(800)

@@ -53,7 +53,6 @@ def test_the_model_is_shown_no_test_that_could_be_held_out(asked, flags, shown):
         (("probes", "--out", "a.tape", "--tape", "a.tape"), "is the tape"),
         (("probes", "--out", "p.jsonl", "--samples", "0"), "from 1 to 100"),
         (("bench", "--probes", "absent.jsonl"), "absent.jsonl"),
-        (("bench", "--probes", "absent.jsonl", "--env", "v0"), "v0 runs no probes"),
     ],
 )
 def test_a_mistake_is_explained_before_any_request(asked, words, message):

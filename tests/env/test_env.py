@@ -7,7 +7,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import data_equivalence
 
 from codegym import CodegymError
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym.models import ModelError
 from codegym.search import STOP, Action
 from tests.fakes import FakeModel, fenced
@@ -17,15 +17,16 @@ EXPAND = Action(0, "expand")
 
 
 def run(env, *actions):
-    """The rewards, and the last info."""
+    """The rewards, and the last info with its solution and its ending in words."""
     steps = [env.step(action) for action in actions]
     assert [terminated for _, _, terminated, _, _ in steps] == [False] * (len(steps) - 1) + [True]
-    return [reward for _, reward, *_ in steps], steps[-1][-1]
+    in_words = {"solution": env.state.submitted.program, "ending": env.state.ending}
+    return [reward for _, reward, *_ in steps], steps[-1][-1] | in_words
 
 
 def test_the_best_program_is_paid_on_the_last_step_and_the_earliest_wins_a_tie():
-    rewards, info = run(env_giving(2, 6, fenced(passing(6, "_again")), 1, budget=4), *[EXPAND] * 4)
-    assert rewards == [0, 0, 0, 0.6]
+    rewards, info = run(env_giving(2, 6, fenced(passing(6, "_again")), 1, budget=4), *[EXPAND] * 4, STOP)
+    assert rewards == [0, 0, 0, 0, 0.6]
     assert (info["score"], info["solution"], info["ending"], info["held_out"]) == (
         0.6,
         passing(6),
@@ -34,9 +35,9 @@ def test_the_best_program_is_paid_on_the_last_step_and_the_earliest_wins_a_tie()
     )
 
 
-def test_passing_the_visible_tests_ends_it_and_the_held_out_ones_pay():
-    rewards, info = run(env_giving(2, 7, visible=0.5), EXPAND, EXPAND)
-    assert rewards == [0, 0.4]
+def test_the_held_out_tests_pay():
+    rewards, info = run(env_giving(2, 7, visible=0.5), EXPAND, EXPAND, STOP)
+    assert rewards == [0, 0, 0.4]
     assert (info["visible_score"], info["ending"], info["held_out"], info["is_success"]) == (
         1,
         "solved",
@@ -47,32 +48,31 @@ def test_passing_the_visible_tests_ends_it_and_the_held_out_ones_pay():
 
 def test_the_best_in_the_tree_is_reported_apart_and_is_not_submitted():
     late_bloomer = fenced("def f(x):\n    return x if x > 4 else -1")
-    _, info = run(env_giving(late_bloomer, 1, visible=0.5, budget=2), EXPAND, EXPAND)
+    _, info = run(env_giving(late_bloomer, 1, visible=0.5, budget=2), EXPAND, EXPAND, STOP)
     assert (info["score"], info["best_score"]) == (0, 1)
 
 
 def test_a_program_that_fails_every_visible_test_is_still_submitted():
     late_bloomer = fenced("def f(x):\n    return x if x > 4 else -1")
-    assert run(env_giving("No.", late_bloomer, visible=0.5, budget=2), EXPAND, EXPAND)[0] == [0, 1]
+    assert run(env_giving("No.", late_bloomer, visible=0.5, budget=2), EXPAND, EXPAND, STOP)[0] == [0, 0, 1]
 
 
 @pytest.mark.parametrize(
     ("settings", "rewards"),
     [
-        ({"dense": True}, [0.2, 0, 0.4]),
-        ({"all_or_nothing": True}, [0, 0, 0]),
-        ({"all_or_nothing": True, "dense": True}, [0.2, 0, -0.2]),
-        ({"sample_price": 0.1}, [-0.1, -0.1, 0.5]),
-        ({"dense": True, "visible": 0.7}, [2 / 7, 0, -2 / 7]),
-        ({"submit": lambda state: 2}, [0, 0, 0.1]),
+        ({"dense": True}, [0.2, 0, 0.4, 0]),
+        ({"all_or_nothing": True}, [0, 0, 0, 0]),
+        ({"all_or_nothing": True, "dense": True}, [0.2, 0, 0.4, -0.6]),
+        ({"sample_price": 0.1}, [-0.1, -0.1, -0.1, 0.6]),
+        ({"dense": True, "visible": 0.7}, [2 / 7, 0, 4 / 7, -6 / 7]),
+        ({"submit": lambda state: 2}, [0, 0, 0, 0.1]),
     ],
 )
 def test_reward_options(settings, rewards):
-    assert run(env_giving(2, 1, 6, budget=3, **settings), *[EXPAND] * 3)[0] == pytest.approx(rewards)
+    assert run(env_giving(2, 1, 6, budget=3, **settings), *[EXPAND] * 3, STOP)[0] == pytest.approx(rewards)
 
 
-def test_stop_needs_a_price():
-    assert STOP not in env_giving().state.legal_actions
+def test_stopping_early_pays_the_score_less_the_price_of_its_tokens():
     env = env_giving(4, token_price=0.001)
     assert env.action_masks()[-1]
     rewards, info = run(env, EXPAND, env.action_space.n - 1)
@@ -80,28 +80,31 @@ def test_stop_needs_a_price():
     assert info["ending"] == "stopped"
 
 
-@pytest.mark.parametrize("action", [Action(0, "modify"), Action(1, "expand"), Action(-1, "expand"), STOP])
+@pytest.mark.parametrize("action", [Action(0, "modify"), Action(1, "expand"), Action(-1, "expand")])
 def test_a_masked_action_makes_no_call_and_costs_one_unit(action):
-    rewards, info = run(env_giving(budget=2), action, action)
-    assert (rewards, info["masked"], info["samples"], info["solution"]) == ([0, 0], True, 0, "")
+    rewards, info = run(env_giving(budget=2), action, action, action)
+    assert (rewards, info["masked"], info["samples"], info["solution"]) == ([0, 0, 0], True, 0, "")
 
 
 def test_budget_may_count_rollouts():
     env = env_giving("Plan.", 1, "Plan.", 2, budget=2, budget_unit="rollouts")
-    _, info = run(env, *[Action(0, "refine_thought")] * 2)
+    _, info = run(env, *[Action(0, "refine_thought")] * 2, STOP)
     assert (info["rollouts"], info["samples"], info["score"]) == (2, 4, 0.2)
 
 
 def test_the_token_cap_ends_it():
-    assert run(env_giving(1, 2, token_cap=50), EXPAND, EXPAND)[1]["ending"] == "tokens"
+    assert run(env_giving(1, 2, token_cap=50), EXPAND, EXPAND, STOP)[1]["ending"] == "tokens"
 
 
 def test_a_shape_counts_tries_per_request_so_twins_share_them():
     env = env_giving(3, 3, 4, shape="expand=2/modify=1")
     env.step(EXPAND)
     env.step(EXPAND)
-    assert env.state.legal_actions == [Action(1, "modify"), Action(2, "modify")]
-    assert run(env, Action(2, "modify"))[1]["ending"] == "no action"
+    assert [each for each in env.state.legal_actions if "@" in each.operator] == [
+        (1, "modify@fake"),
+        (2, "modify@fake"),
+    ]
+    assert run(env, Action(2, "modify"), STOP)[1]["ending"] == "no action"
 
 
 def test_the_observation_of_a_tree_worked_out_on_paper():
@@ -158,10 +161,10 @@ def test_render_draws_the_tree_and_keeps_control_characters_out():
 
 def test_it_refuses_to_step_before_reset_or_after_the_end():
     with pytest.raises(ResetNeeded):
-        CodeGymEnv([identity()], model=erratic_model()).step(0)
+        CodeGymV1Env([identity()], model=erratic_model()).step(0)
     env = env_giving(10)
     run(env, EXPAND)
-    assert not env.action_masks().any()
+    assert env.state.legal_actions == []
     with pytest.raises(ResetNeeded):
         env.step(EXPAND)
 
@@ -172,16 +175,16 @@ def test_an_outage_spends_nothing_and_the_step_can_be_tried_again():
             raise ModelError("Down.")
         return fenced(passing(5))
 
-    env = CodeGymEnv([identity()], model=FakeModel(flaky), budget=1)
+    env = CodeGymV1Env([identity()], model=FakeModel(flaky), budget=1)
     env.reset()
     with pytest.raises(ModelError):
         env.step(EXPAND)
-    assert run(env, EXPAND)[0] == [0.5]
+    assert run(env, EXPAND, STOP)[0] == [0, 0.5]
 
 
 @pytest.mark.parametrize("fork", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_fork_goes_its_own_way_from_the_same_state(fork):
-    env = CodeGymEnv([identity()], model=erratic_model(), budget=5)
+    env = CodeGymV1Env([identity()], model=erratic_model(), budget=5)
     env.reset(seed=0)
     env.step(EXPAND)
     forked = fork(env)
@@ -192,7 +195,7 @@ def test_a_fork_goes_its_own_way_from_the_same_state(fork):
 
 def test_every_action_number_means_one_action():
     env = env_giving(budget=3)
-    assert [env.encode(env.decode(np.int64(n))) for n in range(env.action_space.n)] == list(range(4 * 6 + 1))
+    assert [env.encode(env.decode(np.int64(n))) for n in range(env.action_space.n)] == list(range(4 * 7 + 1))
 
 
 @pytest.mark.parametrize(
@@ -218,7 +221,7 @@ def test_every_action_number_means_one_action():
 )
 def test_a_bad_argument_is_named_with_its_fix(arguments, message):
     with pytest.raises(CodegymError, match=message):
-        CodeGymEnv(**{"problems": [identity()], "model": erratic_model()} | arguments).reset()
+        CodeGymV1Env(**{"problems": [identity()], "model": erratic_model()} | arguments).reset()
 
 
 @pytest.mark.parametrize(
@@ -227,6 +230,8 @@ def test_a_bad_argument_is_named_with_its_fix(arguments, message):
         (lambda env: env.reset(options={"problem": "nope"}), "no problem 'nope'"),
         (lambda env: env.reset(options={"task": "identity"}), "Unknown option 'task'"),
         (lambda env: env.reset(options={"repeat": -1}), "repeat is -1"),
+        (lambda env: env.step(Action(0, "expand@gtp-4o")), "no move 'expand@gtp-4o'.*the models fake"),
+        (lambda env: env.step(Action(0, "expnad")), "The operators are expand, append"),
         (lambda env: env.step(10**6), "integer up to"),
         (lambda env: env.step(None), "integer up to"),
     ],

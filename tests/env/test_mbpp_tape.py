@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym_agents import Learned
 from tests.toy import play_randomly
 
@@ -12,7 +12,7 @@ TAPE = Path(__file__).parents[2] / "recordings" / "mbpp.jsonl.gz"
 @pytest.fixture
 def env(data_dir, monkeypatch):
     monkeypatch.setenv("CODEGYM_DATA", str(data_dir))
-    with CodeGymEnv("mbpp", tape=TAPE) as env:
+    with CodeGymV1Env("mbpp", tape=TAPE) as env:
         yield env
 
 

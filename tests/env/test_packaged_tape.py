@@ -6,7 +6,11 @@ import pytest
 
 import codegym  # noqa: F401
 from codegym.judge import Judge
+from codegym.search import program_in
+from codegym.search.walk import walk
+from codegym.study import bench
 from codegym.study.recording import record
+from codegym_agents import agent_factory, default_agents
 from tests.toy import play_randomly
 
 
@@ -16,28 +20,33 @@ def no_sandbox(monkeypatch):
         monkeypatch.setattr(Judge, method, lambda *_: pytest.fail("the tape lacks an execution"))
 
 
-def test_it_holds_every_reply_and_execution_within_its_shape(no_sandbox):
-    env = gym.make("CodeGym-v0")
-    assert env.setup.models[0].name == "local:HuggingFaceTB/SmolLM2-360M-Instruct (int8)"
-    assert env.setup.settings.parsed_shape.operators == set(env.operators)
-    assert all(map(env.setup.sources.is_complete, env.setup.problems.values()))
-    assert len(list(record(env.setup))) == 76
+@pytest.fixture
+def no_parsing(monkeypatch):
+    for name in "codegym.search.prompts.extract_program", "codegym.search.bloat.operator.single_assignments":
+        monkeypatch.setattr(name, lambda *_, **__: pytest.fail("the tape lacks a program"))
 
 
-def test_v1s_holds_three_sizes_and_repairs_by_the_largest(no_sandbox):
+def test_it_offers_every_action_and_holds_every_node_and_verdict_within_its_shape(no_sandbox, no_parsing):
+    """After a change of either stamp, run codegym.maintenance.ship_starter."""
     env = gym.make("CodeGym-v1")
     assert env.models == tuple(f"SmolLM2-{size}-Instruct" for size in ("135M", "360M", "1.7B"))
-    assert env.settings.shape == "expand=4/repair@SmolLM2-1.7B-Instruct~SmolLM2-1.7B-Instruct=1"
-    assert all(map(env.is_complete, env.problem_ids))
+    assert env.operators == ("expand", "append", "modify", "repair", "refine_thought", "bloat")
     assert len(list(record(env.setup))) == 76
 
 
-@pytest.mark.parametrize("env_id", ["CodeGym-v0", "CodeGym-v1"])
+def test_its_programs_are_those_that_todays_extraction_gives():
+    env = gym.make("CodeGym-v1", tape="starter-sizes", operators=["expand", "modify"])
+    for problem in env.problems.values():
+        for _, child in walk(env.setup.sources.of(problem)):
+            [(request, reply)] = child.attempt.exchanges
+            assert child.attempt.draft.program == program_in(problem, request.prefill + reply.text)
+
+
 @pytest.mark.parametrize(
     "settings", [{}, {"visible": 0.5}, {"visible": 0.2, "budget": 50}, {"split": "test"}]
 )
-def test_random_agents_never_miss_on_it(no_sandbox, settings, env_id):
-    env = gym.make(env_id, **settings)
+def test_random_agents_never_miss_on_it(no_sandbox, settings):
+    env = gym.make("CodeGym-v1", **settings)
     scores = [play_randomly(env, seed)[-1][3]["score"] for seed in range(150)]
     assert 0 < sum(scores) < len(scores)
 
@@ -48,9 +57,30 @@ def test_bench_says_whose_replay_it_is_and_imports_no_model_library():
         "assert not {'torch', 'httpx2', 'ctranslate2', 'transformers'} & set(sys.modules)"
     )
     out = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
-    assert out.startswith("A replay of local:HuggingFaceTB/SmolLM2-360M-Instruct")
-    for agent in "best-of-n", "mcts-append", "mcts-modify", "tot", "wps", "rex", "ab-mcts", "random":
+    assert out.startswith("A replay of local:HuggingFaceTB/SmolLM2-135M-Instruct")
+    for agent in "best-of-n", "mcts-append", "mcts-modify", "tot", "wps", "rex", "ab-mcts", "cascade":
         assert out.count(f"\n| {agent} ") == 3
+
+
+def test_each_search_uses_its_own_operators_and_no_other_agent_changes_its_row():
+    own = {
+        "best-of-n": {"expand"},
+        "mcts-append": {"expand", "append"},
+        "mcts-modify": {"expand", "modify"},
+        "tot": {"refine_thought"},
+        "wps": {"bloat", "expand"},  # on a program that reads its input, it draws fresh ones
+        "rex": {"expand", "repair"},
+        "ab-mcts": {"expand", "repair"},
+        "cascade": {"expand"},
+    }
+    assert default_agents() == list(own)
+    rows = bench({name: agent_factory(name) for name in [*own, "vote"]}).episodes
+    for name, operators in own.items():
+        steps = [step for row in rows if row["agent"] == name for step in row["steps"]]
+        assert {step["operator"] for step in steps} == operators
+        if name not in ("wps", "ab-mcts", "cascade"):
+            assert {step["model"] for step in steps} == {"SmolLM2-1.7B-Instruct"}
+    assert bench({"tot": agent_factory("tot")}).episodes == [row for row in rows if row["agent"] == "tot"]
 
 
 WITHOUT_LANDLOCK = """

@@ -17,7 +17,7 @@ from tests.fakes import fenced
 from tests.server import completion, in_turn, serving
 from tests.toy import identity, identity_row, passing
 
-ID = "codegym:CodeGym-v0"
+ID = "codegym:CodeGym-v1"
 
 
 def test_gymnasiums_checker_has_no_warning():

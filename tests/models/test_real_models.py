@@ -10,7 +10,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym.models import Message, ModelError, PromptTooLongError, Request, open_model
 from codegym.search import Action
 from tests.server import free_port
@@ -67,7 +67,7 @@ def local(weights, shared_cache, monkeypatch):
 
 def test_a_real_server_that_ignores_n_fills_a_step_that_then_replays(server_url, tmp_path):
     def step(**model):
-        with CodeGymEnv(
+        with CodeGymV1Env(
             [identity()], tape=tmp_path / "t.tape", max_tokens=12, bloat_samples=2, **model
         ) as env:
             env.reset()

@@ -22,11 +22,11 @@ OURS, THEIRS = [episode("p", "ours", 0.5)], [episode("p", "theirs", 0.5, 1.0)]
         ({}, {"visible": "public"}, 'visible is 1.0 in the first and "public" in the second'),
         ({}, {"repeats": 3}, "repeats is 1 in the first and 3"),
         ({"seed": 0}, {"seed": 1}, "seed is 0"),
-        ({}, {"judge_version": 2}, "judge_version is 1"),
+        ({"stamps": {"judge": 1}}, {"stamps": {"judge": 2}}, "stamps is"),
         ({}, {"temperature": 0.2}, "both use small, but temperature is 0.8"),
         ({}, {"models": {"small": {"fields": {"top_k": 4}}}}, "for small, fields is {}"),
         ({}, {"models": {"small": {"price": [3, 4]}}}, "for small, price is"),
-        ({"visible": 0}, {"visible": 0, "env": "CodeGym-v1"}, "CodeGym-v0 still shows a test"),
+        ({"visible": 0}, {"visible": 0, "env": "CodeGym-v0"}, "CodeGym-v0 still showed a test"),
         (
             {"problems": "1 a", "problem_ids": ["p"]},
             {"problems": "2 b", "problem_ids": ["p", "q"]},

@@ -37,7 +37,7 @@ def write_page(run, path, chart_names=("pass-fraction-tokens",)):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     agents = {name: agent_factory(name) for name in AGENTS}
-    return bench(agents, tmp_path_factory.mktemp("run"), env="CodeGym-v0", limit=14, repeats=2)
+    return bench(agents, tmp_path_factory.mktemp("run"), models="SmolLM2-360M-Instruct", limit=14, repeats=2)
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym.problems import load_problems
 from codegym.search import Action
 from tests.fakes import FakeModel
@@ -21,7 +21,7 @@ def stopping(text, prefills):
 
 
 def score(problem, text, prefills, **settings):
-    env = CodeGymEnv([problem], model=stopping(text, prefills), **settings)
+    env = CodeGymV1Env([problem], model=stopping(text, prefills), **settings)
     env.reset(seed=0)
     env.step(Action(0, "expand"))
     env.close()
@@ -36,10 +36,7 @@ def test_each_reply_scores_as_expected(data_dir):
     rows = [row for row in rows if "reply" in row]
     problems = {problem.id: problem for problem in load_problems(cases / "problems.jsonl")}
     scores = {
-        row["case"]: score(
-            problems[row["task_id"]], row["reply"], row.get("prefill", False), extraction_version=2
-        )
-        for row in rows
+        row["case"]: score(problems[row["task_id"]], row["reply"], row.get("prefill", False)) for row in rows
     }
     assert rows
     assert scores == {row["case"]: row["expected_score"] for row in rows}
@@ -48,5 +45,4 @@ def test_each_reply_scores_as_expected(data_dir):
 @pytest.mark.parametrize("between", ["# Test one number", "# Example of a helper", "assert True", "print(0)"])
 def test_no_stop_string_cuts_off_a_helper(between):
     text = f"x):\n    return g(x)\n\n{between}\ndef g(x):\n    return x\n```\ndef g(x): pass"
-    assert score(identity(), text, prefills=True, prompt_version=2) == 1
-    assert score(identity(), text, prefills=True, prompt_version=1) == 0
+    assert score(identity(), text, prefills=True) == 1

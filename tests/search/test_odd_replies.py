@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym.problems import parse_problem
 from codegym.search import OPERATORS, Action
 from codegym.search.bloat.program import BloatedProgram, Variable
 from codegym.search.bloat.splitting import single_assignments
-from codegym.search.extraction import EXTRACTORS, extract_program
+from codegym.search.extraction import extract_program
 from tests.fakes import FakeModel, fenced
 
 DOUBLING = "".join(f"\n    g{i + 1} = lambda: g{i}() + g{i}()" for i in range(25))
@@ -114,17 +114,15 @@ PROBLEMS = [
     ),
 )
 def test_no_jumble_makes_extraction_raise(reply, asked):
-    for version in EXTRACTORS:
-        assert isinstance(extract_program(reply, *asked, version), str)
+    assert isinstance(extract_program(reply, *asked), str)
 
 
-@pytest.mark.parametrize("version", EXTRACTORS)
-def test_no_odd_expression_makes_extraction_or_splitting_raise(version):
+def test_no_odd_expression_makes_extraction_or_splitting_raise():
     program = BloatedProgram("f", (Variable("x", ""),))
     for expression in EXPRESSIONS:
         for form, asked in (FORMS[2], ("f", "")), (FORMS[3], ("", "")), (FORMS[4], ("f", "def f(x):")):
-            assert isinstance(extract_program(form.format(expression), *asked, version), str)
-        for line in single_assignments(f"    v1 = {expression}\n    return v1", program, version):
+            assert isinstance(extract_program(form.format(expression), *asked), str)
+        for line in single_assignments(f"    v1 = {expression}\n    return v1", program):
             assert isinstance(line.uses, set)
 
 
@@ -144,11 +142,11 @@ def odd_model(prefills, seed):
     return FakeModel(reply, prefills=prefills)
 
 
-@pytest.mark.parametrize(("version", "prefills"), [(1, False), (2, True)])
-def test_any_reply_under_any_operator_is_a_node(version, prefills, tmp_path):
-    model, dice, used = odd_model(prefills, seed=version), random.Random(version), set()
-    options = {"extraction_version": version, "prompt_version": version, "append_lines": 1, "budget": 1000}
-    with CodeGymEnv(PROBLEMS, model=model, tape=tmp_path / "tape", render_mode="ansi", **options) as env:
+@pytest.mark.parametrize(("seed", "prefills"), [(1, False), (2, True)])
+def test_any_reply_under_any_operator_is_a_node(seed, prefills, tmp_path):
+    model, dice, used = odd_model(prefills, seed=seed), random.Random(seed), set()
+    options = {"append_lines": 1, "budget": 1000}
+    with CodeGymV1Env(PROBLEMS, model=model, tape=tmp_path / "tape", render_mode="ansi", **options) as env:
         for problem, rounds in zip(PROBLEMS, [8, 2], strict=True):
             env.reset(seed=0, options={"problem": problem.id})
             for operator in [each.name for each in OPERATORS] * rounds:
@@ -166,7 +164,7 @@ def test_any_reply_under_any_operator_is_a_node(version, prefills, tmp_path):
 @pytest.mark.parametrize("prefills", [False, True])
 def test_a_prompt_that_quotes_a_lone_surrogate_can_be_sent(prefills):
     model = FakeModel(lambda *_: fenced("def f(x):\n    y = '\ud800'\n    return y"), prefills=prefills)
-    with CodeGymEnv(PROBLEMS[:1], model=model, append_lines=2) as env:
+    with CodeGymV1Env(PROBLEMS[:1], model=model, append_lines=2) as env:
         env.reset(seed=0)
         for action in Action(0, "expand"), Action(1, "repair"), Action(1, "append"):
             env.step(action)

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym.models import Reply
 from codegym.problems import parse_problem
 from codegym.search import OPERATORS, Action, Attempt, Draft, Prompter
@@ -52,7 +52,7 @@ def test_below_the_root_the_parent_is_shown_and_only_repair_shows_its_failure(op
 
 def test_append_keeps_k_more_lines_at_each_depth_until_none_is_left():
     model = scripted(LONG[6:], LONG.partition("a = 1")[2], "\n    d = 5\n    return 0", prefills=True)
-    env = CodeGymEnv([identity()], model=model, append_lines=2)
+    env = CodeGymV1Env([identity()], model=model, append_lines=2)
     env.reset()
     for node in range(3):
         env.step(Action(node, "append"))
@@ -92,7 +92,7 @@ def test_a_reply_without_code_is_a_node_that_nothing_grows_from():
     env = env_giving("No.")
     env.step(Action(0, "expand"))
     assert env.state.nodes[1].attempt.result == "no code"
-    assert {action.node for action in env.state.legal_actions} == {0}
+    assert {action.node for action in env.state.legal_actions if "@" in action.operator} == {0}
 
 
 def test_a_stdin_problem_is_repaired_from_what_it_printed_and_cannot_be_bloated():

@@ -2,7 +2,7 @@ import copy
 
 import pytest
 
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym.study.ceiling import clairvoyant
 from codegym.study.episodes import play
 from tests.toy import erratic_model, identity
@@ -18,7 +18,7 @@ def best_return(env):
 def test_no_sequence_of_actions_earns_more_than_the_ceiling(visible):
     problems = [identity(f"p{n}") for n in range(4)]
     shape = "expand=3,refine_thought=1/modify=1,repair=2/repair=1"
-    env = CodeGymEnv(
+    env = CodeGymV1Env(
         problems, model=erratic_model(), shape=shape, budget=3, visible=visible, token_price=0.002
     )
     for problem in env.problem_ids:

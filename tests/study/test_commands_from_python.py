@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym.judge import judge_samples
 from codegym.models import ModelError, check_model
 from codegym.problems import parse_problem
@@ -63,7 +63,7 @@ def test_a_model_that_is_no_server_is_greeted(model):
 
 
 def test_one_cap_holds_for_several_envs_together(model, problems):
-    first, second = (CodeGymEnv(problems, model=model) for _ in range(2))
+    first, second = (CodeGymV1Env(problems, model=model) for _ in range(2))
     Caps(max_total_tokens=1).limit(first, second)
     bench({"best-of-n": BestOfN}, env=first)
     with pytest.raises(ModelError, match="--max-total-tokens"):

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym.models import ModelError
 from codegym.study import Caps, bench, run_episode
 from codegym_agents import BestOfN
@@ -21,7 +21,7 @@ def env_whose_model_first(waits):
         return "No idea."
 
     model = FakeModel(reply)
-    return CodeGymEnv(problems=[identity()], model=model, budget=1), model
+    return CodeGymV1Env(problems=[identity()], model=model, budget=1), model
 
 
 def test_episodes_that_are_busy_elsewhere_leave_no_request_unused():

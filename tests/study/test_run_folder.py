@@ -87,7 +87,7 @@ def test_a_lone_surrogate_is_no_damage(folder):
 
 
 def test_a_folder_keeps_the_visible_tests_and_no_other(tmp_path):
-    run = bench({"a": BestOfN}, tmp_path, env="CodeGym-v0", limit=1, visible=0.5, budget=1)
+    run = bench({"a": BestOfN}, tmp_path, limit=1, visible=0.5, budget=1)
     [problem] = run.env.setup.problems.values()
     calls = [(f"{problem.entry_point}({', '.join(test.args)})", test.expected) for test in problem.tests]
     assert RunFolder(tmp_path).tests() == {problem.id: calls[: problem.visible_count(0.5)]}

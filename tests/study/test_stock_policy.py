@@ -84,10 +84,10 @@ def test_a_file_that_holds_no_model_is_explained(tmp_path, capsys, content):
     assert f"Cannot load {file}" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("kind", "version"), [*product(["CodeGym", "CodeGymFlat"], ["v0", "v1"])])
-def test_the_command_picks_the_env_that_a_file_was_trained_on(tmp_path, kind, version):
-    env = gym.make(f"{kind}-{version}", tape="starter", budget=2)
+@pytest.mark.parametrize("kind", ["CodeGym", "CodeGymFlat"])
+def test_the_command_plays_a_file_on_the_env_that_it_was_trained_on(tmp_path, kind):
+    env = gym.make(f"{kind}-v1", tape="starter", budget=2)
     model_for(env, MaskablePPO).save(file := tmp_path / "a@b.zip")
     flags = "--tape", "starter", "--budget", 2, "--limit", 1, "--agents", file, "--out", tmp_path / "run"
     assert main(["bench", *map(str, flags)]) == 0
-    assert load_run(tmp_path / "run").settings["env"] == f"CodeGym-{version}"
+    assert [row["masked_actions"] for row in load_run(tmp_path / "run").episodes] == [0]

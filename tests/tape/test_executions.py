@@ -2,14 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from codegym.judge import JUDGE_VERSION, JudgeError, Verdict
+from codegym.judge import JudgeError, Verdict
 from codegym.tape import Executions, Tape, TapeError
 from tests.toy import identity, passing
 
 
 class BrokenJudge:
-    version = JUDGE_VERSION
-
     def run(self, problem, program):
         raise JudgeError("No sandbox.")
 
@@ -27,14 +25,14 @@ def test_a_replay_needs_no_sandbox_and_a_fault_is_never_stored(judge):
 def test_outputs_of_tests_that_are_always_held_out_are_kept_only_once_they_are_asked_for(judge):
     executions, problem = Executions(Tape(), judge), replace(identity(), hidden=8)
     executions.tests(problem, passing(10))
-    assert executions.tape.values("executions")[0]["outputs"] == ["0", "1"]
+    assert [row["outputs"] for row in executions.tape.items("executions").values()] == [["0", "1"]]
     assert executions.tests(problem, passing(10), all_outputs=True).outputs[-1] == "9"
 
 
 def test_rejudging_replaces_stale_outcomes(judge):
     executions = Executions(Tape(), judge)
     key = executions.tests_key(identity(), passing(10))
-    executions.tape.add("executions", key, [["timeout", ""]] * 10)
+    executions.tape.add("executions", key, {"verdicts": "t" * 10, "outputs": [""] * 10})
     assert executions.tests(identity(), passing(10)).outcomes(1)[0].verdict is Verdict.TIMEOUT
     changed = executions.rejudge()
     assert executions.tests(identity(), passing(10)).outcomes(1)[0].verdict is Verdict.PASSED

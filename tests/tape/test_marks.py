@@ -1,13 +1,14 @@
 """A tape's word that it is complete must not outlive what it was given for."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
 
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym.problems import CallTest
 from codegym.study import record
-from codegym.tape import Tape
+from codegym.tape import Tape, TapeMissError
 from codegym.tape.merging import merge
 from tests.fakes import FakeModel, fenced
 from tests.toy import identity, passing
@@ -17,13 +18,14 @@ SHAPE = "expand=1/repair=1"
 
 def recorded(path, tests, shape=SHAPE):
     model = FakeModel(lambda request, draw: fenced(passing(tests)))
-    record(env="CodeGym-v0", problems=[identity()], model=model, tape=path, shape=shape)
+    record(problems=[identity()], model=model, tape=path, shape=shape)
     return path
 
 
 def is_complete(path, problem):
-    with CodeGymEnv([problem], tape=path, shape=SHAPE) as env:
-        return env.setup.sources.is_complete(problem)
+    with suppress(TapeMissError), CodeGymV1Env([problem], tape=path, shape=SHAPE) as env:
+        return env.is_complete(problem.id)
+    return False
 
 
 @pytest.mark.parametrize(("own_reply", "stays"), [(3, True), (4, False)])

@@ -9,7 +9,6 @@ from codegym.env import CodeGymV1Env
 from codegym.judge import Judge
 from codegym.problems.probes import probes_for
 from codegym.search.prompts import program_in
-from codegym.search.settings import Settings
 from codegym.search.walk import walk
 from codegym.tape import Executions, Tape, adaptivellm
 from codegym.tape.named import Downloaded
@@ -34,7 +33,7 @@ def some_replies(benchmark):
     return [
         (
             each.problem,
-            program_in(each.problem, each.reply, Settings().extraction_version),
+            program_in(each.problem, each.reply),
             each.row["passed"],
         )
         for each in list(adaptivellm.samples(benchmark))[::4]
@@ -83,5 +82,5 @@ def test_they_hold_letters_and_digests_alone(benchmark):
     tests = r'\{"verdicts": "[a-z]+", "outputs": "[0-9a-zA-Z]*"\}'
     probes = r'\[(("[0-9a-f]{12}"|null)(, |\]))+'
     allowed = re.compile(f"executions [0-9a-f]{{32}} ({tests}|{probes})")
-    assert all(allowed.fullmatch(" ".join(row)) for row in shipped(benchmark).rows())
+    assert all(allowed.fullmatch(" ".join(row)) for row in shipped(benchmark).rows() if row[1] != "id")
     assert shipped(benchmark).count("executions") > 10_000

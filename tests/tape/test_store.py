@@ -54,7 +54,7 @@ def test_an_export_never_replaces_another_kind_of_file(tape, tmp_path):
 
 def test_tapes_of_two_models_merge_unless_one_label_means_both(tape):
     other, clashing = Tape(), Tape()
-    other.add("meta", "model", {"name": "openai:other", "prefills": True})
+    other.add("meta", *ModelCard("other", "openai:other", prefills=True).row)
     merge(tape, other)
     assert [(card.label, card.prefills) for card in cards_on(tape)] == [("m", False), ("other", True)]
     clashing.add("meta", *ModelCard("m", "local:m").row)
@@ -95,6 +95,21 @@ def test_a_cut_export_is_reported(tape, tmp_path):
         Tape(export).count("replies")
 
 
+@pytest.mark.parametrize(("byte", "count"), [(b"a", 2**27 + 2**24), (b"[", 200_000)])
+def test_an_export_past_a_limit_is_refused(tmp_path, byte, count):
+    header = b'{"format": "codegym-tape", "version": 3}\n["replies", "k", '
+    (export := tmp_path / "1.jsonl.gz").write_bytes(gzip.compress(header + byte * count, 6))
+    with pytest.raises(TapeError, match=r"more than 200 times|recursion"):
+        Tape(export).count("replies")
+
+
+def test_an_export_keeps_the_mode_of_the_file_that_it_replaces(tape, tmp_path):
+    tape.export(export := tmp_path / "1.jsonl.gz")
+    export.chmod(0o600)
+    tape.export(export)
+    assert export.stat().st_mode & 0o777 == 0o600
+
+
 def test_a_mistyped_path_creates_nothing(tmp_path):
     with pytest.raises(TapeError, match="no tape at"):
         Tape(tmp_path / "typo.tape")
@@ -115,7 +130,9 @@ def test_processes_that_create_and_write_one_tape_agree_on_every_key(tmp_path):
     )
     command = [sys.executable, "-c", script, tmp_path / "shared.tape"]
     writers = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(3)]
-    assert {writer.communicate()[0] for writer in writers} == {f"{Tape(command[-1]).values('replies')}\n"}
+    assert {writer.communicate()[0] for writer in writers} == {
+        f"{[*Tape(command[-1]).items('replies').values()]}\n"
+    }
 
 
 def test_threads_that_add_together_all_get_the_value_that_stands(tape):

@@ -1,1 +1,1 @@
-"""The policy for `CodeGym-v1`: one set of weights for any priced models, at any price of a dollar."""
+"""The learned policy: one set of weights for any priced models, at any price of a dollar."""

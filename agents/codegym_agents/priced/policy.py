@@ -9,15 +9,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from codegym.files import replacing
 from codegym.problems import Problem
 from codegym.search import Action, State
 from codegym.search.cost import Cost
-from codegym.search.state import SUBMIT
+from codegym.search.moves import SUBMIT
 from codegym.tape import digest
 from codegym_agents.policy_files import (
     FORMAT_VERSION,
     PolicyError,
-    Stored,
     Weights,
     check_sound,
     packed,
@@ -55,7 +55,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class PricedPolicy(Stored):
+class PricedPolicy:
     """Picks the node, the move and the submission, at the env's price of a dollar or at its own."""
 
     weights: Weights
@@ -99,6 +99,10 @@ class PricedPolicy(Stored):
         """The node that it would submit now."""
         return _best(state, forward(self.weights, self._inputs(state, []), np))
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with replacing(Path(path)) as file:
+            file.write(self.to_bytes())
+
     def to_bytes(self) -> bytes:
         return packed(self._format, {"origin": asdict(self.origin), "profiles": self.profiles}, self.weights)
 
@@ -109,7 +113,7 @@ class PricedPolicy(Stored):
     @classmethod
     def of(cls, header: dict[str, Any], weights: Weights) -> Self:
         if header["version"] == 1:
-            raise ValueError("it is a policy for CodeGym-v0")
+            raise ValueError("it has format 1, which knows no models")
         origin = Origin(**header["origin"])
         if origin.features != Origin([], [], [], []).features:
             raise ValueError("it was trained on other features than this codegym gives")
@@ -134,8 +138,6 @@ class PricedPolicy(Stored):
 
     def _inputs(self, state: State, moves: list[tuple[int, int, int]]) -> Inputs:
         observation, nodes, models = state.observation, state.nodes, state.models
-        if "models" not in observation:
-            raise PolicyError("This policy is for CodeGym-v1. Use that env, or --env v1.")
         market = Market(state.prices, with_guesses(self.profiles, state.prices))
         dollar_price = state.price_of(Cost(dollars=1)) if self.dollar_price is None else self.dollar_price
         observation["nodes"] = observation["nodes"][: len(nodes)]
@@ -157,5 +159,5 @@ def _statement(problem: Problem) -> str:
 
 
 def _best(state: State, outputs: Outputs) -> int:
-    programs = [node.index for node in state.nodes if node.program]
+    programs = [node.index for node in state.nodes if node.attempt.is_answer]
     return max(programs, key=lambda node: outputs.worth[0, node], default=0)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from statistics import fmean
 from typing import NamedTuple
 
-from codegym.env.env import TreeEnv
+from codegym.env.env import CodeGymV1Env
 from codegym.models.prices import Price, dearness
 from codegym.problems import Problem
 from codegym.search.source import Child
@@ -27,7 +27,7 @@ class Profile(NamedTuple):
     solves: float
 
 
-def measure(env: TreeEnv, samples: int = SAMPLES, concurrency: int | None = None) -> dict[str, Profile]:
+def measure(env: CodeGymV1Env, samples: int = SAMPLES, concurrency: int | None = None) -> dict[str, Profile]:
     """By model, from up to so many fresh programs for each of the env's problems."""
     sources, moves = env.setup.sources, env.setup.rules.moves.table
     fresh = [number for number, move in enumerate(moves) if move.operator.name == "expand"]

@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from codegym import CodegymError
-from codegym.env.env import TreeEnv
+from codegym.env.env import CodeGymV1Env
 from codegym.search.settings import SettingsError
 from codegym.study import Caps, Run
-from codegym.study.envs import V1, make_env
-from codegym.study.sampling import seeded_sample
-from codegym_agents.learned import Learned
+from codegym.study.envs import ENV_ID, make_env
 from codegym_agents.priced.inputs import Market
 from codegym_agents.priced.policy import PricedPolicy
 from codegym_agents.priced.profiles import measure
@@ -25,60 +23,43 @@ from codegym_agents.training.hyperparameters import Hyperparameters
 if TYPE_CHECKING:
     from codegym_agents.training.trainer import Round
 
-VALIDATION_SHARE = 0.25
-
 
 def train(
     out: str | os.PathLike[str],
     *,
-    env: str | TreeEnv | Sequence[TreeEnv] = V1,
+    env: str | CodeGymV1Env | Sequence[CodeGymV1Env] = ENV_ID,
     seed: int = 0,
     limit: int | None = None,
     caps: Caps | None = None,
     on_round: Callable[["Round"], None] = lambda done: None,
     **arguments: Any,
-) -> Learned | PricedPolicy:
+) -> PricedPolicy:
     """Trains a policy into out/policy.npz, and resumes there. `arguments` are the env's, or hyperparameters.
 
-    An env given by its id is trained on its train split, if it has one and no `split` is named. One policy
-    can be trained on several v1 envs.
+    An env that is made here is trained on its train split, if it has one and no `split` is named. One policy
+    can be trained on several envs.
     """
     trainer, hyper, folder = _trainer(), _hyperparameters(arguments), Path(out)
     with ExitStack() as stack:
 
-        def opened(each: str | TreeEnv, **changes: Any) -> TreeEnv:
-            made = stack.enter_context(make_env(each, **arguments | changes))
+        def opened(each: str | CodeGymV1Env) -> CodeGymV1Env:
+            made = stack.enter_context(make_env(each, **arguments))
             (caps or Caps()).limit(made)
             return made
 
-        if isinstance(env, str):
-            whole = opened(env, split=None)
-            chosen = opened(env) if arguments.get("split") else _split(whole, "train") or whole
-            envs = [make_env(chosen, limit, seed)]
-        else:
-            envs = [
-                make_env(opened(each), limit, seed) for each in (env if isinstance(env, Sequence) else [env])
-            ]
-            whole = envs[0]
-        if envs[0].setup.rules.agent_submits:
-            rounds = trainer.train_priced(envs, folder, hyper, seed)
-        else:
-            training, validation = _with_validation(envs[0], whole)
-            if isinstance(env, str):  # it learns sooner if it is paid for each rise
-                training = opened(env, split=None, dense=arguments.get("dense", True)).on(
-                    training.problem_ids
-                )
-            rounds = trainer.train(training, validation, folder, hyper, seed)
-        for done in rounds:
+        envs = [opened(each) for each in ([env] if isinstance(env, str | CodeGymV1Env) else env)]
+        if isinstance(env, str) and not arguments.get("split"):
+            envs = [_split(envs[0], "train") or envs[0]]
+        for done in trainer.train([make_env(each, limit, seed) for each in envs], folder, hyper, seed):
             on_round(done)
-    return Learned.load(folder / "policy.npz")
+    return PricedPolicy.load(folder / "policy.npz")
 
 
 def cross_validate(
     out: str | os.PathLike[str],
     folds: int = 4,
     *,
-    env: str | TreeEnv = V1,
+    env: str | CodeGymV1Env = ENV_ID,
     seed: int = 0,
     seeds: int = 1,
     limit: int | None = None,
@@ -95,8 +76,6 @@ def cross_validate(
     """
     trainer, hyper, folder = _trainer(), _hyperparameters(arguments), Path(out)
     with make_env(env, limit, **arguments) as whole, trainer.held(folder):
-        if not whole.setup.rules.agent_submits:
-            raise SettingsError("Folds are for CodeGym-v1. Use that env.")
         if not all(0 <= price < float("inf") for price in dollar_prices):
             raise SettingsError(f"The dollar prices are {list(dollar_prices)}; each must be at least 0.")
         if seeds < 1:
@@ -108,7 +87,7 @@ def cross_validate(
 
         def trained(fold: int, later: int) -> PricedPolicy:
             own = folder / (f"fold-{fold}" + f"-seed-{seed + later}" * bool(later))
-            for done in trainer.train_priced([without_fold(whole, fold_of, fold)], own, hyper, seed + later):
+            for done in trainer.train([without_fold(whole, fold_of, fold)], own, hyper, seed + later):
                 on_round(done)
             return PricedPolicy.load(own / "policy.npz")
 
@@ -116,7 +95,7 @@ def cross_validate(
         return play_unseen(whole, policies, prices, folder, repeats)
 
 
-def ceiling(env: TreeEnv, dollar_price: float) -> tuple[float, float]:
+def ceiling(env: CodeGymV1Env, dollar_price: float) -> tuple[float, float]:
     """The mean reward before prices, and the dollars, of one who sees each fresh program before paying."""
     return FreshDraws(env).ceiling(dollar_price)
 
@@ -135,18 +114,6 @@ def _hyperparameters(arguments: dict[str, Any]) -> Hyperparameters:
     return Hyperparameters(**{name: arguments.pop(name) for name in names})
 
 
-def _split(env: TreeEnv, name: str) -> TreeEnv | None:
+def _split(env: CodeGymV1Env, name: str) -> CodeGymV1Env | None:
     chosen = [problem.id for problem in env.setup.problems.values() if problem.split == name]
     return env.on(chosen) if chosen else None
-
-
-def _with_validation(env: TreeEnv, whole: TreeEnv) -> tuple[TreeEnv, TreeEnv]:
-    """The set's validation split, or else some of the training problems."""
-    validation = _split(whole, "validation")
-    if not validation or set(validation.problem_ids) & set(env.problem_ids):
-        if len(env.problem_ids) < 2:
-            raise CodegymError("Training needs at least 2 problems, as some are kept for validation.")
-        shuffled = [problem.id for problem in seeded_sample(list(env.setup.problems.values()), None)]
-        kept = max(round(len(shuffled) * VALIDATION_SHARE), 1)
-        env, validation = env.on(shuffled[kept:]), env.on(shuffled[:kept])
-    return env, validation

@@ -9,7 +9,7 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from codegym.env.batch_observation import BatchObserver
-from codegym.env.env import TreeEnv
+from codegym.env.env import CodeGymV1Env
 from codegym.env.vector import catalogue_of
 from codegym.search import ROOT
 from codegym.search.batch import Batch
@@ -37,7 +37,7 @@ class Rollout(NamedTuple):
 class Arena:
     """An env's complete tape, played in groups."""
 
-    def __init__(self, env: TreeEnv, profiles: Mapping[str, Profile], operators: Sequence[str]) -> None:
+    def __init__(self, env: CodeGymV1Env, profiles: Mapping[str, Profile], operators: Sequence[str]) -> None:
         self.rules, features = env.setup.rules, env.setup.features
         self.catalogue = catalogue_of(env)
         self.batch = Batch(self.catalogue, self.rules, GROUPS * GROUP_SIZE)

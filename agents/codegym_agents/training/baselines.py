@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from codegym.env.env import TreeEnv
+from codegym.env.env import CodeGymV1Env
 from codegym.search.cost import Cost
 from codegym_agents.cascade import Cascade
 
@@ -19,11 +19,11 @@ Plan = tuple[tuple[int, int], ...]
 class FreshDraws:
     """The fresh programs of a complete tape, by episode, model and turn."""
 
-    def __init__(self, env: TreeEnv) -> None:
+    def __init__(self, env: CodeGymV1Env) -> None:
         self._rules, self._models, rng = env.setup.rules, env.models, np.random.default_rng(0)
         self._budget, moves = env.setup.settings.budget, self._rules.moves
         sources = [env.setup.sources.of(problem) for problem in env.setup.problems.values()]
-        columns = [moves.find(0, f"expand@{model}") for model in self._models]
+        columns = [moves.column(f"expand@{model}") for model in self._models]
         openings = [
             sources[0].root.openings.get(column or 0) if column is not None else None for column in columns
         ]
@@ -34,8 +34,7 @@ class FreshDraws:
                 if column is not None and opening:
                     children = (source.child(source.root, column, 0, index) for index in range(opening.size))
                     pool = [
-                        (c.score, c.attempt.score, bool(c.attempt.draft.program), *c.attempt.cost)
-                        for c in children
+                        (c.score, c.attempt.score, c.attempt.is_answer, *c.attempt.cost) for c in children
                     ]
                     orders = rng.random((ORDERS, opening.size)).argsort(1)[:, : self._most[model]]
                     table[:, row, :, model, : self._most[model]] = np.array(pool).T[:, orders]

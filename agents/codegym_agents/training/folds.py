@@ -9,7 +9,7 @@ from statistics import fmean
 
 import numpy as np
 
-from codegym.env.env import TreeEnv
+from codegym.env.env import CodeGymV1Env
 from codegym.search import Action, Agent, State
 from codegym.search.settings import SettingsError
 from codegym.study import Run, bench
@@ -52,7 +52,7 @@ class Unseen:
         return self.agents[self._place_of[state.problem.id]][self._drawn]
 
 
-def folds_of(env: TreeEnv, count: int) -> dict[str, int]:
+def folds_of(env: CodeGymV1Env, count: int) -> dict[str, int]:
     """By problem. They are the same for every seed, so that runs can be compared."""
     if not 2 <= count <= len(env.problem_ids):
         raise SettingsError(f"folds is {count}; it must be from 2 to {len(env.problem_ids)}, the problems.")
@@ -60,7 +60,7 @@ def folds_of(env: TreeEnv, count: int) -> dict[str, int]:
     return {problem.id: place % count for place, problem in enumerate(shuffled)}
 
 
-def without_fold(env: TreeEnv, fold_of: Mapping[str, int], fold: int) -> TreeEnv:
+def without_fold(env: CodeGymV1Env, fold_of: Mapping[str, int], fold: int) -> CodeGymV1Env:
     return env.on(problem for problem in env.problem_ids if fold_of[problem] != fold)
 
 
@@ -73,7 +73,7 @@ def round_prices(dearest_sample: float) -> list[float]:
 
 
 def play_unseen(
-    env: TreeEnv,
+    env: CodeGymV1Env,
     policies: Sequence[Sequence[PricedPolicy]],
     prices: Sequence[float],
     out: Path | None,
@@ -96,7 +96,9 @@ def play_unseen(
     return bench(agents, out, env=env, repeats=repeats, concurrency=1)
 
 
-def _draws_to_tune_on(env: TreeEnv, fold_of: Mapping[str, int]) -> tuple[list[FreshDraws], dict[str, int]]:
+def _draws_to_tune_on(
+    env: CodeGymV1Env, fold_of: Mapping[str, int]
+) -> tuple[list[FreshDraws], dict[str, int]]:
     """Also gives the place of each problem's.
 
     Where no test is visible, nothing tells a rival to stop, so such problems get a plan of their own.

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from codegym.env.env import TreeEnv
+from codegym.env.env import CodeGymV1Env
 from codegym.tape import digest
 from codegym_agents.priced.network import weight_shapes
 from codegym_agents.priced.policy import Origin, PricedPolicy
 from codegym_agents.priced.profiles import measure, pooled
 from codegym_agents.training.arena import GROUP_SIZE, GROUPS, Arena, Rollout
+from codegym_agents.training.hyperparameters import Hyperparameters
 
 AVERAGING = 0.03
 """The policy that is kept is a moving average of the weights, which is steadier than the last ones."""
@@ -24,7 +25,7 @@ AVERAGING = 0.03
 class GroupLearner:
     """Takes turns over its envs, at prices that span the whole trade-off."""
 
-    def __init__(self, envs: Sequence[TreeEnv], hyper: Mapping[str, Any], seed: int) -> None:
+    def __init__(self, envs: Sequence[CodeGymV1Env], hyper: Hyperparameters, seed: int) -> None:
         self._hyper, self._rng, self.steps = hyper, np.random.default_rng(seed % 2**63), 0
         self._profiles = pooled(map(measure, envs))
         operators = list(dict.fromkeys(name for env in envs for name in env.operators))
@@ -39,14 +40,14 @@ class GroupLearner:
         self.identity = asdict(self.origin) | {"models": digest(markets, self._profiles)}
         self._weights = {
             name: torch.tensor(self._initial(name, shape), dtype=torch.float32, requires_grad=True)
-            for name, shape in weight_shapes(len(operators), hyper["hidden"]).items()
+            for name, shape in weight_shapes(len(operators), hyper.hidden).items()
         }
         self._average = {name: weight.detach().clone() for name, weight in self._weights.items()}
         self._optimizer = torch.optim.AdamW(
             self._weights.values(),
-            hyper["learning_rate"],
+            hyper.learning_rate,
             betas=(0.9, 0.99),
-            weight_decay=hyper["weight_decay"],
+            weight_decay=hyper.weight_decay,
         )
 
     def learn(self, steps: int) -> float:
@@ -64,9 +65,6 @@ class GroupLearner:
                 updates = float(self._optimizer.state[weight]["step"])
                 self._average[name].lerp_(weight.detach(), max(AVERAGING, 3 / (updates + 2)))
         return float(np.mean(returns))
-
-    def close(self) -> None:
-        pass
 
     def policy(self) -> PricedPolicy:
         weights = {name: weight.numpy().copy() for name, weight in self._average.items()}
@@ -91,7 +89,7 @@ class GroupLearner:
         returns = rollout.returns.reshape(GROUPS, GROUP_SIZE)
         advantages = (returns - returns.mean(1, keepdims=True)) * GROUP_SIZE / (GROUP_SIZE - 1)
         gain = (torch.tensor(advantages.ravel(), dtype=torch.float32) * rollout.log_chances).sum()
-        return (rollout.misjudgement - gain - self._hyper["entropy"] * rollout.entropy) / returns.size
+        return (rollout.misjudgement - gain - self._hyper.entropy * rollout.entropy) / returns.size
 
     def _initial(self, name: str, shape: tuple[int, ...]) -> Any:
         """Small outputs start the policy off as the network's rule."""

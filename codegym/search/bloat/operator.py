@@ -9,16 +9,17 @@ from functools import cache, partial
 from itertools import zip_longest
 from pathlib import Path
 
+from codegym.models import Request
 from codegym.problems import CallTest
 from codegym.problems.parsing import parse_expression, try_parse
 from codegym.problems.syntax import find_function
 from codegym.search.attempt import Attempt, Draft
 from codegym.search.bloat import tracer
 from codegym.search.bloat.program import BloatedProgram, Variable
-from codegym.search.bloat.prompting import examples_of, is_free_form, request_for
+from codegym.search.bloat.prompting import examples_of, request_for
 from codegym.search.bloat.renaming import UNWRITABLE, expression_of, renamed, variable, written
 from codegym.search.bloat.splitting import single_assignments
-from codegym.search.extraction import EXTRACTORS, extract_program
+from codegym.search.extraction import extract_program, last_code
 from codegym.search.operators import Draw, Operator, Prompt
 from codegym.search.prompts import Prompter
 from codegym.search.settings import Settings
@@ -26,7 +27,7 @@ from codegym.search.starter_code import function_name
 
 
 class Bloat(Operator):
-    name = "bloat"
+    name, settings = "bloat", ("bloat_samples", "bloat_lines", "bloat_shown", "bloat_comments")
 
     def cost(self, settings: Settings) -> int:
         return settings.bloat_samples
@@ -35,9 +36,12 @@ class Bloat(Operator):
         program = _empty_program(prompter) if parent.is_root else parent.draft.bloated
         if program is None:
             return None
-        request = request_for(prompter, program)
+        request = self.request(prompter, program)
         # An iteration that adds no line repeats its prompt, and still deserves tries of its own.
         return Prompt(request, prompter.settings.bloat_samples, after=f"iteration {program.iterations}")
+
+    def request(self, prompter: Prompter, program: BloatedProgram) -> Request:
+        return request_for(prompter, program)
 
     def draft(self, prompter: Prompter, parent: Attempt, draw: Draw) -> Draft:
         before = parent.draft.bloated or _empty_program(prompter)
@@ -73,39 +77,33 @@ def _empty_program(prompter: Prompter) -> BloatedProgram | None:
 
 
 def _new_lines(prompter: Prompter, prefill: str, reply: str, program: BloatedProgram) -> list[Variable]:
-    settings, version = prompter.settings, prompter.settings.extraction_version
-    split = partial(
-        single_assignments,
-        program=program,
-        version=version,
-        with_parts=is_free_form(prompter) and not settings.bloat_lines,
-    )
+    # A reply that was begun as `v3 =` keeps its own lines, since the next prompt numbered them so.
+    with_parts = not prompter.settings.bloat_lines and not prefill.endswith("=")
+    split = partial(single_assignments, program=program, with_parts=with_parts)
     if (lead := prefill.rpartition("\n")[2]).startswith(" "):
         # However many spaces the model adds to a bare indent, its first line is at the function's level.
         first = f"    {reply.lstrip(' ')}" if lead.isspace() else lead + reply
         return split(re.split(r"\n(?=\S)", first)[0])
     reply = prefill + reply
-    code = extract_program(reply, program.function, version=version)
+    code = extract_program(reply, program.function)
     if (module := try_parse(code)) and (function := find_function(module, program.function)):
         imports = [each for each in module.body if isinstance(each, ast.Import | ast.ImportFrom)]
         statements = []
         for statement in imports + function.body:
             with suppress(*UNWRITABLE):
                 statements.append(ast.unparse(statement))
-        return split("\n".join(statements), parameters=_parameters(function, is_free_form(prompter)))
+        return split("\n".join(statements), parameters=_parameters(function))
     # The lines alone, or a function that was cut off.
     if not code:
-        return split(EXTRACTORS[version].last_code(reply))
-    if not is_free_form(prompter):
-        return split(re.split(r"def [^:\n]*+:.*\n", code)[-1])
+        return split(last_code(reply))
     *before, body = re.split(r"^[ \t]*+(def .*+)\n", code, flags=re.MULTILINE)
     header = try_parse(f"{before[-1]}\n pass") if before else None
     function = find_function(header, program.function) if header else None
-    return split(body, parameters=_parameters(function, True) if function else ())
+    return split(body, parameters=_parameters(function) if function else ())
 
 
-def _parameters(function: ast.FunctionDef, with_positional: bool) -> list[str]:
-    given = function.args.posonlyargs * with_positional + function.args.args
+def _parameters(function: ast.FunctionDef) -> list[str]:
+    given = function.args.posonlyargs + function.args.args
     return [parameter.arg for parameter in given if parameter.arg != "self"]
 
 

@@ -11,7 +11,7 @@ from codegym.search.prompts import CLOSING_FENCE, OPENING_FENCE, Prompter
 # Where examples alone state the task, the statement's one would be too few.
 SHOWN_EXAMPLES = 3
 # A prefilled model writes nothing but lines, and these are room for about three.
-NUMBERED_TOKENS, FREE_TOKENS = 48, 64
+LINE_TOKENS = 64
 FUNCTION_ENDS = CLOSING_FENCE, "\nassert", "\nprint(", "\n# "
 LISTING_ENDS = CLOSING_FENCE, "\n\n", "\nassert", "\ndef "
 
@@ -20,26 +20,22 @@ def examples_of(prompter: Prompter) -> list[CallTest]:
     return [test for test in prompter.problem.tests if isinstance(test, CallTest)]
 
 
-def is_free_form(prompter: Prompter) -> bool:
-    """Whether the model writes as it likes. Earlier versions ask for one numbered line after another."""
-    return prompter.settings.prompt_version >= 3
-
-
 def request_for(prompter: Prompter, program: BloatedProgram) -> Request:
-    settings, lines = prompter.settings, program.lines
-    if settings.bloat_shown and not settings.bloat_lines:
-        lines = _promising(program, examples_of(prompter), settings.bloat_shown)
-    if not is_free_form(prompter):
-        listing = program.listing(_shown_examples(prompter) * settings.bloat_comments, lines)
-        return _continuing(prompter, listing, f"\n    {program.next_name} =", NUMBERED_TOKENS)
+    settings, lines = prompter.settings, shown_lines(prompter, program)
     if lines or settings.bloat_lines:
         # A space short of the indent, since the next token begins with one.
-        return _continuing(
-            prompter, program.listing(int(settings.bloat_comments), lines), "\n   ", FREE_TOKENS
+        return continuing(
+            prompter, program.listing(int(settings.bloat_comments), lines), "\n   ", LINE_TOKENS
         )
     in_a_block = "" if prompter.prefills else prompter.wording.reply_in_a_block
     lead = f"{OPENING_FENCE}def {program.function}("
     return prompter.request(*_task(prompter), in_a_block, prefill=lead, stop=FUNCTION_ENDS)
+
+
+def shown_lines(prompter: Prompter, program: BloatedProgram) -> tuple[Variable, ...]:
+    if prompter.settings.bloat_shown and not prompter.settings.bloat_lines:
+        return _promising(program, examples_of(prompter), prompter.settings.bloat_shown)
+    return program.lines
 
 
 def _promising(program: BloatedProgram, examples: list[CallTest], count: int) -> tuple[Variable, ...]:
@@ -63,7 +59,7 @@ def _promising(program: BloatedProgram, examples: list[CallTest], count: int) ->
     return tuple(program.needed_for(line.name for line in nearest))
 
 
-def _continuing(prompter: Prompter, listing: str, lead: str, tokens: int) -> Request:
+def continuing(prompter: Prompter, listing: str, lead: str, tokens: int) -> Request:
     settings, wording = prompter.settings, prompter.wording
     if not prompter.prefills:
         beginning = wording.continue_code.format(code=listing)
@@ -77,10 +73,10 @@ def _continuing(prompter: Prompter, listing: str, lead: str, tokens: int) -> Req
 
 
 def _task(prompter: Prompter) -> tuple[str, str]:
-    examples = prompter.problem.tests[: _shown_examples(prompter)]
+    examples = prompter.problem.tests[: shown_examples(prompter)]
     return prompter.statement_with(examples), prompter.wording.bloat
 
 
-def _shown_examples(prompter: Prompter) -> int:
+def shown_examples(prompter: Prompter) -> int:
     is_described = prompter.problem.description or prompter.problem.starter
     return prompter.example_count if is_described else max(prompter.example_count, SHOWN_EXAMPLES)

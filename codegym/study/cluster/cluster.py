@@ -27,7 +27,7 @@ class Cluster:
     def __init__(self, address: str, executions: Executions) -> None:
         self.cpus = connect(address)
         executions.judge.close()
-        executions.judge = ClusterJudge(executions.judge.confined, version=executions.judge.version)
+        executions.judge = ClusterJudge(executions.judge.confined)
         self._players: dict[int, Any] = {}
         self._tickets = itertools.count()
         self._lock = threading.Lock()
@@ -47,7 +47,11 @@ class Cluster:
         problem = setup.problem(match.problem)
         source = setup.sources.of(problem)
         relay: Any = Relay(
-            source.problem, source.holds_out, source.root, setup.sources.draws(problem, match.repeat)
+            source.problem,
+            source.holds_out,
+            source.visible_tests,
+            source.root,
+            setup.sources.draws(problem, match.repeat),
         )
         env.setup = replace(setup, problems={problem.id: source.problem}, sources=relay)
 

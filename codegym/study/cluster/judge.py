@@ -31,7 +31,7 @@ class ClusterJudge(Judge):
 
     def _on_a_node(self, job: Callable[[Judge], Any]) -> Any:
         with explained():
-            task = _judging.remote(job, self.confined, self.version, code_version())
+            task = _judging.remote(job, self.confined, code_version())
             while not ray.wait([task], timeout=PATIENCE_SECONDS)[0]:
                 if not ray.cluster_resources().get("CPU"):
                     raise ClusterError(
@@ -41,11 +41,11 @@ class ClusterJudge(Judge):
 
 
 @ray.remote(num_cpus=1, max_retries=5, scheduling_strategy="SPREAD")
-def _judging(job: Callable[[Judge], Any], confined: bool, judge_version: int, version: str) -> Any:
+def _judging(job: Callable[[Judge], Any], confined: bool, version: str) -> Any:
     check_code_version(version)
-    return job(_warm_judge(confined, judge_version))
+    return job(_warm_judge(confined))
 
 
 @cache
-def _warm_judge(confined: bool, version: int) -> Judge:
-    return Judge(confined, workers=1, version=version)
+def _warm_judge(confined: bool) -> Judge:
+    return Judge(confined, workers=1)

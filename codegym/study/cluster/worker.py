@@ -27,6 +27,7 @@ class Relay:
 
     problem: Problem
     holds_out: bool
+    visible_tests: int
     root: Child
     own_draws: Draws
 

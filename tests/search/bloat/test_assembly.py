@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym.problems import parse_problem
-from codegym.search import Action
+from codegym.search import STOP, Action
 from tests.fakes import FakeModel, fenced
 
 # The examples, and the lines of a right program. {0} stands for the variable of its first line.
@@ -64,8 +64,6 @@ def reader(first_example, lines, seed, prefills):
         dice.choice(samples)[dice.randrange(2)] = lines[step].format(*holders)
         first, second = samples[draw]
         body = f" {first}\n    w = {second}"
-        if request.prefill.endswith("="):
-            return body
         if request.prefill:
             return f"a):\n    u ={body}" if request.prefill.endswith("(") else f" u ={body}"
         return fenced(f"    u ={body}")
@@ -73,18 +71,17 @@ def reader(first_example, lines, seed, prefills):
     return FakeModel(reply, prefills=prefills)
 
 
-@pytest.mark.parametrize(("version", "prefills"), [(1, True), (2, True), (2, False), (3, True), (3, False)])
+@pytest.mark.parametrize("prefills", [True, False])
 @pytest.mark.parametrize("task", TASKS)
-def test_right_lines_among_wrong_ones_are_assembled_into_the_answer(task, version, prefills):
+def test_right_lines_among_wrong_ones_are_assembled_into_the_answer(task, prefills):
     examples, lines = TASKS[task]
     rows = [{"args": [given], "expected": expected} for given, expected in examples.items()]
     problem = parse_problem({"id": task, "examples": rows})
-    model = reader(next(iter(examples)), lines, f"{task} {version} {prefills}", prefills)
-    versions = {"prompt_version": version, "extraction_version": min(version, 2)}
-    with CodeGymEnv([problem], model=model, visible=0.75, **versions) as env:
+    model = reader(next(iter(examples)), lines, f"{task} 3 {prefills}", prefills)
+    with CodeGymV1Env([problem], model=model, visible=0.75) as env:
         env.reset(seed=0)
         rewards = [env.step(Action(node, "bloat"))[1] for node in range(len(lines))]
     last = env.state.nodes[-1]
-    assert rewards == [0] * (len(lines) - 1) + [1]
+    assert [*rewards, env.step(STOP)[1]] == [0] * len(lines) + [1]
     assert len(last.attempt.draft.bloated.lines) > len(lines)
     assert len(re.findall(r"^    v\d+ = ", last.program, re.MULTILINE)) == len(lines)

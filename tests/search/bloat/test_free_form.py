@@ -1,4 +1,4 @@
-"""The newest prompts, in which the model writes its lines as it likes."""
+"""The model writes its lines as it likes."""
 
 import pytest
 
@@ -13,7 +13,7 @@ AFRESH = "```python\ndef f("
 
 
 def free(*replies, **settings):
-    return bloating(MONTHS, *replies, prompt_version=3, bloat_samples=1, **settings)
+    return bloating(MONTHS, *replies, numbered=False, bloat_samples=1, **settings)
 
 
 def test_it_begins_with_a_function_in_the_models_own_names_and_goes_on_from_its_lines():

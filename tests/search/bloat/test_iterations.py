@@ -1,18 +1,20 @@
 import pytest
 
-from codegym.env import CodeGymEnv
+from codegym.env import CodeGymV1Env
 from codegym.problems import parse_problem
 from codegym.search import Action
+from codegym.search.migration import NumberedBloat
 from tests.fakes import fenced, scripted
 
 POSTER = parse_problem({"id": "poster", "examples": [{"args": ["1 2 3", "2 3"], "expected": "13"}]})
 LISTS = parse_problem({"id": "lists", "tests": ["assert f([3, 1, 2]) == 99", "assert f([5]) == 98"]})
 
 
-def bloating(problem, *replies, prefills=True, prompt_version=2, **settings):
-    """In that version, a prefilled reply continues `v1 =`."""
+def bloating(problem, *replies, prefills=True, numbered=True, **settings):
+    """With `numbered`, a prefilled reply continues `v1 =`, as on older tapes."""
     model = scripted(*replies, prefills=prefills)
-    env = CodeGymEnv([problem], model=model, render_mode="ansi", prompt_version=prompt_version, **settings)
+    operators = ["expand", "repair", NumberedBloat() if numbered else "bloat"]
+    env = CodeGymV1Env([problem], model=model, render_mode="ansi", operators=operators, **settings)
     env.reset()
     return env
 
@@ -67,20 +69,19 @@ def test_which_lines_are_kept(continuation, kept):
 
 
 @pytest.mark.parametrize(
-    ("rest", "first", "second"),
+    ("rest", "kept"),
     [
-        ("for x in a:\n        v1 += x\n    v1 += 1", ["v1 + 1"], []),
-        ("a.sort()\n    v2 = a[0]", ["a[0]"], []),
-        ("if v1 < 2:\n        return 0\n    return a[1]", [], ["0 if v1 < 2 else a[1]"]),
-        ("if v1 > 2:\n        return 7\n    else:\n        return v1", [], ["7 if v1 > 2 else v1"]),
-        ("if v1 > 2: v1 = 2\n    return -v1", ["-v1"], ["2 if v1 > 2 else v1", "-v2"]),
-        ("if v1 > 2:\n        x = 4\n    else:\n        x = 6\n    return x", [], ["4 if v1 > 2 else 6"]),
+        ("for x in a:\n        v1 += x\n    v1 += 1", []),
+        ("a.sort()\n    v2 = a[0]", []),
+        ("if v1 < 2:\n        return 0\n    return a[1]", ["0 if v1 < 2 else a[1]"]),
+        ("if v1 > 2:\n        return 7\n    else:\n        return v1", ["7 if v1 > 2 else v1"]),
+        ("if v1 > 2: v1 = 2\n    return -v1", ["2 if v1 > 2 else v1", "-v2"]),
+        ("if v1 > 2:\n        x = 4\n    else:\n        x = 6\n    return x", ["4 if v1 > 2 else 6"]),
     ],
 )
-def test_version_2_follows_a_simple_if_and_builds_nothing_on_what_it_skips(rest, first, second):
-    for version, kept in (1, first), (2, second):
-        with bloating(LISTS, f" len(a)\n    {rest}", bloat_samples=1, extraction_version=version) as env:
-            assert [line.partition(" = ")[2] for line in iterate(env)] == ["len(a)", *kept]
+def test_it_follows_a_simple_if_and_builds_nothing_on_what_it_skips(rest, kept):
+    with bloating(LISTS, f" len(a)\n    {rest}", bloat_samples=1) as env:
+        assert [line.partition(" = ")[2] for line in iterate(env)] == ["len(a)", *kept]
 
 
 def test_a_model_without_prefill_may_repeat_the_listing():

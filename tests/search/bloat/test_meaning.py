@@ -56,16 +56,14 @@ def values_of(program):
     return repr(scope["f"](2)), repr(scope["f"](-7))
 
 
-@given(
-    st.lists(st.lists(statements, min_size=1, max_size=4), min_size=2, max_size=2), st.sampled_from([2, 3])
-)
-def test_every_continuation_keeps_its_result_and_every_slice_computes_its_variable(continuations, version):
+@given(st.lists(st.lists(statements, min_size=1, max_size=4), min_size=2, max_size=2), st.booleans())
+def test_every_continuation_keeps_its_result_and_every_slice_computes_its_variable(continuations, numbered):
     bodies = [
         "\n    ".join([" a + 1", "x = v2 = new1 = a * a", MUTATION, *lines, "return x, v1, v2, a, new1"])
         for lines in continuations
     ]
-    replies = bodies if version == 2 else [f"a):\n    v1 ={body}" for body in bodies]
-    with bloating(NUMBERS, *replies, bloat_samples=2, prompt_version=version) as env:
+    replies = bodies if numbered else [f"a):\n    v1 ={body}" for body in bodies]
+    with bloating(NUMBERS, *replies, bloat_samples=2, numbered=numbered) as env:
         iterate(env)
     program = env.state.nodes[1].attempt.draft.bloated
     held = [line.values for line in program.variables]

@@ -67,11 +67,26 @@ def test_each_model_is_charged_at_its_own_prices_and_dollars_are_taken_from_the_
     assert [node.model for node in env.state.nodes] == ["", "small", "large"]
 
 
-def test_a_bare_operator_is_on_the_first_model_and_append_on_the_root_is_an_expand():
+def test_a_bare_operator_is_on_the_first_listed_model_and_append_on_the_root_is_an_expand():
     env = env_giving([1, 2])
     env.step(Action(ROOT, "expand"))
     env.step(Action(ROOT, "append"))
     assert [(node.operator, node.model) for node in env.state.nodes[1:]] == [("expand", "small")] * 2
+
+
+def test_unless_the_models_are_listed_a_bare_operator_is_on_the_dearest_that_offers_it(mixed_tape):
+    env = CodeGymV1Env(**mixed_tape)
+    meant = [env.decode(env.encode(Action(0, name))).operator for name in ("expand", "append", "modify")]
+    assert meant == ["expand@large", "append@large", "modify@large"]
+    env = CodeGymV1Env(**mixed_tape, shape="expand@small=3,expand@theirs=1/modify@small~small=1")
+    meant = [env.decode(env.encode(Action(0, name))).operator for name in env.operators]
+    assert meant == ["expand@theirs", "modify@small"]
+
+
+@pytest.mark.parametrize("env_id", ["CodeGym-v0", "CodeGymFlat-v0"])
+def test_an_id_that_is_gone_names_the_one_to_use(env_id):
+    with pytest.raises(gym.error.DeprecatedEnv, match=env_id.replace("v0", "v1")):
+        gym.make(env_id)
 
 
 def test_a_models_row_follows_the_model_and_not_its_place(mixed_tape):
@@ -132,9 +147,8 @@ def test_the_seed_picks_the_draws_of_a_live_model_and_a_replay_meets_them_again(
     assert first_program(CodeGymV1Env([identity()], tape=tmp_path / "a.tape"), 2) == programs[2]
 
 
-@pytest.mark.parametrize("env_id", ["CodeGym-v0", "CodeGym-v1"])
-def test_a_new_repeat_on_every_reset_holds_on_to_no_memory(mixed_tape, env_id):
-    env = gym.make(env_id, **mixed_tape, model="small", shape="expand=3", budget=3)
+def test_a_new_repeat_on_every_reset_holds_on_to_no_memory(mixed_tape):
+    env = gym.make("CodeGym-v1", **mixed_tape, model="small", shape="expand=3", budget=3)
 
     def held_after(repeats):
         for repeat in repeats:
@@ -150,7 +164,7 @@ def test_a_new_repeat_on_every_reset_holds_on_to_no_memory(mixed_tape, env_id):
     assert later - warm < 30_000
 
 
-@pytest.mark.parametrize("env_id", ["CodeGym-v0", "CodeGym-v1", "CodeGymFlat-v0", "CodeGymFlat-v1"])
+@pytest.mark.parametrize("env_id", ["CodeGym-v1", "CodeGymFlat-v1"])
 def test_it_renders_a_picture_and_takes_its_mask_into_the_observation(env_id):
     env = MaskInObservation(gym.make(env_id, render_mode="rgb_array"))
     observation, _ = env.reset(seed=0)
