@@ -15,9 +15,10 @@ class JudgeCommand:
     """Judge a file of programs in the sandbox, and print pass@k."""
 
     samples: tyro.conf.Positional[Path]
-    """Rows of task_id with completion (continues the prompt) or solution (a whole program)."""
-    problems: str
-    """A named set, such as humaneval, or the path of a problem file or folder."""
+    """Rows of task_id with completion (continues the prompt) or solution (a whole program), or an output
+    file of LiveCodeBench."""
+    problems: str | None = None
+    """A named set, such as humaneval, or a problem file or folder. With none, the file's own grades count."""
     split: str | None = None
     """Only this split of the problems, such as test."""
     out: Path | None = None
@@ -48,6 +49,8 @@ class JudgeCommand:
             f"{passed:,} of {len(judged.rows):,} samples passed, "
             f"on {len(scores):,} of {judged.problems:,} problems"
         )
+        if self.problems is None:
+            show("These are the file's own grades. Give --problems to run the programs.")
         fewest = min(map(len, scores))
         for k in sorted(k for k in set(self.k) if k <= fewest):
             show(f"{f'pass@{k}':<11}{judged.pass_at(k):.4f}")

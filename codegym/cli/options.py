@@ -31,8 +31,8 @@ class ModelOptions:
     timeout: float | None = None
     """Seconds that a server has for a request."""
     tape: Path | None = None
-    """A file, or starter, adaptivellm-humaneval or adaptivellm-leetcode. With a model, by
-    default one in the cache."""
+    """A file, or starter, livecodebench-repair, adaptivellm-humaneval or adaptivellm-leetcode. With a
+    model, by default one in the cache."""
     concurrency: int | None = None
     """The most requests in flight. By default 8 for a server, and 1024 for a local model."""
     sandbox: bool = True
@@ -83,12 +83,14 @@ class EnvOptions(ModelOptions):
     """The env's rule: the earliest of the best on the visible tests (the default), or their largest group."""
     probes: Path | None = None
     """Inputs on which to compare programs: rows of task_id with args or stdin, or CodeT's asserts."""
+    features: str | None = None
+    """Which of the problems' features agents see, with commas, or none. By default all."""
     settings: SettingFlags = field(default_factory=dict)
     """A tape's own settings come before these defaults."""
 
     def env_arguments(self) -> dict[str, Any]:
         """For `bench`, `record` or `make_env`."""
-        names = "model", "models", "tape", "prices", "submit", "probes", "sandbox"
+        names = "model", "models", "tape", "prices", "submit", "probes", "features", "sandbox"
         given = {name: getattr(self, name) for name in names} | self.server
         return {name: value for name, value in given.items() if value is not None} | self.settings
 
@@ -118,14 +120,14 @@ class ProblemOptions:
     """Leave out the problems that `codegym problems check` lists."""
 
     @property
-    def problem_set(self) -> str:
+    def problem_set(self) -> str | list[Problem]:
         return default_problems(getattr(self, "tape", None)) if self.problems is None else self.problems
 
     def problem_arguments(self, sandbox: bool = True) -> dict[str, Any]:
         """For `bench` or `record`, which take the sample from the problems that the tape has."""
         if self.skip_broken:
             return {"problems": self.load_problems(sandbox), "seed": self.seed}
-        return {"problems": self.problem_set, "split": self.split, "limit": self.limit, "seed": self.seed}
+        return {"problems": self.problems, "split": self.split, "limit": self.limit, "seed": self.seed}
 
     def load_problems(self, sandbox: bool = True) -> list[Problem]:
         return choose_problems(**self.choice(sandbox))

@@ -8,7 +8,7 @@ from tyro.conf import Positional
 from codegym import show
 from codegym.cli.options import ProblemOptions
 from codegym.study import import_samples, rejudge_tape
-from codegym.tape import TapeError, export_tape, import_tape, tape_info
+from codegym.tape import TapeError, export_tape, import_tape, is_tape, tape_info
 
 PRICE = "${} and ${} a million prompt and completion tokens"
 
@@ -67,26 +67,32 @@ class ImportTape:
     """
 
     source: Positional[str]
-    """With --problems, rows of task_id with reply, solution or completion. Else a tape or its name."""
+    """A tape or its name, or JSON Lines or CSV: rows of task_id with reply, solution, completion or score."""
     tape: Positional[Path]
     """The tape to add to. It is created if need be."""
     problems: str | None = None
-    """The set or the file that the samples were written for."""
+    """The set or the file that the samples were written for. Outcomes need none."""
     model: str | None = None
     """For the samples that name none. By default the file's name."""
     prices: Path | None = None
     """JSON of dollars per million tokens: {"NAME": {"prompt": 2.5, "completion": 10}}."""
 
-    def run(self) -> None:
-        if self.problems is not None:
-            return self._import_samples(self.problems)
-        if self.model or self.prices:
-            raise TapeError("--model and --prices are for samples. Give their --problems too.")
-        return show(f"Added {import_tape(self.source, self.tape)} replies to {self.tape}.")
+    sandbox: bool = True
+    """Confine the programs of a tree, which are judged to find its shape."""
 
-    def _import_samples(self, problems: str) -> None:
-        imports = import_samples(self.source, self.tape, problems, model=self.model, prices=self.prices)
-        show(*map(str, imports), f"Added {sum(each.added for each in imports)} samples to {self.tape}.")
+    def run(self) -> None:
+        if self.problems is None and is_tape(self.source):
+            if self.model or self.prices:
+                raise TapeError(
+                    f"--model and --prices are for samples, and {self.source} is no file of them."
+                )
+            return show(f"Added {import_tape(self.source, self.tape)} replies to {self.tape}.")
+        imports = import_samples(
+            self.source, self.tape, self.problems, model=self.model, prices=self.prices, sandbox=self.sandbox
+        )
+        return show(
+            *map(str, imports), f"Added {sum(each.added for each in imports)} samples to {self.tape}."
+        )
 
 
 @dataclass(kw_only=True)

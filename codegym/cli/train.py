@@ -24,7 +24,7 @@ class TrainCommand(EnvOptions, ProblemOptions):
     out: Path = Path("runs/train")
     """A folder for policy.npz and the checkpoint. The same command again resumes it."""
     folds: int | None = None
-    """Train so many policies, and play each problem with one that never saw it, beside a tuned cascade."""
+    """Train so many policies, and play each problem with one that never saw it, beside tuned rivals."""
     seeds: int = 1
     """Policies for each fold. Each repeat is played by one of them."""
     dollar_prices: tuple[float, ...] = ()
@@ -55,6 +55,7 @@ class TrainCommand(EnvOptions, ProblemOptions):
             f"\nOn {len(run.comparison.problems)} unseen problems: the share solved, and dollars per 1,000.",
             "",
             trade_off_table(run).markdown(),
+            *run.comparison.caveats(),
             f"\nThe episodes are in {self.out}. `codegym report {self.out}` draws them.",
         )
 
@@ -73,8 +74,8 @@ class MeasureCommand(EnvOptions, ProblemOptions):
     """A policy's .npz, or `learned`."""
     out: Path
     """The .npz for the same weights with the new figures."""
-    samples: int = 5
-    """The most programs from each model for each problem."""
+    samples: int | None = None
+    """The most programs from each model for each problem. By default 5, or 10 from a complete tape."""
 
     def run(self) -> None:
         if self.out.suffix != ".npz" or not self.out.parent.is_dir():
@@ -83,6 +84,6 @@ class MeasureCommand(EnvOptions, ProblemOptions):
         with self.make_env(**self.problem_arguments(self.sandbox)) as env:
             profiles = measure(env, self.samples, self.concurrency)
         policy.knowing(profiles, env.problems.values()).save(self.out)
-        lines = [[model, *(f"{value:.3g}" for value in profile)] for model, profile in profiles.items()]
-        figures = next(iter(profiles.values()))._fields
+        lines = [[model, *(f"{value:.3g}" for value in profile[:5])] for model, profile in profiles.items()]
+        figures = next(iter(profiles.values()))._fields[:5]
         show(markdown_table(["model", *figures], lines), "", f"Wrote {self.out}.")

@@ -19,10 +19,14 @@ class BatchObserver:
     def __init__(self, batch: Batch, features: Features) -> None:
         self._batch, self._features, moves = batch, features, batch.moves
         count, self._operators = batch.count, len(moves.operators)
-        self._blank = features.parts(features.blank)
+        firsts = [
+            features.parts(np.frombuffer(features.first(each), np.float32))
+            for each in batch.catalogue.sources
+        ]
+        self._firsts = {name: np.stack([each[name] for each in firsts]) for name in features.shapes}
         self.parts = {name: np.zeros((count, *shape), np.float32) for name, shape in features.shapes.items()}
         """The next step changes them."""
-        self._whole, self._models, self._nodes = self.parts.values()
+        self._whole, self._models, self._nodes, *_ = self.parts.values()
         self._tabulate_children()
         # Tries and total gain, by episode, node and operator. The node after the last is the whole tree.
         self._by_operator = np.zeros((count, moves.rows + 1, self._operators, 2))
@@ -31,8 +35,11 @@ class BatchObserver:
         self._last_rise, self._best_score = np.zeros(count, np.int64), np.zeros(count)
 
     def begin(self, episodes: Ints) -> None:
-        self._whole[episodes] = self._first_whole.take(self._batch.problem[episodes], 0)
-        self._models[episodes], self._nodes[episodes] = self._blank["models"], self._blank["nodes"]
+        problems = self._batch.problem[episodes]
+        for name, part in self.parts.items():
+            part[episodes] = (
+                self._firsts[name][0] if name in ("models", "nodes") else self._firsts[name][problems]
+            )
         for tally in self._by_operator, self._by_model, self._agreement.T, self._last_rise, self._best_score:
             tally[episodes] = 0
 
@@ -76,7 +83,7 @@ class BatchObserver:
         """By the catalogue's numbers. A root has no row to add, and agrees in its outputs with nothing."""
         catalogue, count = self._batch.catalogue, len(self._batch.catalogue.children)
         self._rows = np.zeros((count, len(self._features.node)), np.float32)
-        self._outputs, self.model, self._operator = np.full((3, count), -1)
+        self._outputs, self.model, self.operator = np.full((3, count), -1)
         self._operator_tallies, self._model_tallies = np.zeros((count, 2)), np.zeros((count, 4))
         ids: dict[str, int] = {}
         for number, (child, parent) in enumerate(zip(catalogue.children, catalogue.parents, strict=True)):
@@ -86,20 +93,16 @@ class BatchObserver:
                     child.attempt.score,
                 )
                 self._rows[number], self._outputs[number] = sight.row, ids.setdefault(sight.outputs, len(ids))
-                self.model[number], self._operator[number] = sight.model, sight.operator
+                self.model[number], self.operator[number] = sight.model, sight.operator
                 self._operator_tallies[number] = 1, sight.gain
                 self._model_tallies[number] = 1, score == 1, score, sight.cost
-
-        self._first_whole = np.tile(self._blank["global"], (len(catalogue.roots), 1))
-        self._first_whole[:, column.HOLDS_OUT] = catalogue.holds_out
-        self._first_whole[:, column.VISIBLE_TESTS] = squashed(catalogue.visible_tests)
 
     def _row(self, episodes: Ints, nodes: Ints) -> Ints:
         return episodes * self._batch.moves.rows + nodes
 
     def _add_to_operators(self, episodes: Ints, parents: Ints, children: Ints) -> None:
         rows, count = self._batch.moves.rows, self._operators
-        operators, more = self._operator[children], self._operator_tallies.take(children, 0)
+        operators, more = self.operator[children], self._operator_tallies.take(children, 0)
         first = episodes * (rows + 1) * count + operators
         for part, row, start, node in (
             (self._nodes, self._row(episodes, parents), len(NODE_FEATURES) + count, parents),

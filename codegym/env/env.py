@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from codegym.env.features import Observation
 from codegym.env.observation import Observer
+from codegym.env.problem_features import FeatureChoice
 from codegym.env.rendering import draw_episode, picture
 from codegym.env.roster import ModelSpec, ModelSpecs, wanted_models
 from codegym.env.setup import ProblemSource, TapeSource, set_up
@@ -40,7 +41,8 @@ class CodeGymV1Env(EnvWithPlainSpec[Observation, AnyAction]):
     action wastes a unit of budget, or submits by the rule if no move is left.
 
     Observation: "nodes" has a row of `node_features` for each node that the budget allows, "models" a row of
-    `model_features` for each of `models`, and "global" holds `global_features`. The text is in `state`.
+    `model_features` for each of `models`, and "global" holds `global_features`. Where problems have
+    features, "problem" holds `problem_features`. The text is in `state`.
 
     Reward: the submitted program's pass fraction, on the held-out tests if there are any, less
     `dollar_price` for each dollar as it is spent.
@@ -71,6 +73,7 @@ class CodeGymV1Env(EnvWithPlainSpec[Observation, AnyAction]):
         operators: Sequence[str | Operator] | None = None,
         submit: str | SubmitRule = "best",
         probes: str | os.PathLike[str] | None = None,
+        features: FeatureChoice = None,
         sandbox: bool = True,
         render_mode: str | None = None,
         **settings: Any,
@@ -78,17 +81,15 @@ class CodeGymV1Env(EnvWithPlainSpec[Observation, AnyAction]):
         server = {"base_url": base_url, "prefill": prefill, "key_variable": key_variable, "fields": fields}
         wanted = wanted_models(models, model, **server, timeout=timeout)
         self.setup = setup = set_up(
-            problems, split, wanted, tape, prices, operators, probes, sandbox, settings
+            problems, split, wanted, tape, prices, operators, probes, features, sandbox, settings
         )
         self.submit_rule, self.render_mode, self._moves = submit_rule(submit), render_mode, setup.rules.moves
         self.problem_ids, self.models = tuple(setup.problems), tuple(card.label for card in setup.models)
-        self.operators, self.moves, features = self._moves.operators, self._moves.names, setup.features
-        self.node_features, self.model_features, self.global_features = (
-            features.node,
-            features.model,
-            features.whole,
+        self.operators, self.moves = self._moves.operators, self._moves.names
+        self.global_features, self.model_features, self.node_features, self.problem_features = (
+            setup.features.names.values()
         )
-        self.action_space, self.observation_space = Actions(self._moves.count), features.space
+        self.action_space, self.observation_space = Actions(self._moves.count), setup.features.space
         self._episode: Episode | None = None
 
     @property

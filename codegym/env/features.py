@@ -8,8 +8,10 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from codegym.env.problem_features import ProblemFeatures
 from codegym.search.rules import Rules
 from codegym.search.settings import Settings
+from codegym.search.source import Source
 from codegym.search.state import Observation as Observation
 
 NODE_FEATURES = (
@@ -65,22 +67,30 @@ def of_dollar_price(reward_per_dollar: Any) -> Any:
 class Features:
     """Names each part's columns. One flat array holds the parts, so that an observation is one copy."""
 
-    def __init__(self, rules: Rules) -> None:
-        moves = rules.moves
+    def __init__(self, rules: Rules, problem: ProblemFeatures) -> None:
+        moves, self.problem = rules.moves, problem
         self.node = node_features(moves.operators) + LAST_NODE_FEATURES
         self.whole = global_features(moves.operators) + LAST_EPISODE_FEATURES
         self.model = MODEL_FEATURES
-        self.names = {"global": self.whole, "models": self.model, "nodes": self.node}
+        self.names = {
+            "global": self.whole,
+            "models": self.model,
+            "nodes": self.node,
+            "problem": problem.names,
+        }
         self.shapes: dict[str, tuple[int, ...]] = {
             "global": (len(self.whole),),
             "models": (len(moves.models), len(self.model)),
             "nodes": (moves.rows, len(self.node)),
         }
+        if problem.names:
+            self.shapes["problem"] = (len(problem.names),)
         self.models_start = len(self.whole)
         self.nodes_start = self.models_start + len(moves.models) * len(self.model)
-        self.size = self.nodes_start + moves.rows * len(self.node)
+        self.problem_start = self.nodes_start + moves.rows * len(self.node)
+        self.size = self.problem_start + len(problem.names)
         self.blank = self._blank(rules)
-        """The first observation, but for what depends on the problem."""
+        self._firsts: dict[str, bytes] = {}
 
     @property
     def space(self) -> spaces.Space[Any]:
@@ -90,11 +100,24 @@ class Features:
 
     def parts(self, flat: NDArray[np.float32]) -> Observation:
         """Views of a flat observation."""
-        return {
+        parts = {
             "global": flat[: self.models_start],
             "models": flat[self.models_start : self.nodes_start].reshape(self.shapes["models"]),
-            "nodes": flat[self.nodes_start :].reshape(self.shapes["nodes"]),
+            "nodes": flat[self.nodes_start : self.problem_start].reshape(self.shapes["nodes"]),
         }
+        if self.problem.names:
+            parts["problem"] = flat[self.problem_start :]
+        return parts
+
+    def first(self, source: Source) -> bytes:
+        """The flat observation with which an episode on this problem begins, but for its budget."""
+        if source.problem.id not in self._firsts:
+            parts = self.parts(flat := self.blank.copy())
+            parts["global"][self.whole.index("holds_out")] = source.holds_out
+            parts["global"][self.whole.index("visible_tests")] = squashed(source.visible_tests)
+            flat[self.problem_start :] = self.problem.of(source.problem)
+            self._firsts[source.problem.id] = flat.tobytes()
+        return self._firsts[source.problem.id]
 
     def _blank(self, rules: Rules) -> NDArray[np.float32]:
         parts, settings = self.parts(flat := np.zeros(self.size, np.float32)), rules.settings

@@ -43,6 +43,7 @@ class Flattening:
             *features.whole,
             *(f"{model}.{name}" for model in env.models for name in features.model),
             *(f"{node}.{name}" for node in ("root", "best", "newest") for name in features.node),
+            *features.problem.names,
         )
         self.action_space = Actions(len(self.actions))
         self.observation_space = gymnasium.spaces.Box(-1, 1, (len(self.features),), np.float32)
@@ -60,7 +61,10 @@ class Flattening:
 
     def vector(self, state: State, observation: Observation) -> Vector:
         rows = observation["nodes"][[ROOT, best_visible(state), len(state.nodes) - 1]]
-        return np.concatenate([observation["global"], *observation["models"], *rows])
+        return np.concatenate(
+            [observation["global"], *observation["models"], *rows, observation.get("problem", ())],
+            dtype=np.float32,
+        )
 
 
 class CodeGymFlatV1Env(View[Vector, int | np.integer[Any]]):
@@ -70,7 +74,8 @@ class CodeGymFlatV1Env(View[Vector, int | np.integer[Any]]):
     rule finds no legal node, the move's best one is taken. A move that has none asks its model for a fresh
     program, and if that is not legal either, it is `stop`.
 
-    Observation: the global features, each model's row, and the rows of the root, best and newest node.
+    Observation: the global features, each model's row, and the rows of the root, best and newest node, and
+    the problem's features.
     """
 
     def __init__(self, *arguments: Any, **options: Any) -> None:

@@ -41,7 +41,7 @@ class Narrator:
         )
         self._foreign = re.compile(f"[^{re.escape(self.characters)}]")
 
-        lines = 20 + len(MEANINGS) + len(moves.models) + moves.rows
+        lines = 21 + len(MEANINGS) + len(moves.models) + moves.rows
         actions = moves.rows * sum(len(self._escaped(f"{name} {moves.rows}\n")) for name in moves.names)
         self.max_length = STATEMENT + SHOWN_PROGRAMS * (PROGRAM + FAILURE + LINE) + lines * LINE + actions
 
@@ -49,13 +49,18 @@ class Narrator:
         prompter = Prompter(state.problem, self._settings, prefills=False)
         grown = state.nodes[1:]
         sections = {
-            "Problem": [self._fitted(prompter.statement, STATEMENT)],
+            "Problem": [self._fitted(prompter.statement, STATEMENT), *self._known(state)],
             "Budget": map(self._fitted, self._budget(state)),
             "Tree": ["node 0: the empty root", *(self._fitted(_node(state, node)) for node in grown)],
             **{f"Program of node {node.index}": self._program(node, prompter) for node in _shown(grown)},
             **self._choices(state, was_masked),
         }
         return "\n\n".join("\n".join([f"# {title}", *lines]) for title, lines in sections.items())
+
+    def _known(self, state: State) -> Iterator[str]:
+        chosen = {name.partition("=")[0] for name in state.features["problem"]}
+        if known := [f"{name} {value}" for name, value in state.problem.features.items() if name in chosen]:
+            yield self._fitted(f"Known of it: {', '.join(known)}".replace("\n", " "))
 
     def _budget(self, state: State) -> Iterator[str]:
         settings = self._settings
@@ -114,6 +119,7 @@ def _node(state: State, node: Node) -> str:
     tests = len(node.outcomes)
     facts = [
         f"passes {round(node.score * tests)} of {tests} visible tests" if tests else node.attempt.result,
+        *[f"scores {node.score:g}"] * (node.attempt.outcome is not None),
         *["cut off"] * node.attempt.cut_off,
     ]
     first = next(each.index for each in state.nodes if each.program == node.program)

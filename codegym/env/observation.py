@@ -34,7 +34,7 @@ BUDGET_LEFT, BUDGET_SHARE_LEFT, TOKEN_SHARE_LEFT, BEST_SCORE, STEPS_SINCE_RISE, 
 AGREEING, AGREEING_MODELS, AGREEMENT = range(
     LAST_NODE_FEATURES.index("agreeing") - len(LAST_NODE_FEATURES), 0
 )
-HOLDS_OUT, VISIBLE_TESTS, DOLLAR_PRICE, DOLLARS_SPENT = range(-len(LAST_EPISODE_FEATURES), 0)
+DOLLARS_SPENT = LAST_EPISODE_FEATURES.index("dollars_spent") - len(LAST_EPISODE_FEATURES)
 TRIES, PASSES, MEAN_SCORE, MEAN_COST = range(MODEL_FEATURES.index("tries"), len(MODEL_FEATURES))
 
 
@@ -91,7 +91,7 @@ class Observer:
 
     def __init__(self, episode: Episode, features: Features) -> None:
         self._episode, self._tree, self.features, self.names = episode, episode.tree, features, features.names
-        self._flat = array("f", features.blank.tobytes())
+        self._flat = array("f", features.first(episode.source))
         self._start, self._width = features.nodes_start, len(features.node)
         self._operators = len(episode.moves.operators)
         self._tallies: dict[int, tuple[int, float]] = {}
@@ -99,8 +99,6 @@ class Observer:
         self._best_score, self._last_rise = 0.0, ROOT
         self._by_model: dict[int, tuple[int, int, float, float]] = {}
         self._agreement = [0.0]
-        self._flat[features.models_start + HOLDS_OUT] = episode.source.holds_out
-        self._flat[features.models_start + VISIBLE_TESTS] = squashed(episode.source.visible_tests)
 
     def add(self, node: int) -> None:
         flat, tree, start, width = self._flat, self._tree, self._start, self._width

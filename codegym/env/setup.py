@@ -9,10 +9,13 @@ from functools import cached_property
 from typing import Any, Self
 
 from codegym.env.features import Features
+from codegym.env.problem_features import FeatureChoice, ProblemFeatures
 from codegym.env.roster import Member, Wanted, check_prices, roster
 from codegym.judge import Judge
 from codegym.models.prices import PriceSource, dearness, read_prices
 from codegym.problems import Problem, ProblemError, load_problems
+from codegym.problems.dates import window_in
+from codegym.problems.loading import of_split
 from codegym.problems.probes.files import with_probes
 from codegym.search import OPERATORS, Operator
 from codegym.search.builtin import operators_from
@@ -75,6 +78,7 @@ def set_up(
     prices: PriceSource,
     operators: Sequence[str | Operator] | None,
     probes: str | os.PathLike[str] | None,
+    features: FeatureChoice,
     sandbox: bool,
     given: Mapping[str, Any],
 ) -> Setup:
@@ -82,7 +86,20 @@ def set_up(
     if is_packaged := tape is None and not is_live:
         tape = "starter"
     named, opened = named_tape(tape), open_tape(tape, to_grow=is_live)
-    by_id = problems_by_id(problems if problems is not None else problems_on(opened), split)
+    source = problems if problems is not None else problems_on(opened)
+    whole = problems_by_id(source, split if window_in(split) else None)
+    # The columns are those of the whole set, so that a policy of one split fits another.
+    columns = ProblemFeatures(whole.values(), features)
+    by_id = (
+        whole
+        if split is None or window_in(split)
+        else problems_by_id(
+            of_split(
+                tuple(whole.values()), split, source if isinstance(source, str | os.PathLike) else "The list"
+            ),
+            None,
+        )
+    )
     by_id = by_id if probes is None else with_probes(by_id, probes)
     members = roster(wanted, opened, read_prices(prices))
     cards = [card for card, _ in members]
@@ -112,7 +129,7 @@ def set_up(
     # A live model's prompts quote outputs, which the shipped verdicts lack.
     shipped = Tape(named.verdicts) if named and named.verdicts and not is_live else None
     sources = Sources(rules, _replies(opened, members, settings), Executions(opened, Judge(sandbox), shipped))
-    return Setup(_playable(by_id, sources), rules, Features(rules), sources)
+    return Setup(_playable(by_id, sources), rules, Features(rules, columns), sources)
 
 
 def problems_by_id(source: ProblemSource, split: str | None) -> dict[str, Problem]:

@@ -39,7 +39,7 @@ class JudgedSamples:
 
 def judge_samples(
     samples: str | os.PathLike[str],
-    problems: str | os.PathLike[str],
+    problems: str | os.PathLike[str] | None = None,
     split: str | None = None,
     *,
     out: str | os.PathLike[str] | None = None,
@@ -47,15 +47,20 @@ def judge_samples(
     workers: int | None = None,
     sandbox: bool = True,
 ) -> JudgedSamples:
-    """Runs a file's programs on all their problems' tests. The rows of the result also go to `out`."""
-    whole_set = load_problems(problems, split)
+    """Runs a file's programs on all their problems' tests. The rows of the result also go to `out`.
+
+    With no problems, the file's own grades count.
+    """
+    whole_set = None if problems is None else load_problems(problems, split)
     read = read_samples(samples, whole_set)
-    inputs = [Path(samples).expanduser(), *locate(problems, split)]
-    judged = JudgedSamples([], {}, len(whole_set))
+    inputs = [Path(samples).expanduser(), *(locate(problems, split) if problems else ())]
+    judged = JudgedSamples([], {}, len(whole_set or _distinct_problems(read)))
     with Judge(sandbox, workers) as judge, rows_written(out, inputs) as write:
-        if skip_broken:
+        if skip_broken and whole_set:
             read = _without_broken(read, judge)
-        for sample, result in zip(read, _judge_all(read, judge), strict=True):
+        for sample, result in zip(
+            read, _judge_all(read, judge) if whole_set else map(_graded, read), strict=True
+        ):
             row = {key: value for key, value in sample.row.items() if fold(key) not in _RESULT_KEYS} | result
             write(row)
             judged.rows.append(row)
@@ -93,6 +98,10 @@ def _judge_all(samples: Sequence[Sample], judge: Judge) -> list[Result]:
             results[problem_id, program] = _result(each, weak[problem_id])
             advance()
     return [results[sample.problem.id, sample.program] for sample in samples]
+
+
+def _graded(sample: Sample) -> Result:
+    return {"passed": sample.score == 1, "score": sample.score}
 
 
 def _result(outcomes: Sequence[Outcome], weak: list[int]) -> Result:

@@ -17,7 +17,7 @@ from codegym.search.prompts import program_in
 from codegym.study.tables import markdown_table
 from codegym.tape import Executions, Tape, adaptivellm
 from codegym.tape.executions import VERDICTS
-from codegym.tape.named import Downloaded
+from codegym.tape.named import from_adaptivellm
 from codegym.threads import threads
 
 SETS: dict[adaptivellm.Benchmark, tuple[str, ...]] = {
@@ -52,7 +52,8 @@ class ShipVerdicts:
                         shipped.add("executions", key, row)
                     if name == benchmark:
                         show(comparison(executions, problems, replies), "")
-            shipped.export(Downloaded(benchmark).verdicts)
+            shipped.replace("meta", "id", benchmark)
+            shipped.export(str(from_adaptivellm(benchmark).verdicts))
 
 
 def published(benchmark: adaptivellm.Benchmark) -> Replies:

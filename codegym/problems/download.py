@@ -2,10 +2,12 @@
 
 import contextlib
 import hashlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from codegym.cache import cache_folder
 from codegym.problems.problem import ProblemError
 
 _TIMEOUT_SECONDS = 15
@@ -25,6 +27,19 @@ class Download:
     @property
     def name(self) -> str:
         return self.url.rpartition("/")[2]
+
+    def found(self, folder: str) -> Path:
+        """Under `$CODEGYM_DATA`, packed or not, or else from the publisher."""
+        if data := os.environ.get("CODEGYM_DATA"):
+            for name in self.name, f"{self.name}.gz":
+                if (path := Path(data, folder, name).expanduser()).exists():
+                    return path
+        try:
+            return self.fetch(cache_folder() / "samples")
+        except ProblemError as error:
+            raise ProblemError(
+                f"{error}. Get the file another way, and save it as $CODEGYM_DATA/{folder}/{self.name}."
+            ) from None
 
     def fetch(self, cache: Path) -> Path:
         target = cache / self.sha256[:16] / self.name

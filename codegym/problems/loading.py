@@ -65,7 +65,7 @@ def load_problems(source: str | os.PathLike[str], split: str | None = None) -> t
         raise ProblemError(
             f"{source} holds no problems. docs/problems.md lists the formats that can be read."
         )
-    return problems if split is None or window else _select(problems, split, source)
+    return problems if split is None or window else of_split(problems, split, source)
 
 
 def parse_problem(row: Mapping[str, Any]) -> Problem:
@@ -136,7 +136,7 @@ def _finish(problem: Problem, knows_examples: bool = False) -> Problem:
     return arrange(problem, knows_examples)
 
 
-def _select(problems: tuple[Problem, ...], split: str, source: object) -> tuple[Problem, ...]:
+def of_split(problems: tuple[Problem, ...], split: str, source: object) -> tuple[Problem, ...]:
     chosen = tuple(problem for problem in problems if problem.split and fold(problem.split) == fold(split))
     if not chosen:
         splits = ", ".join(sorted({problem.split for problem in problems if problem.split}))

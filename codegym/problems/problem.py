@@ -3,7 +3,8 @@
 import hashlib
 import json
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from codegym.errors import CodegymError
@@ -78,6 +79,12 @@ class Problem:
     """Inputs on which programs are compared. Where there are none, they are made from the visible tests."""
     wraps_scripts: bool = False
     """Whether that harness runs a script inside a function, so that it may `return`."""
+    features: Mapping[str, float | str] = field(default_factory=dict, hash=False)
+    """What is known of it before any call. Its `difficulty` is one."""
+
+    def __post_init__(self) -> None:
+        if self.difficulty:
+            object.__setattr__(self, "features", {"difficulty": self.difficulty, **self.features})
 
     @cached_property
     def fingerprint(self) -> str:

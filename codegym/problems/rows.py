@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import csv
 import functools
 import gzip
 import io
@@ -26,6 +27,7 @@ Value = TypeVar("Value")
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=sys.float_info.max)]
 NotNegative = Annotated[float, msgspec.Meta(ge=0, le=sys.float_info.max)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 _KIND_NAMES: dict[object, str] = {
     str: "text",
@@ -34,6 +36,9 @@ _KIND_NAMES: dict[object, str] = {
     dict: "an object",
     int: "a whole number",
     float: "a number",
+    bool: "true or false",
+    list[bool]: "a list of true and false",
+    Share: "a number from 0 to 1",
     Positive: "a positive number",
     NotNegative: "a positive number or 0",
 }
@@ -127,11 +132,12 @@ def located(place: str) -> Iterator[None]:
 
 
 def read_rows(path: Path) -> Iterator[tuple[str, Row]]:
-    """Each row with its place, from JSON Lines, a JSON array or Parquet."""
+    """Each row with its place, from JSON Lines, a JSON array, Parquet or a .csv file."""
     with located(str(path)):
         data = read_bytes(path)
         is_table = data.startswith(b"PAR1")
-        values = enumerate(_parquet_rows(data), 1) if is_table else _json_values(decode_text(data), path)
+        read = _csv_rows if {".csv", ".tsv"} & {*map(str.lower, path.suffixes)} else _json_values
+        values = enumerate(_parquet_rows(data), 1) if is_table else read(decode_text(data), path)
     del data
     for number, fields in values:
         place = f"{path}, {'row' if is_table else 'line'} {number}"
@@ -195,6 +201,21 @@ def decode_text(data: bytes) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ProblemError(f"line {line} is not {encoding.upper()} text; save the file as UTF-8") from None
+
+
+def _csv_rows(text: str, path: Path) -> Iterator[tuple[int, Any]]:
+    """An empty cell is an absent one. Spreadsheets part cells by their locale's delimiter."""
+    csv.field_size_limit(MAX_FILE_BYTES - 1)
+    lines = io.StringIO(text, newline="")
+    reader = csv.DictReader(lines, delimiter=max(",;\t", key=text.partition("\n")[0].count), strict=True)
+    try:
+        for cells in reader:
+            if any(cells.pop(None, ())) or None in cells.values():
+                raise csv.Error("it has more or fewer cells than the first line has names")
+            if given := {name: cell for name, cell in cells.items() if cell.strip()}:
+                yield reader.line_num, given
+    except csv.Error as error:
+        raise ProblemError(f"{path}, line {reader.line_num}: not valid CSV ({error})") from None
 
 
 def _json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:

@@ -1,21 +1,28 @@
 """Files of programs that a model wrote elsewhere, and the pass@k estimate over them."""
 
+import logging
 import math
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from codegym.problems.formats.native import read_features
+from codegym.problems.parsing import try_parse
 from codegym.problems.problem import Problem, ProblemError
-from codegym.problems.rows import Row, fold, located, read_rows
+from codegym.problems.rows import NotNegative, Row, Share, fold, located, read_rows
+
+log = logging.getLogger(__name__)
 
 MAX_TOKENS = 10**8
+_TASK_KEYS = "task_id", "problem_id", "question_id", "id"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Sample:
     row: dict[str, Any]
     """As the file has it. A row of CodeT's layout becomes a row per sample, with a `task_id`."""
@@ -37,36 +44,45 @@ class Sample:
     visible_score: float | None = None
     seconds: float | None = None
     dollars: float | None = None
+    characters: int = 0
+    """Of a text that it does not keep."""
 
     @property
-    def written(self) -> str:
-        """The part that the model wrote."""
-        return self.reply or self.program.removeprefix(self.problem.starter)
+    def written(self) -> int:
+        """How many characters the model wrote."""
+        return self.characters or len(self.reply or self.program.removeprefix(self.problem.starter))
 
     @property
     def origin(self) -> str:
         """Its place, without the folder, which is private."""
-        return Path(self.place).name
+        return self.place.rpartition(os.sep)[2]
 
 
 def read_samples(
     source: str | os.PathLike[str] | Iterable[Mapping[str, Any]],
-    problems: Iterable[Problem],
+    problems: Iterable[Problem] | None,
     raw: bool = False,
 ) -> list[Sample]:
-    """Reads rows of `task_id` with `completion` or `solution`, or CodeT's rows of `prompt` and `samples`.
+    """Reads rows of `task_id` with `completion` or `solution`, CodeT's rows, or LiveCodeBench's output.
 
-    With `raw`, a row may give a `reply` instead, and its model and tokens are read too.
+    With `raw`, a row may give a `reply` or only an outcome instead, and its model, its cost and its place in
+    a tree are read too. With no `problems`, the rows need grades, and make their own.
     """
     index = ProblemIndex(problems)
     samples: list[Sample] = []
     for place, row in _rows(source):
         with located(place):
-            usage = _usage(row) if raw else {}
-            samples += (replace(each, place=place, **usage) for each in _read_row(row, index, raw))
+            samples += _read_row(row, index, raw, {"place": place, **(_usage(row) if raw else {})})
     if not samples:
         name = source if isinstance(source, str | os.PathLike) else "The list"
         raise ProblemError(f'{name} holds no samples: rows of "task_id" with "completion" or "solution".')
+    if (written := [each.program for each in samples if each.program]) and all(
+        "```" in program and not try_parse(program) for program in written
+    ):
+        log.warning(
+            'No sample is valid Python, and all hold code fences. A model\'s raw text belongs in "reply", '
+            "which `codegym tape import` reads."
+        )
     return samples
 
 
@@ -95,32 +111,93 @@ def _usage(row: Row) -> dict[str, Any]:
     for key, count in counts.items():
         if count is not None and not 0 <= count <= MAX_TOKENS:
             raise ProblemError(f'"{key}" must be from 0 to {MAX_TOKENS:,}, not {count}')
-    return {"model": row.label("model"), **counts}
+    operator = row.label("operator")
+    if operator in ("submit", "stop") or not (operator or "").isprintable():
+        raise ProblemError(f"an operator cannot be named {operator!a}")
+    return counts | {
+        "model": row.label("model"),
+        "id": row.label("id") if row.label(*_TASK_KEYS[:-1]) else None,
+        "parent": row.label("parent"),
+        "operator": operator and re.sub(r"[\s,/=@~+]+", "-", operator),  # shapes and moves are split at these
+        "seconds": row.get("seconds", NotNegative),
+        "dollars": row.get("dollars", NotNegative),
+    }
 
 
-def _read_row(row: Row, index: "ProblemIndex", raw: bool) -> Iterator[Sample]:
-    task_id = row.label("task_id", "problem_id", "id")
-    if "samples" in row:
+def _read_row(row: Row, index: "ProblemIndex", raw: bool, known: dict[str, Any]) -> Iterator[Sample]:
+    task_id = row.label(*_TASK_KEYS)
+    if "samples" in row and not isinstance(row.raw("samples"), int):
         problem = index.by_id(task_id) if task_id else index.by_prompt(row.need("prompt", str))
         shared = {key: value for key, value in row.original.items() if fold(key) not in ("samples", "taskid")}
         for completion in row.texts("samples"):
             program = _continued(row.text("prompt") or problem.starter, completion)
-            yield Sample({"task_id": problem.id, **shared, "completion": completion}, problem, program)
+            yield Sample(
+                {"task_id": problem.id, **shared, "completion": completion}, problem, program, **known
+            )
         return
     if task_id is None:
         raise ProblemError(f'"task_id" is missing; the row has {row.key_names()}')
-    problem = index.by_id(task_id)
-    if "solution" in row:
-        program = row.text("solution").removeprefix("\ufeff")
+    problem, kept = index.by_id(task_id, row), {} if raw else dict(row.original)
+    if "code_list" in row or "graded_list" in row:
+        yield from _from_livecodebench(row, problem, raw, known)
+    elif not problem.tests and not index.is_given:
+        yield Sample(
+            kept, problem, **_outcome(row, "with no --problems to judge its text by, a sample needs"), **known
+        )
+    elif "solution" in row:
+        yield Sample(kept, problem, row.text("solution").removeprefix("\ufeff"), **known)
     elif "completion" in row:
-        program = _continued(problem.starter, row.text("completion"))
+        yield Sample(kept, problem, _continued(problem.starter, row.text("completion")), **known)
     elif raw and "reply" in row:
-        yield Sample(dict(row.original), problem, reply=row.get("reply", str))
-        return
+        yield Sample(kept, problem, reply=row.get("reply", str), **known)
+    elif raw:
+        yield Sample(
+            kept,
+            problem,
+            **_outcome(row, 'a sample needs text in "reply", "completion" or "solution", or'),
+            **known,
+        )
     else:
-        keys = '"reply", ' * raw + '"completion" or "solution"'
-        raise ProblemError(f"a sample needs text in {keys}; the row has {row.key_names()}")
-    yield Sample(dict(row.original), problem, program)
+        raise ProblemError(
+            f'a sample needs text in "completion" or "solution"; the row has {row.key_names()}'
+        )
+
+
+def _outcome(row: Row, needs: str) -> dict[str, Any]:
+    score = row.get("passed", bool) if (given := row.get("score", Share)) is None else given
+    if score is None:
+        raise ProblemError(f'{needs} a "score" or "passed"; the row has {row.key_names()}')
+    return {"score": float(score), "visible_score": row.get("visible_score", Share)}
+
+
+def _from_livecodebench(row: Row, problem: Problem, raw: bool, known: dict[str, Any]) -> Iterator[Sample]:
+    programs, replies = row.texts("code_list"), row.texts("output_list")
+    grades = [] if problem.tests else row.get("graded_list", list[bool])
+    if grades is None:
+        raise ProblemError('its problem has no tests, and it has no "graded_list"; give --problems')
+    if len({len(each) for each in (programs, replies, grades) if each}) > 1:
+        raise ProblemError('"output_list", "code_list" and "graded_list" differ in length')
+    for program, reply, grade in zip_longest(programs, replies, grades):
+        own = {"task_id": problem.id, "solution": program}
+        if grades:
+            yield Sample(own, problem, score=float(grade), characters=len(reply or program or ""), **known)
+        elif raw and reply is not None:
+            yield Sample(own, problem, reply=reply, **known)
+        else:
+            yield Sample(own, problem, program or "", **known)
+
+
+def _untested(task_id: str, row: Row) -> Problem:
+    """All that a row of outcomes says of its problem."""
+    starter = row.text("starter_code")
+    return Problem(
+        task_id,
+        row.text("question_content"),
+        (),
+        starter=starter,
+        difficulty=row.label("difficulty"),
+        features={"stdin": int(not starter)} if "question_content" in row else read_features(row),
+    )
 
 
 def _continued(prompt: str, completion: str) -> str:
@@ -129,18 +206,21 @@ def _continued(prompt: str, completion: str) -> str:
 
 
 class ProblemIndex:
-    def __init__(self, problems: Iterable[Problem]) -> None:
-        self._by_id = {problem.id: problem for problem in problems}
+    def __init__(self, problems: Iterable[Problem] | None) -> None:
+        self.is_given = problems is not None
+        self._by_id = {problem.id: problem for problem in problems or ()}
         self._by_loose_id: dict[tuple[str, str], list[Problem]] = defaultdict(list)
         for problem in self._by_id.values():
             benchmark, name = _parts(problem.id)
             for key in {(benchmark, name), ("", name)}:
                 self._by_loose_id[key].append(problem)
 
-    def by_id(self, task_id: str) -> Problem:
+    def by_id(self, task_id: str, row: Row | None = None) -> Problem:
         """Harnesses disagree on prefixes, so `Mbpp/2` and 2 find each other where that is unambiguous."""
         if task_id in self._by_id:
             return self._by_id[task_id]
+        if row and not self.is_given:
+            return self._by_id.setdefault(task_id, _untested(task_id, row))
         benchmark, name = _parts(task_id)
         matches = self._by_loose_id.get((benchmark, name), [])
         if not matches and benchmark == "mbpp" and name in self._by_id:

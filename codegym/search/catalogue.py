@@ -26,12 +26,9 @@ class Catalogue:
         self.parents: list[Child] = []
         """A root is its own."""
         firsts: dict[tuple[Child, int], int] = {}
-        roots, holds_out, visible = [], [], []
-        for problem in problems:
-            source = sources.of(problem)
+        self.sources, roots = [sources.of(problem) for problem in problems], []
+        for source in self.sources:
             roots.append(len(self.children))
-            holds_out.append(source.holds_out)
-            visible.append(source.visible_tests)
             self.children.append(source.root)
             self.parents.append(source.root)
             for (parent, move, _), child in walk(source):
@@ -40,7 +37,7 @@ class Catalogue:
                 self.parents.append(parent)
             on_problem()
 
-        self.roots, self.holds_out, self.visible_tests = map(np.array, (roots, holds_out, visible))
+        self.roots, self.holds_out = np.array(roots), np.array([each.holds_out for each in self.sources])
         """By problem."""
         self.score = np.array([child.score for child in self.children])
         self.visible_score = np.array([child.attempt.score for child in self.children])

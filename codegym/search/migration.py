@@ -158,7 +158,7 @@ class Migration:
         # Format 1 sent no top_p, and replayed whatever was asked for.
         known = {name: value for name, value in pool.settings.items() if (name, value) != ("top_p", None)}
         asking = Asking(prompt, msgspec.structs.replace(pool, settings=known))
-        for refused in REFUSALS:
+        for refused in self._refusals:
             for stream, index in self._draws.get(
                 supplier.replies.key(prompt.request, prompt.after, refused), ()
             ):
@@ -196,6 +196,13 @@ class Migration:
                 case dict(row):
                     found.add(Judged(**row).outcomes(visible))
         return found
+
+    @cached_property
+    def _refusals(self) -> list[tuple[str, ...]]:
+        """Those under which a reply may be kept."""
+        return list(
+            REFUSALS if any("refused" in row for row in self._tape.items("replies").values()) else [()]
+        )
 
     @cached_property
     def _draws(self) -> dict[str, list[tuple[int, int]]]:

@@ -132,6 +132,14 @@ class State:
         )
 
     @property
+    def masks(self) -> NDArray[np.bool_]:
+        """By node, model and operator, whether the move is legal."""
+        moves, nodes = self._moves, len(self._tree.contents)
+        rows = np.frombuffer(self._episode.legal[: nodes * moves.width], bool).reshape(nodes, -1)
+        masks = rows[:, :-1].reshape(nodes, len(moves.models), -1)
+        return masks[:, [moves.models.index(self._model)]] if self._model else masks
+
+    @property
     def has_move(self) -> bool:
         """Whether anything but a submission is legal."""
         moves, legal = self._moves, self._episode.legal

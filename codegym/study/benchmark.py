@@ -75,6 +75,7 @@ class Benchmark:
             "repeats": self.repeats,
             "seed": self.seed,
             "problems": f"{len(contents)} with the digest {digest(contents)}",
+            "features": self.env.problem_features,
             "operators": self.env.operators,
             "bare_operators": [moves.names[moves.column(name) or 0] for name in moves.operators],
             "own_operators": {

@@ -198,7 +198,7 @@ class Comparison:
             return "Scores are on held-out tests."
         if held_out:
             return f"Scores are on held-out tests for {held_out} problems, and on visible ones for the rest."
-        return "Scores are on tests that the agents saw; --visible 0.5 holds half of them out."
+        return "Scores are on tests that the agents saw."
 
     def caveats(self) -> list[str]:
         rows = [row for agent in self.agents for row in self.rows(agent)]
@@ -209,7 +209,9 @@ class Comparison:
                 "episodes ended."
             )
         if any(row.estimated_tokens for row in rows):
-            notes.append("Some replies came with no usage, so their tokens are estimates.")
+            notes.append(
+                "Some tokens were not reported and are assumed, so tokens and dollars are estimates."
+            )
         if refused := sorted({name for row in rows for name in row.refused}):
             notes.append(
                 f"A server refused {' and '.join(refused)}, so replies were drawn at its own default."

@@ -7,36 +7,49 @@ from pathlib import Path
 from typing import Any
 
 from codegym.env.setup import ProblemSource, problems_by_id
+from codegym.judge import Judge
 from codegym.models.prices import PriceSource, read_prices
 from codegym.problems.catalog import NAMED_SETS
-from codegym.problems.samples import read_samples
-from codegym.tape import imports
+from codegym.problems.samples import Sample, read_samples
+from codegym.search import program_in
+from codegym.tape import Executions, Tape, imports
 from codegym.tape.store import writable
 
 
 def import_samples(
     samples: str | os.PathLike[str] | Iterable[Mapping[str, Any]],
     tape: str | os.PathLike[str],
-    problems: ProblemSource,
+    problems: ProblemSource | None = None,
     *,
     model: str | None = None,
     prices: PriceSource = None,
+    sandbox: bool = True,
 ) -> list[imports.Import]:
     """Adds a file of samples, or its rows, to a tape, and says what became of each model's.
 
-    A row has a `task_id`, one of `reply`, `solution` or `completion`, and perhaps `model`, `prompt_tokens`
-    and `completion_tokens`. `model` is for the rows that name none, and by default the file's name. The tape
-    is created if need be. An error changes nothing, and neither does the same call again.
+    docs/tapes.md lists the keys of a row. `model` is for the rows that name none, and by default the file's
+    name. The tape is created if need be. An error changes nothing, and neither does the same call again.
     """
     by_model = read_prices(prices)
-    read = read_samples(samples, problems_by_id(problems, None).values(), raw=True)
+    read = read_samples(
+        samples, None if problems is None else problems_by_id(problems, None).values(), raw=True
+    )
     name = Path(samples).name if isinstance(samples, str | os.PathLike) else "imported"
-    with writable(tape, create=True) as opened:
-        done = imports.import_samples(opened, read, model or _without_suffix(name), by_model)
-        if isinstance(problems, str) and problems.lower() in NAMED_SETS:
-            opened.add("meta", "problems", problems.lower())
+    is_named = isinstance(problems, str) and problems.lower() in NAMED_SETS
+    with writable(tape, create=True) as opened, Judge(sandbox) as judge:
+        executions = Executions(Tape(), judge)
+
+        def passes(sample: Sample) -> bool:
+            problem = sample.problem
+            program = sample.program if sample.reply is None else program_in(problem, sample.reply)
+            shown = len(problem.tests) - problem.hidden
+            return bool(program) and set(executions.tests(problem, program).verdicts[:shown]) == {"p"}
+
+        meta = {"problems": str(problems).lower()} if is_named else {}
+        done = imports.import_samples(opened, read, model or _without_suffix(name), by_model, passes, meta)
+        opened.write(executions.tape.rows())
     return done
 
 
 def _without_suffix(name: str) -> str:
-    return re.sub(r"(\.(jsonl?|parquet))?(\.gz)?$", "", name, count=1, flags=re.IGNORECASE)
+    return re.sub(r"(\.(jsonl?|parquet|[ct]sv))?(\.gz)?$", "", name, count=1, flags=re.IGNORECASE)

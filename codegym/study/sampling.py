@@ -1,11 +1,11 @@
 """Picks problems for a study that cannot afford them all."""
 
 import logging
-import os
 from collections.abc import Sequence
 
+from codegym.env.setup import ProblemSource, problems_by_id
 from codegym.judge import Judge, check_problems
-from codegym.problems import Problem, load_problems
+from codegym.problems import Problem
 from codegym.search.settings import SettingsError
 from codegym.tape import digest
 from codegym.terminal import progress
@@ -22,7 +22,7 @@ def seeded_sample(problems: Sequence[Problem], limit: int | None, seed: int = 0)
 
 
 def choose_problems(
-    problems: str | os.PathLike[str],
+    problems: ProblemSource,
     split: str | None = None,
     *,
     limit: int | None = None,
@@ -31,7 +31,7 @@ def choose_problems(
     sandbox: bool = True,
 ) -> list[Problem]:
     """A set or a file, or a seeded sample of it, perhaps less the problems that `check_problems` finds."""
-    chosen = list(load_problems(problems, split))
+    chosen = list(problems_by_id(problems, split).values())
     if limit is not None:
         chosen = seeded_sample(chosen, limit, seed)
     if not skip_broken:

@@ -4,6 +4,7 @@ from codegym.tape.api import default_problems, export_tape, import_tape, importe
 from codegym.tape.cards import ModelCard as ModelCard
 from codegym.tape.executions import Executions as Executions
 from codegym.tape.keys import digest as digest
+from codegym.tape.named import is_tape
 from codegym.tape.replies import Replies as Replies
 from codegym.tape.replies import TapeMissError
 from codegym.tape.store import Tape as Tape
@@ -16,5 +17,6 @@ __all__ = [
     "export_tape",
     "import_tape",
     "imported_samples",
+    "is_tape",
     "tape_info",
 ]

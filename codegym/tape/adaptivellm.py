@@ -1,13 +1,11 @@
 """The replies that were published with AdaptiveLLM: five a problem from each of ten models."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from codegym.cache import cache_folder
 from codegym.models.prices import Price
-from codegym.problems import ProblemError, load_problems
+from codegym.problems import load_problems
 from codegym.problems.download import Download
 from codegym.problems.formats import leetcode
 from codegym.problems.rows import Row, read_rows
@@ -129,15 +127,4 @@ def samples(benchmark: Benchmark) -> Iterator[Sample]:
 def _file(published: Published, benchmark: Benchmark) -> Path:
     spelled = "LeetCode" if published.stem.startswith("Baseline") else "Leetcode"
     name = f"{published.stem}-output-{'HumanEval' if benchmark == 'humaneval' else spelled}.jsonl"
-    if folder := os.environ.get("CODEGYM_DATA"):
-        for local in name, f"{name}.gz":
-            if (path := Path(folder, "adaptivellm", local).expanduser()).exists():
-                return path
-    try:
-        return Download(f"{PUBLISHER}/{name}", getattr(published, benchmark)).fetch(
-            cache_folder() / "samples"
-        )
-    except ProblemError as error:
-        raise ProblemError(
-            f"{error}. Get the file another way, and save it as $CODEGYM_DATA/adaptivellm/{name}."
-        ) from None
+    return Download(f"{PUBLISHER}/{name}", getattr(published, benchmark)).found(f"adaptivellm/{Path(name).parent}")

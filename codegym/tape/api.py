@@ -11,7 +11,7 @@ from codegym.tape.cards import ModelCard, cards_on
 from codegym.tape.imports import imported_nodes
 from codegym.tape.merging import merge
 from codegym.tape.named import named_tape, open_tape, problems_on, tape_exists
-from codegym.tape.store import TapeError, writable
+from codegym.tape.store import writable
 from codegym.tape.trees import StoredTree, every_tree
 
 PathLike = str | os.PathLike[str]
@@ -43,9 +43,9 @@ def tape_info(tape: PathLike) -> TapeInfo:
         )
 
 
-def default_problems(tape: PathLike | None) -> str:
-    """The named set that an env on this tape plays if it is given no problems."""
-    if named := named_tape(tape):
+def default_problems(tape: PathLike | None) -> str | list[Problem]:
+    """The named set, or the tape's own problems, that an env on this tape plays by default."""
+    if (named := named_tape(tape)) and named.problems:
         return named.problems
     with open_tape(tape if tape_exists(tape) else None) as opened:
         return problems_on(opened)
@@ -78,10 +78,7 @@ def export_tape(tape: PathLike, file: PathLike, *, replies_only: bool = False) -
 def import_tape(source: PathLike, tape: PathLike) -> int:
     """Adds what `tape` lacks, creating it if need be, and says how many replies. An error changes nothing."""
     with open_tape(source) as theirs:
-        try:
-            theirs.count("meta")  # a bad source must not leave an empty tape behind
-        except TapeError as error:
-            raise TapeError(f"{error} If it holds samples, give their --problems.") from error
+        theirs.count("meta")  # a bad source must not leave an empty tape behind
         with writable(tape, create=True) as ours:
             before = ours.count("replies")
             merge(ours, theirs)

@@ -21,6 +21,9 @@ from codegym.tape.replies import row_of
 from codegym.tape.store import Row, Tape, TapeError
 from codegym.tape.trees import Pool, StoredNode, StoredTree, every_tree
 
+TYPICAL_TOKENS = 600
+OF_A_PROBLEM = "id", "description", "entry_point", "starter", "split", "difficulty", "features"
+
 Passes = Callable[[Sample], bool]
 """Whether a sample with a text passes all the tests that can be visible."""
 
@@ -57,14 +60,22 @@ def import_samples(
     """All or nothing. `model` is for the samples that name none, and `meta` has more rows to add."""
     cards = cards_on(tape) if tape.exists else []
     needs_prices = bool(prices) or any(card.price for card in cards)
+    billed: dict[str, list[Sample]] = defaultdict(list)
     by_tree: dict[tuple[str, str | None], list[Sample]] = defaultdict(list)
     firsts: dict[str, Sample] = {}
     for sample in samples:
         by_tree[sample.problem.id, sample.problem.entry_point].append(sample)
         firsts.setdefault(sample.model or model, sample)
+        if sample.dollars is not None:
+            billed[sample.model or model].append(sample)
     card_of = {name: _card(name, first.place, firsts, cards) for name, first in firsts.items()}
+    own_prices = {card_of[name].label: _price_of(own) for name, own in billed.items()}
     for name, card in card_of.items():
-        if needs_prices and not (card.look_up(prices) or card.price):
+        if (
+            card.label not in own_prices
+            and (needs_prices or own_prices)
+            and not (card.look_up(prices) or card.price)
+        ):
             raise TapeError(
                 f"{firsts[name].place}: the model {card.name!r} has no price, and others have. "
                 "Give it one, with `prices` or --prices."
@@ -78,9 +89,19 @@ def import_samples(
     for (id, entry_point), own in by_tree.items():
         graft = _Graft(StoredTree(tape, key := tree_key(id, entry_point)), own, labels)
         rows += graft.rows
+        if not (problem := own[0].problem).tests:  # nothing else may know of it
+            rows.append(
+                (
+                    "meta",
+                    f"problem/{key}",
+                    json.dumps({name: getattr(problem, name) for name in OF_A_PROBLEM}),
+                )
+            )
+            if texts := [sample for sample in own if sample.score is None]:
+                raise TapeError(f"{texts[0].place}: {id} has no tests to judge it by. Give only its outcome.")
         for sample in own:
             estimated[labels[sample.model]] += _is_estimated(sample)
-            holds_out.update([labels[sample.model]] * (sample.visible_score is not None))
+            holds_out.update([labels[sample.model]] * (sample.visible_score not in (None, sample.score)))
         added.update(graft.added)
         grown[key] = graft.grown(passes)
     for tree in every_tree(tape) if tape.exists else ():
@@ -89,7 +110,9 @@ def import_samples(
 
     shapes, imports = shapes_of(grown.values()), []
     for place, card in enumerate(cards):
-        cards[place] = card = replace(card, price=card.look_up(prices) or card.price)
+        cards[place] = card = replace(
+            card, price=card.look_up(prices) or card.price or own_prices.get(card.label)
+        )
         if card.label in estimated:
             usual, largest, problems, filled = shapes[card.label]
             cards[place] = card = replace(
@@ -202,6 +225,14 @@ def _card(name: str, place: str, names: Collection[str], cards: list[ModelCard])
     return card
 
 
+def _price_of(billed: Sequence[Sample]) -> Price:
+    """For a model with no list price, what its tokens came to. A call with none counts as typical."""
+    replies = map(_reply, billed)
+    tokens = sum(reply.prompt_tokens + reply.completion_tokens or TYPICAL_TOKENS for reply in replies)
+    each = float(f"{1e6 * sum(sample.dollars or 0 for sample in billed) / tokens:.3g}")
+    return Price(each, each)
+
+
 def _id(name: str) -> str:
     return f"{IMPORTED}#{name}"
 
@@ -215,13 +246,13 @@ def _is_estimated(sample: Sample) -> bool:
 
 
 def _reply(sample: Sample) -> Reply:
-    def counted(tokens: int | None, text: str) -> int:
-        return math.ceil(len(text) / CHARACTERS_PER_TOKEN) if tokens is None else tokens
+    def counted(tokens: int | None, characters: int) -> int:
+        return math.ceil(characters / CHARACTERS_PER_TOKEN) if tokens is None else tokens
 
     problem = sample.problem
     return Reply(
         sample.program if sample.reply is None else sample.reply,
-        counted(sample.prompt_tokens, problem.description + problem.starter),
+        counted(sample.prompt_tokens, len(problem.description + problem.starter)),
         counted(sample.completion_tokens, sample.written),
         estimated=_is_estimated(sample),
         seconds=sample.seconds,

@@ -1,15 +1,22 @@
 """The tapes that go by a name."""
 
+import gzip
 import os
-from collections.abc import Mapping
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from filelock import FileLock
 
 from codegym.cache import cache_folder
-from codegym.tape import adaptivellm
+from codegym.models.prices import Price
+from codegym.problems import Problem
+from codegym.problems.samples import Sample
+from codegym.tape import adaptivellm, livecodebench
 from codegym.tape.imports import import_samples
 from codegym.tape.store import Tape
 
@@ -30,18 +37,20 @@ class Packaged:
 
 @dataclass(frozen=True)
 class Downloaded:
-    """Its samples come from their publisher. Our verdicts on them are packaged."""
+    """It is imported from its publisher's files, once."""
 
-    problems: adaptivellm.Benchmark
-    settings: Mapping[str, Any] = field(default_factory=lambda: {"budget": 12})
-
-    @property
-    def verdicts(self) -> Path:
-        return HERE / f"adaptivellm-{self.problems}-verdicts.jsonl.gz"
+    name: str
+    samples: Callable[[], Iterable[Sample]]
+    prices: Mapping[str, Price]
+    settings: Mapping[str, Any]
+    problems: str | None = None
+    """A named set, unless the tape holds its own."""
+    verdicts: Path | None = None
+    """Ours, which are packaged."""
 
     def open(self, to_grow: bool = False) -> Tape:
         """Live models record to a copy, so that the name keeps its meaning."""
-        path = cache_folder() / "tapes" / f"adaptivellm-{self.problems}{'-grown' * to_grow}.tape"
+        path = cache_folder() / "tapes" / f"{self.name}{'-grown' * to_grow}.tape"
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{path}.lock"):
@@ -50,25 +59,33 @@ class Downloaded:
         return Tape(path)
 
     def _build(self, path: Path) -> None:
-        prices = {name: model.price for name, model in adaptivellm.MODELS.items()}
         draft = path.with_suffix(".partial")
         with Tape(draft, create=True) as tape:
-            import_samples(
-                tape, adaptivellm.samples(self.problems), "", prices, meta={"problems": self.problems}
-            )
+            import_samples(tape, self.samples(), "", self.prices, meta={"problems": self.problems})
             tape.replace("meta", "id", path.stem)
         draft.replace(path)
 
 
+def from_adaptivellm(benchmark: adaptivellm.Benchmark) -> Downloaded:
+    name, prices = f"adaptivellm-{benchmark}", {name: each.price for name, each in adaptivellm.MODELS.items()}
+    verdicts = HERE / f"{name}-verdicts.jsonl.gz"
+    return Downloaded(
+        name, partial(adaptivellm.samples, benchmark), prices, {"budget": 12}, benchmark, verdicts
+    )
+
+
+_DOWNLOADED = (
+    *map(from_adaptivellm, get_args(adaptivellm.Benchmark)),
+    Downloaded("livecodebench-repair", livecodebench.samples, livecodebench.PRICES, {"budget": 10}),
+)
 NAMED_TAPES: dict[str, Packaged | Downloaded] = {
     **dict.fromkeys(["starter", "starter-sizes"], Packaged(STARTER)),
-    "adaptivellm-humaneval": Downloaded("humaneval"),
-    "adaptivellm-leetcode": Downloaded("leetcode"),
+    **{each.name: each for each in _DOWNLOADED},
 }
 
 
 def named_tape(source: str | os.PathLike[str] | None) -> Packaged | Downloaded | None:
-    """A file of that name comes first, as it did before the name had a meaning."""
+    """A file of that name comes first."""
     named = NAMED_TAPES.get(os.fspath(source).lower()) if source else None
     return None if not named or Path(str(source)).is_file() else named
 
@@ -82,6 +99,20 @@ def tape_exists(source: str | os.PathLike[str] | None) -> bool:
     return bool(source and (named_tape(source) or Path(source).expanduser().is_file()))
 
 
-def problems_on(tape: Tape) -> str:
-    """The named set that the tape's samples were imported for, or else the starter set."""
-    return str(tape.get("meta", "problems") or "starter")
+def problems_on(tape: Tape) -> str | list[Problem]:
+    """The named set that the tape's samples were imported for, its own problems, or else the starter set."""
+    with tape.reading():
+        own = [Problem(tests=(), **row) for row in tape.items("meta", "problem/").values()]
+    return tape.get("meta", "problems") or own or "starter"
+
+
+def is_tape(source: str | os.PathLike[str]) -> bool:
+    """As against a file of samples. It may be damaged."""
+    if named_tape(source) or (path := Path(source).expanduser()).suffix == ".tape" or not path.is_file():
+        return True
+    with (
+        suppress(OSError, EOFError, zlib.error),
+        (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file,
+    ):
+        return bool(file.read(32).startswith((b"SQLite", b'{"format": "codegym-tape"')))
+    return True

@@ -216,7 +216,7 @@ def test_every_action_number_means_one_action():
         ({"model": None}, "starter set only"),
         ({"problems": [identity(), identity()]}, "2 problems have the id"),
         ({"problems": [{"id": "a"}]}, "parse_problem"),
-        ({"split": "test"}, "no problems"),
+        ({"split": "test"}, "no split 'test'"),
     ],
 )
 def test_a_bad_argument_is_named_with_its_fix(arguments, message):

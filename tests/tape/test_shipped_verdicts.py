@@ -11,7 +11,7 @@ from codegym.problems.probes import probes_for
 from codegym.search.prompts import program_in
 from codegym.search.walk import walk
 from codegym.tape import Executions, Tape, adaptivellm
-from codegym.tape.named import Downloaded
+from codegym.tape.named import from_adaptivellm
 
 BENCHMARKS = "humaneval", "leetcode"
 pytestmark = pytest.mark.usefixtures("published_files")
@@ -24,7 +24,7 @@ def published_files(data_dir, monkeypatch):
 
 @cache
 def shipped(benchmark):
-    return Tape(Downloaded(benchmark).verdicts)
+    return Tape(from_adaptivellm(benchmark).verdicts)
 
 
 @cache

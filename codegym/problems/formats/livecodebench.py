@@ -35,6 +35,7 @@ def read(row: Row) -> Problem:
         public=len(public),
         split="test",
         difficulty=row.label("difficulty"),
+        features={"stdin": int(not function)},
         time_limit=_SECONDS,
         tolerance=stated_tolerance(description),
         checker="json" if function else "livecodebench",

@@ -10,6 +10,8 @@ from codegym.problems.problem import NAMED_CHECKERS, Probe, Problem, ProblemErro
 from codegym.problems.rows import NotNegative, Positive, Row
 from codegym.problems.syntax import bound_names
 
+MAX_FEATURE_CHARACTERS = 100
+
 
 def read(row: Row) -> Problem:
     entry_point, tests, public = _tests(row)
@@ -25,11 +27,25 @@ def read(row: Row) -> Problem:
         public=public,
         split=row.label("split"),
         difficulty=row.label("difficulty"),
+        features=read_features(row),
         time_limit=row.get("time_limit", Positive),
         tolerance=row.get("tolerance", NotNegative),
         checker=_checker(row),
         probes=tuple(read_probe(Row(probe), entry_point) for probe in row.get("probes", list) or []),
     )
+
+
+def read_features(row: Row) -> dict[str, float | str]:
+    features = {
+        str(name): value for name, value in (row.get("features", dict) or {}).items() if value is not None
+    }
+    for name, value in features.items():
+        is_number = isinstance(value, int | float) and abs(value) < 1e300
+        if not (is_number or (isinstance(value, str) and len(value) <= MAX_FEATURE_CHARACTERS)):
+            raise ProblemError(
+                f"the feature {name!r} must be a number, or up to {MAX_FEATURE_CHARACTERS} characters of text"
+            )
+    return features
 
 
 def read_probe(row: Row, entry_point: str | None) -> Probe:
@@ -67,6 +83,8 @@ def _tests(row: Row) -> tuple[str | None, list[Test], int]:
             groups += [list(tests_from(tree, entry_point, setup)) for tree in trees]
         elif groups:
             entry_point = entry_point or "f"
+    elif "features" in row:  # it is for outcomes that were graded elsewhere
+        groups = []
     else:
         raise ProblemError(
             f'a problem needs "tests", "examples", or "inputs" and "outputs"; the row has {row.key_names()}'

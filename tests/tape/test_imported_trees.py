@@ -1,0 +1,186 @@
+"""Anyone's tree, with programs or with outcomes alone, becomes an env."""
+
+import csv
+import json
+import random
+
+import gymnasium as gym
+import pytest
+from gymnasium.utils.env_checker import check_env
+from hypothesis import given
+from hypothesis import strategies as st
+
+from codegym import CodegymError
+from codegym.cli import main
+from codegym.env import CodeGymV1Env
+from codegym.search import STOP, Action
+from codegym.search.walk import walk
+from codegym.study import bench, import_samples
+from codegym.tape import livecodebench, tape_info
+from codegym_agents import BestOfN, REx
+from tests.toy import identity, passing, play_randomly
+
+
+def chain(task, *scores, **more):
+    """A fresh program, and then a `debug` of each node in turn."""
+    rows = [{"task_id": task, "id": n, "score": score} | more for n, score in enumerate(scores)]
+    return rows[:1] + [row | {"parent": row["id"] - 1, "operator": "debug"} for row in rows[1:]]
+
+
+LOG = [
+    *chain("a", 0, 0.5, 1, dollars=0.25),
+    *chain("b", 0.25, 0, 0, dollars=0.5),
+    *chain("c", 1, dollars=0.25),
+]
+
+
+def test_a_log_of_outcomes_in_any_order_plays_to_any_depth_and_charges_what_was_billed(tmp_path):
+    [done] = import_samples(LOG[::-1], tmp_path / "a.tape", model="m")
+    assert done.card.shape == "expand=1/debug~m=1/debug~m=1"
+    env = gym.make("CodeGym-v1", tape=tmp_path / "a.tape", budget=5, dollar_price=0.1)
+    assert (env.problem_ids, env.moves) == (("c", "b", "a"), ("expand@m", "debug@m", "submit"))
+    env.reset(options={"problem": "a"})
+    steps = [env.step(action) for action in (Action(0, "expand"), Action(1, "debug"), Action(2, "debug"))]
+    assert [(reward, ended) for _, reward, ended, *_ in steps] == pytest.approx(
+        [(-0.025, 0), (-0.025, 0), (0.975, 1)]
+    )
+    assert [node.program for node in env.state.nodes] == [""] * 4
+    check_env(env)
+
+
+def test_an_agent_sees_the_visible_score_and_is_paid_the_other(tmp_path):
+    rows = [{"task_id": "a", "score": 0.2, "visible_score": 1}, {"task_id": "b", "passed": True}]
+    import_samples(rows, tmp_path / "a.tape")
+    env = CodeGymV1Env(tape=tmp_path / "a.tape")
+    seen = []
+    for problem, paid in ("a", 0.2), ("b", 1):
+        env.reset(options={"problem": problem})
+        seen.append(repr(env.step(Action(0, "expand"))[:4]))
+        assert env.step(STOP)[1] == paid
+    assert seen[0] == seen[1]
+
+
+@pytest.mark.parametrize(("delimiter", "encoding"), [(",", "utf-8"), (";", "utf-8-sig"), ("\t", "utf-16")])
+def test_a_spreadsheet_gives_the_same_tape_and_it_benchmarks_trains_and_reports(
+    tmp_path, delimiter, encoding, capsys
+):
+    with (tmp_path / "m.csv").open("w", newline="", encoding=encoding) as file:
+        writer = csv.DictWriter(
+            file, ["task_id", "id", "parent", "operator", "score", "dollars"], delimiter=delimiter
+        )
+        writer.writeheader()
+        writer.writerows(LOG)
+    tape = str(tmp_path / "a.tape")
+    assert main(["tape", "import", str(tmp_path / "m.csv"), tape]) == 0
+    assert "at the shape expand=1/debug~m=1/debug~m=1" in capsys.readouterr().out
+    assert import_samples(LOG, tape, model="m")[0].added == 0
+    if delimiter == ",":
+        assert main(["train", "--tape", tape, "--budget", "3", "--steps", "1", "--out", str(tmp_path)]) == 0
+        agents = f"best-of-n,random,{tmp_path / 'policy.npz'}"
+        assert main(["bench", "--tape", tape, "--agents", agents, "--out", str(tmp_path / "run")]) == 0
+        assert main(["report", str(tmp_path / "run")]) == 0
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([{"id": "x", "parent": "y"}], "row 2: the parent 'y' in t is no id"),
+        ([{"id": "x", "parent": "y"}, {"id": "y", "parent": "x"}], "row 3: the parent 'x' in t leads back"),
+        ([{"id": "x", "parent": "x"}], "row 2: .* leads back"),
+        ([{"id": "first"}], "row 2: the id 'first' is repeated"),
+        ([{"score": 1.5}], 'row 2: "score" must be a number from 0 to 1'),
+        ([{"score": float("nan")}], 'row 2: "score" must be'),
+        ([{"visible_score": -1}], 'row 2: "visible_score" must be'),
+        ([{"score": None, "solution": "x = 1"}], "row 2: with no --problems"),
+        ([{"operator": "stop"}], "row 2: an operator cannot be named"),
+    ],
+)
+def test_a_bad_row_is_named_and_changes_nothing(tmp_path, rows, message):
+    import_samples(LOG, tape := tmp_path / "a.tape")
+    before = tape.read_bytes()
+    with pytest.raises(CodegymError, match=message):
+        import_samples([{"task_id": "t", "score": 0} | row for row in [{"id": "first"}, *rows]], tape)
+    assert tape.read_bytes() == before
+
+
+def test_every_row_is_kept_and_the_default_shape_is_the_largest_that_nearly_all_fill(tmp_path):
+    sizes = [1, *[4] * 9, *[9] * 10]
+    rows = [{"task_id": f"p{task}", "score": n / 10} for task, size in enumerate(sizes) for n in range(size)]
+    [done] = import_samples(rows, tape := tmp_path / "a.tape")
+    assert (done.card.shape, done.filled, tape_info(tape).replies) == ("expand=4", 19, len(rows))
+    counts = [
+        len(CodeGymV1Env(tape=tape, shape=shape).problem_ids) for shape in (None, "expand=1", "expand=9")
+    ]
+    assert counts == [19, 20, 10]
+    run = bench({"best-of-n": BestOfN}, tape=tape, repeats=20)
+    assert {row["samples"] for row in run.episodes} == {4}
+    assert max(row["score"] for row in run.episodes) == 0.8
+
+
+@given(st.integers(0, 2**32))
+def test_no_agent_misses_on_a_ragged_tree(tmp_path_factory, seed):
+    dice, rows = random.Random(seed), []
+    for task in range(4):
+        for id in range(12):
+            below = (
+                {"parent": dice.randrange(id), "operator": dice.choice(["fix", "repair"])} if id > 1 else {}
+            )
+            rows.append(
+                {"task_id": task, "id": id, "model": "ab"[id % 2], "score": dice.choice([0, 0.5, 1, 1])}
+                | below
+            )
+    import_samples(rows, tape := tmp_path_factory.mktemp("ragged") / "a.tape")
+    with CodeGymV1Env(tape=tape, budget=6) as env:
+        assert len(env.problem_ids) == 4
+        assert all(play_randomly(env, episode)[-1][2] for episode in range(8))
+
+
+def test_programs_are_judged_to_find_the_shape_and_a_repair_is_not_played_with_tests_held_out(tmp_path):
+    rows = [{"id": n, "solution": passing(tests)} for n, tests in enumerate((3, 10))]
+    rows = [{"task_id": "identity"} | row for row in [*rows, {"parent": 0, "solution": passing(10, "_too")}]]
+    [done] = import_samples(rows, tape := tmp_path / "a.tape", [identity()], model="m")
+    assert done.card.shape == "expand=2/repair~m=1"
+    for visible, allowed in (1.0, True), (0.5, False):
+        env = CodeGymV1Env([identity()], tape=tape, visible=visible)
+        env.reset(options={"repeat": 0})
+        env.step(Action(0, "expand"))
+        assert env.state.allows(1, "repair") == allowed
+
+
+def test_livecodebenchs_output_is_judged_where_there_are_tests_and_else_goes_by_its_grades(tmp_path, capsys):
+    row = {
+        "question_id": "identity",
+        "question_content": "Echo.",
+        "difficulty": "easy",
+        "graded_list": [False, True],
+    }
+    row |= {"code_list": [passing(10)] * 2, "output_list": [f"```python\n{passing(10)}\n```"] * 2}
+    (file := tmp_path / "eval_all.json").write_text(json.dumps([row]))
+    (problems := tmp_path / "p.jsonl").write_text(
+        json.dumps({"id": "identity", "tests": ["assert f(1) == 1"]})
+    )
+    for given_problems, rate in (None, 0.5), (problems, 1):
+        assert main(["judge", str(file), *["--problems", str(problems)] * bool(given_problems)]) == 0
+        assert f"pass@1     {rate:.4f}" in capsys.readouterr().out
+        import_samples(file, tape := tmp_path / f"{rate}.tape", given_problems)
+        assert bench({"one": BestOfN}, tape=tape, problems=given_problems, budget=1).episodes[0][
+            "score"
+        ] == int(rate)
+    assert CodeGymV1Env(tape=tmp_path / "0.5.tape").problem_features == ("difficulty=easy", "stdin")
+
+
+def test_livecodebench_repair_has_the_published_pass_rates(data_dir, monkeypatch):
+    monkeypatch.setenv("CODEGYM_DATA", str(data_dir))
+    env = CodeGymV1Env(tape="livecodebench-repair")
+    assert (len(env.problem_ids), len(env.models), env.settings.budget) == (392, 10, 10)
+    assert env.problem_features == ("difficulty=easy", "difficulty=hard", "difficulty=medium", "stdin")
+    before, after = map(livecodebench.passes, (livecodebench.GENERATION, livecodebench.REPAIR))
+    for id, problem in env.problems.items():
+        passed = [
+            (child.model, child.depth) for _, child in walk(env.setup.sources.of(problem)) if child.score
+        ]
+        for model, (name, _) in livecodebench.MODELS.items():
+            fresh, repaired = passed.count((model, 1)), passed.count((model, 2))
+            assert (fresh, fresh + repaired) == (before[name][id], after[name][id])
+    run = bench({"rex": REx}, env=env, limit=5)
+    assert any("dollars are estimates" in note for note in run.notes())
