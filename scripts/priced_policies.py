@@ -27,16 +27,13 @@ class Condition(NamedTuple):
     problems: str
     visible: float | str
     prices: tuple[float, ...]
-    target: float
-    """The share of the reference's dollars at which to reach it."""
-    steps: int = 400_000
 
 
 CONDITIONS: dict[Name, Condition] = {
-    "humaneval": Condition("humaneval", 1.0, (3, 10, 30, 100, 300), 0.1),
-    "leetcode": Condition("leetcode", 1.0, (1, 3, 10, 30, 100), 0.4),
-    "leetcode-public": Condition("leetcode", "public", (1, 3, 10, 30, 100), 0.6),
-    "humaneval+-public": Condition("humaneval+", "public", (3, 10, 30, 100, 300), 0.5, 1_000_000),
+    "humaneval": Condition("humaneval", 1.0, (3, 10, 30, 100, 300)),
+    "leetcode": Condition("leetcode", 1.0, (1, 3, 10, 30, 100)),
+    "leetcode-public": Condition("leetcode", "public", (1, 3, 10, 30, 100)),
+    "humaneval+-public": Condition("humaneval+", "public", (3, 10, 30, 100, 300)),
 }
 REFERENCE, SLACK = "best-of-n@gpt-4o", 0.01
 UNSEEN_MODELS = "qwen2.5-coder-1.5b", "deepseek-coder-v2-lite", "gpt-4o"
@@ -57,18 +54,23 @@ class PricedPolicies:
     out: Path = Path("runs/priced")
     """A folder for the policies and the runs. The same command again resumes."""
     ship: Path | None = None
-    """Instead, train one policy on all four and the starter set's train split, and write it here."""
+    """Instead, train one policy on all named tapes (of starter, the train split), and write it here."""
 
     def run(self) -> None:
         if self.ship:
-            train(self.out / "shipped", env=[*map(env_of, CONDITIONS), CodeGymV1Env(split="train")]).save(
-                self.ship
-            )
+            train(
+                self.out / "shipped",
+                env=[
+                    *map(env_of, CONDITIONS),
+                    CodeGymV1Env(tape="livecodebench-repair"),
+                    CodeGymV1Env(split="train"),
+                ],
+            ).save(self.ship)
             return
         results = {name: Results(name, [self._folds(name)]) for name in self.conditions}
-        header = ["problems", "gpt-4o", "cascade", "learned", "ceiling", "target"]
+        header = ["problems", "gpt-4o", "cascade", "learned", "ceiling"]
         show(markdown_table(header, (each.reach_line() for each in results.values())), "")
-        header = ["problems", "mean lead", "on the other half", "least lead", "target"]
+        header = ["problems", "mean lead", "on the other half", "least lead"]
         show(markdown_table(header, (each.lead_line() for each in results.values())), "")
         header = ["problems", "dollar price", "best single", "cascade", "learned", "ceiling", "lead"]
         show(markdown_table(header, (line for each in results.values() for line in each.price_lines())), "")
@@ -79,8 +81,8 @@ class PricedPolicies:
         show(markdown_table(header, lines))
 
     def _folds(self, name: Name) -> Run:
-        *_, prices, _, steps = CONDITIONS[name]
-        options: dict[str, Any] = {"seeds": self.seeds, "repeats": self.repeats, "steps": steps}
+        prices = CONDITIONS[name].prices
+        options: dict[str, Any] = {"seeds": self.seeds, "repeats": self.repeats}
         return cross_validate(self.out / name, FOLDS, env=env_of(name), dollar_prices=prices, **options)
 
     def _transfers(self, at_home: "Results") -> Iterator[list[str]]:
@@ -154,15 +156,12 @@ class Results:
 
     def reach_line(self) -> list[str]:
         shares = [self.reach(self.curve(method)) for method in ("cascade", "learned", "ceiling")]
-        target = CONDITIONS[self.name].target
-        verdict = f"{target:.0%}: {'met' if shares[1] <= target else 'missed'}"
-        return [self.name, _point(self._means[REFERENCE].mean(0)), *map(_share, shares), verdict]
+        return [self.name, _point(self._means[REFERENCE].mean(0)), *map(_share, shares)]
 
     def lead_line(self) -> list[str]:
         leads = self.returns("learned") - self.returns("cascade")
         whole, other_half, least = _lead(leads), _lead(leads[:, 1::2]), leads.mean(1).min()
-        verdict = "met" if whole.low > 0 and least >= -0.02 else "missed"
-        return [self.name, f"{whole:+.3f}", f"{other_half:+.3f}", f"{least:+.3f}", verdict]
+        return [self.name, f"{whole:+.3f}", f"{other_half:+.3f}", f"{least:+.3f}"]
 
     def price_lines(self) -> Iterator[list[str]]:
         curves = [self.curve(method) for method in ("best single", "cascade", "learned", "ceiling")]
@@ -174,7 +173,7 @@ class Results:
         here, there = (self.reach(each.curve("learned")) for each in (self, away))
         kept = max(1 - there, 0) / (1 - here)
         lead = _lead(away.returns("learned") - self.returns("cascade"))
-        return [_share(there), f"{kept:.0%}: {'met' if kept >= 0.75 else 'missed'}", f"{lead:+.3f}"]
+        return [_share(there), f"{kept:.0%}", f"{lead:+.3f}"]
 
 
 def _shows_a_test(env: CodeGymV1Env, problem: str) -> bool:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from codegym import CodegymError
 
-FORMAT_VERSION = 3
-"""One of format 2 was trained as if the budget had no end, and one of format 1 on a single model."""
+FORMAT_VERSION = 4
+"""Format 3 has no curves, 2 was trained as if the budget had no end too, and 1 on a single model."""
 
 Weights = dict[str, NDArray[np.float32]]
 Policy = TypeVar("Policy")
@@ -23,8 +23,8 @@ class PolicyError(CodegymError):
     """A policy cannot be loaded, or does not fit the env."""
 
 
-def packed(version: int, header: Mapping[str, Any], weights: Weights) -> bytes:
-    text = json.dumps({"format": "codegym-policy", "version": version, **header})
+def packed(header: Mapping[str, Any], weights: Weights) -> bytes:
+    text = json.dumps({"format": "codegym-policy", "version": FORMAT_VERSION, **header})
     arrays: dict[str, Any] = {"header": np.array(text), **weights}
     np.savez_compressed(buffer := io.BytesIO(), **arrays)
     return buffer.getvalue()

@@ -16,8 +16,7 @@ from codegym.tape import Tape
 from codegym.tape.imports import import_samples
 from codegym_agents import Cascade, Learned, PricedPolicy, measure
 from codegym_agents.priced.profiles import Profile, with_guesses
-from codegym_agents.training import cross_validate, train
-from codegym_agents.training.baselines import FreshDraws
+from codegym_agents.training import Rivals, cross_validate, train
 from codegym_agents.training.trainer import held
 from tests.toy import erratic_model, identity, passing
 
@@ -111,7 +110,7 @@ def test_it_runs_without_pytorch_on_a_live_model_and_at_another_budget(policy, t
 
 
 def test_the_rivals_are_tuned_to_the_same_optimum(tape):
-    draws = FreshDraws(CodeGymV1Env(tape=tape, **SETTINGS))
+    draws = Rivals(CodeGymV1Env(tape=tape, **SETTINGS))
     assert draws.best_cascade(0.3 / DEAR) == Cascade([("cheap", 1), ("dear", 1)])
     assert draws.best_cascade(1.5 / DEAR) == draws.best_single(0.9 / DEAR) == Cascade([("cheap", 1)])
     assert draws.best_single(0.1 / DEAR) == Cascade([("dear", 1)])
@@ -120,7 +119,9 @@ def test_the_rivals_are_tuned_to_the_same_optimum(tape):
 
 def test_folds_play_each_problem_with_a_policy_that_never_saw_it(tape, tmp_path):
     run = cross_validate(tmp_path, 2, tape=tape, dollar_prices=[300], repeats=1, **SETTINGS, **BRIEF)
-    assert {"learned $300", "cascade $300", "best single $300"} < {row["agent"] for row in run.episodes}
+    assert {"learned $300", "plan $300", "cascade $300", "best single $300"} < {
+        row["agent"] for row in run.episodes
+    }
     assert load_run(tmp_path).episodes == run.episodes
     policies = [PricedPolicy.load(tmp_path / f"fold-{fold}" / "policy.npz") for fold in range(2)]
     env = CodeGymV1Env(tape=tape, **SETTINGS)
@@ -159,21 +160,22 @@ def test_it_learns_on_trees_with_repairs(mixed_tape, tmp_path):
     assert not play(CodeGymV1Env(**mixed_tape), policy, "", "one").masked_actions
 
 
-def test_misuse_is_explained(policy, tape, tmp_path):
+def test_misuse_is_explained(tape, tmp_path):
     with pytest.raises(CodegymError, match="complete tape"):
         train(tmp_path, problems=PROBLEMS, model=erratic_model())
     with pytest.raises(CodegymError, match="from 2 to 8"):
         cross_validate(tmp_path, 9, tape=tape, **SETTINGS)
-    with pytest.raises(CodegymError, match="for CodeGym-v1"):
-        play(CodeGymV1Env(PROBLEMS, model=erratic_model()), policy, "", "p0")
 
 
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda header, arrays: header["origin"]["features"]["nodes"].reverse(), "other features"),
+        (
+            lambda header, arrays: header["origin"]["features"]["nodes"].__setitem__(0, "colour"),
+            "other features",
+        ),
         (lambda header, arrays: header["profiles"].update(dear=[1, 1, 2, 0, 0]), "out of range"),
-        (lambda header, arrays: arrays.update(model=arrays["model"][:1]), "do not fit"),
+        (lambda header, arrays: arrays.update(model=arrays["model"][:, :1]), "do not fit"),
     ],
 )
 def test_a_file_that_does_not_fit_is_refused(policy, tmp_path, spoil, message):

@@ -1,68 +1,60 @@
 """What the network reads. Every array has a row for each episode, be it one or a thousand."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from codegym.env.features import Observation, squashed
-from codegym.models.prices import Price
+from codegym.env.features import Observation, of_model_price, squashed
 from codegym.search.cost import Cost
-from codegym_agents.priced.profiles import Profile
-
-Floats = NDArray[np.float32]
+from codegym_agents.priced.curves import next_chances
+from codegym_agents.priced.market import Market, Outlook
 
 # The observation's own columns, by name. Those that tell problems apart, such as lengths, are left out.
 FROM_NODES = (
     *("score", "passes", "no_code", "error", "timeout", "depth", "same_outputs"),
     *("agreeing", "agreeing_models", "agreement"),
 )
-FROM_MODELS = "completion_price", "tries", "passes", "mean_score"
+FROM_MODELS = "tries", "passes", "mean_score"
 FROM_GLOBAL = "budget_left", "best_score", "holds_out"
 FEATURES = {
     "nodes": (*FROM_NODES, "agreement_share", "known", "holds_up", "solves"),
-    "models": (*FROM_MODELS, "known", "pass_rate", "holds_up", "solves", "lag", "log_toll"),
+    "models": (
+        *FROM_MODELS,
+        "completion_price",
+        "known",
+        "pass_rate",
+        "holds_up",
+        "solves",
+        "lag",
+        "log_toll",
+        "chance",
+    ),
     "global": (*FROM_GLOBAL, "tested", "rollouts", "passed", "mean_score", "surprise", "strongest_failed"),
 }
 # What a sample of the dearest model takes from the reward, at the ends of the range that is trained on.
 LEAST_TOLL, MOST_TOLL = 0.003, 1.5
 HOPELESS = -4
-TYPICAL = Profile(prompt_tokens=300, completion_tokens=300, passes=0, holds_up=0, solves=0)
 
 
 class Inputs(NamedTuple):
     nodes: Any
     models: Any
     whole: Any
-    is_open: Any
-    """By model, whether it has a legal move."""
+    open_nodes: Any
+    """By model and operator, on how many nodes the move is legal."""
     log_toll: Any
-    """By model, of what its next sample takes from the reward."""
+    """By model and operator, of what its next try takes from the reward."""
+    move_odds: Any
+    """By model and operator, the logit of a solution, by its curve and the failures so far."""
     model_odds: Any
-    """By model, the logit of a solution, by its profile alone."""
+    """By model, the same before any failure."""
     node_odds: Any
     """By node, the same for one that passes the visible tests, or HOPELESS for one that fails."""
     spare_samples: Any
     """What the budget leaves after the next. Endless with held-out tests, where counting them did harm."""
-
-
-class Market:
-    """The models on offer. One that has no profile is known by its price alone."""
-
-    def __init__(self, prices: Mapping[str, Price | None], profiles: Mapping[str, Profile]) -> None:
-        self.known = np.array([model in profiles for model in prices])
-        self.profiles = np.array([profiles.get(model, TYPICAL) for model in prices])
-        self.prices = np.array([price or (0, 0) for price in prices.values()]) / 1e6
-
-    def tokens(self, known: NDArray[np.bool_]) -> NDArray[np.float64]:
-        """For each model, those of a prompt and of a reply."""
-        return np.where(known[..., None], self.profiles[:, :2], TYPICAL[:2])
-
-    @property
-    def dearest(self) -> float:
-        """The dollars of a sample."""
-        return float((self.tokens(self.known) * self.prices).sum(-1).max())
 
 
 class Scene(NamedTuple):
@@ -72,9 +64,10 @@ class Scene(NamedTuple):
     """With no rows for nodes that are not made yet."""
     makers: NDArray[np.int64]
     """The model of each node below the root."""
-    is_open: NDArray[np.bool_]
-    known: NDArray[np.bool_]
-    """Whose profiles may be used."""
+    operators: NDArray[np.int64]
+    """Likewise."""
+    open_nodes: NDArray[Any]
+    outlook: Outlook
     tokens_spent: NDArray[Any]
     dollar_price: NDArray[np.float64]
     budget_left: NDArray[Any]
@@ -85,34 +78,40 @@ def inputs(
 ) -> Inputs:
     """`other_prices` gives what samples and tokens take from the reward."""
 
-    def columns(part: str, wanted: Sequence[str]) -> Floats:
-        return scene.observation[part][..., [names[part].index(name) for name in wanted]]
+    def columns(part: str, wanted: tuple[str, ...]) -> NDArray[np.float32]:
+        return scene.observation[part].take(_places(tuple(names[part]), wanted), -1)
 
     def of_makers(by_model: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray(by_model[np.arange(len(by_model))[:, None], scene.makers])
+        return np.asarray(by_model[episodes, scene.makers])
 
-    own, known, made = columns("nodes", FROM_NODES), scene.known, scene.makers.shape[1]
-    pass_rate, holds_up, solves = (known * market.profiles[:, column] for column in (2, 3, 4))
+    known, prices, tokens, rates, independence = scene.outlook
+    own, made, episodes = columns("nodes", FROM_NODES), scene.makers.shape[1], np.arange(len(known))[:, None]
+    pass_rate, holds_up, solves = (known * market.figures[:, column] for column in (2, 3, 4))
     of_node = np.zeros((*own.shape[:2], 4), np.float32)
     agreement = own[:, 1:, FROM_NODES.index("agreement")]
     of_node[:, 1:, 0] = 4 * agreement / (1 - agreement) / max(made - 1, 1)
     for column, by_model in enumerate((known, holds_up, solves), start=1):
         of_node[:, 1:, column] = of_makers(by_model)
 
-    tokens = market.tokens(known)
     if made:  # a long problem makes every model's sample dear
-        tokens = (
-            tokens * (scene.tokens_spent / np.maximum(of_makers(tokens.sum(-1)).sum(1), 1))[:, None, None]
-        )
-    dollars = (tokens * market.prices).sum(-1)
-    toll = other_prices(Cost(1, tokens[..., 0], tokens[..., 1])) + scene.dollar_price[:, None] * dollars
-    log_toll = np.log(toll + 1e-5)
-    lag = known * (solves - np.where(scene.is_open, solves, 0).max(1, keepdims=True))
-    of_model = [known, pass_rate, holds_up, solves, lag, log_toll / 4 + 1]
+        expected = tokens[episodes, scene.makers, scene.operators].sum((1, 2))
+        tokens = tokens * np.where(scene.tokens_spent, scene.tokens_spent / expected, 1)[:, None, None, None]
+    prompt, reply = tokens[..., 0], tokens[..., 1]
+    dollars = prompt * prices[..., :1] + reply * prices[..., 1:]
+    log_toll = np.log(
+        other_prices(Cost(1, prompt, reply)) + scene.dollar_price[:, None, None] * dollars + 1e-5
+    )
 
     passed, scores = (own[:, 1:, FROM_NODES.index(name)] for name in ("passes", "score"))
-    is_tested = columns("global", ["visible_tests"]) > 0
+    is_tested, holds_out = columns("global", ("visible_tests",)) > 0, columns("global", ("holds_out",))
     failed = (1 - passed) * is_tested
+    chances = next_chances(rates, independence, market.curve_of[scene.makers, scene.operators], failed)
+    if_right_so_far = np.where(known, holds_up, 0.8)
+    chances = chances[:, market.curve_of] * np.where(is_tested * holds_out, if_right_so_far, 1)[..., None]
+
+    lag = known * (solves - np.where(scene.open_nodes.any(2), solves, 0).max(1, keepdims=True))
+    of_model = [of_model_price(prices[..., 1] * 1e6), known, pass_rate, holds_up, solves, lag]
+    of_model += [log_toll[..., 0] / 4 + 1, chances[..., 0]]
     of_whole = [
         is_tested[:, 0],
         np.full(len(own), squashed(made)),
@@ -123,21 +122,26 @@ def inputs(
     ]
     model_odds = _logit(np.where(known, solves, 0.5))
     node_odds = np.full(own.shape[:2], HOPELESS, np.float32)
-    if_right_so_far = np.where(is_tested, _logit(np.where(known, holds_up, 0.8)), model_odds)
-    node_odds[:, 1:] = np.where(failed, HOPELESS, of_makers(if_right_so_far))
-    spare = np.where(columns("global", ["holds_out"]), np.inf, (scene.budget_left[:, None] - 1).clip(min=0))
+    node_odds[:, 1:] = np.where(
+        failed, HOPELESS, of_makers(np.where(is_tested, _logit(if_right_so_far), model_odds))
+    )
+    spare = np.where(holds_out, np.inf, (scene.budget_left[:, None] - 1).clip(min=0))
     return Inputs(
         np.concatenate([own, of_node], axis=-1),
         np.concatenate([columns("models", FROM_MODELS), np.stack(of_model, -1)], axis=-1, dtype=np.float32),
         np.concatenate([columns("global", FROM_GLOBAL), np.stack(of_whole, -1)], axis=-1, dtype=np.float32),
-        scene.is_open,
-        log_toll.astype(np.float32),
-        model_odds.astype(np.float32),
-        node_odds,
-        spare.astype(np.float32),
+        *(
+            each.astype(np.float32)
+            for each in (scene.open_nodes, log_toll, _logit(chances, 1e-7), model_odds, node_odds, spare)
+        ),
     )
 
 
-def _logit(chance: NDArray[Any]) -> NDArray[Any]:
-    chance = chance.clip(0.02, 0.98)
+@cache
+def _places(given: tuple[str, ...], wanted: tuple[str, ...]) -> NDArray[np.int64]:
+    return np.array([given.index(name) for name in wanted])
+
+
+def _logit(chance: NDArray[Any], least: float = 0.02) -> NDArray[Any]:
+    chance = np.minimum(np.maximum(chance, least), 0.98)
     return np.asarray(np.log(chance / (1 - chance)))

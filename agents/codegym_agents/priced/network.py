@@ -1,15 +1,18 @@
 """The policy's arithmetic, for NumPy and PyTorch alike. No weight belongs to one node or to one model.
 
-Two heads are taught from the tape: what each node would score, and what each model's next program would.
-Together they give a model's expected gain for its toll. To ask the model with the best such ratio, and to
-stop once it is below 1, is optimal where samples are independent and the budget has no end. It does end, so
-in choosing a model, a sample also costs what the budget's last one is worth. The logits start as that rule,
-and the reward teaches the rest of the network where to depart from it.
+Two heads are taught from the tape: what each node would score, and whether each move's next try would solve
+the problem, as a correction of its curve. Together they give a move's expected gain for its toll. To make the
+move with the best such ratio, and to stop once it is below 1, is optimal where tries are independent and the
+budget has no end. It does end, so in choosing, a try also costs what the budget's last one is worth. The
+logits start as that rule, and the reward teaches the rest of the network where to depart from it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from codegym_agents.policy_files import Weights
 from codegym_agents.priced.inputs import FEATURES, Inputs
 
 RULE_WEIGHT = 2
@@ -20,69 +23,112 @@ class Outputs(NamedTuple):
     """By node and operator. A move's logit is this plus its model's."""
     on_models: Any
     """By model and operator."""
+    crowding: Any
+    """By model and operator, taken from each node's logit, so that many nodes make no move likelier."""
     stop: Any
     """The logit of submitting."""
     worth: Any
     """By node, the logit of what it would score. The highest is the one to submit."""
     hope: Any
-    """By model, the logit of what its next fresh program would score."""
+    """By model and operator, the logit that its next try solves the problem."""
 
 
 def weight_shapes(operators: int, hidden: int) -> dict[str, tuple[int, ...]]:
-    nodes, models, whole = (len(FEATURES[part]) for part in ("nodes", "models", "global"))
-    small, context = hidden // 2, whole + 2
+    rows, small = {name: len(each) for name, each in _rows(FEATURES).items()}, hidden // 2
     return {
-        "node": (nodes, small),
-        "node_context": (whole, small),
+        "node": (rows["node"], small),
+        "node_context": (rows["node_context"], small),
         "node_bias": (small,),
         "node_out": (small, 1 + operators),
-        "node_direct": (nodes, 1 + operators),
-        "hope": (models, small),
-        "hope_context": (whole, small),
+        "node_direct": (rows["node_direct"], 1 + operators),
+        "hope": (rows["hope"], small),
+        "hope_context": (rows["hope_context"], small),
         "hope_bias": (small,),
         "hope_out": (small,),
-        "model": (models + 3, hidden),
-        "model_context": (context, hidden),
+        "move_out": (small, operators),
+        "model": (rows["model"], hidden),
+        "model_context": (rows["model_context"], hidden),
         "model_bias": (hidden,),
         "model_out": (hidden, operators),
-        "stop_context": (context, hidden),
+        "stop_context": (rows["stop_context"], hidden),
         "stop_bias": (hidden,),
         "stop_out": (hidden,),
         "rule": (1,),
+        "curves": (1,),  # always 1, but 0 in a policy from before there were any
     }
+
+
+def widened(weights: Weights, features: Mapping[str, Sequence[str]], operators: int) -> Weights:
+    """An input or a head that was added since training gets no weight, so the policy acts as it did."""
+    shapes = weight_shapes(operators, len(weights["model_bias"]))
+    found = {name: np.zeros(shapes[name], np.float32) for name in ("move_out", "curves")} | weights
+    for (name, before), now in zip(_rows(features).items(), _rows(FEATURES).values(), strict=True):
+        rows = dict(zip(before, weights[name], strict=True))
+        if not rows.keys() <= set(now):
+            raise ValueError("it was trained on other features than this codegym gives")
+        found[name] = np.array([rows.get(each, 0 * weights[name][0]) for each in now])
+    return found
+
+
+def worth_of(w: Mapping[str, Any], given: Inputs) -> tuple[Any, Any]:
+    """By node, the logit of what it would score, and those of the operators on it."""
+    of_nodes = _layer(w, "node", given.nodes, given.whole) @ w["node_out"] + given.nodes @ w["node_direct"]
+    return of_nodes[..., 0] + given.node_odds, of_nodes[..., 1:]
 
 
 def forward(w: Mapping[str, Any], given: Inputs, xp: Any) -> Outputs:
     """`xp` is the numpy or the torch module."""
-    nodes, models, whole = given.nodes, given.models, given.whole
+    models, whole, is_open = given.models, given.whole, given.open_nodes > 0
 
-    def layer(name: str, rows: Any, context: Any) -> Any:
-        return (rows @ w[name] + (context @ w[f"{name}_context"] + w[f"{name}_bias"])[:, None]).clip(min=0)
+    def fixed(value: Any) -> Any:
+        return value.detach() if hasattr(value, "detach") else value
 
     def log_chance(logit: Any) -> Any:
         """Apart from the gradient: the reward must not bend what the tape teaches."""
-        logit = logit.detach() if hasattr(logit, "detach") else logit
-        return -xp.logaddexp(0 * logit, -logit)
+        return -xp.logaddexp(0 * fixed(logit), -fixed(logit))
 
-    def most(by_model: Any, least: float) -> Any:
-        return xp.amax(xp.where(given.is_open, by_model, least), 1)[:, None]
+    def of_model(by_move: Any, least: float) -> Any:
+        return xp.amax(xp.where(is_open, by_move, least), 2)
 
-    of_nodes = layer("node", nodes, whole) @ w["node_out"] + nodes @ w["node_direct"]
-    worth = of_nodes[..., 0] + given.node_odds
-    hope = layer("hope", models, whole) @ w["hope_out"] + given.model_odds
+    def most(by_move: Any, least: float) -> Any:
+        return xp.amax(of_model(by_move, least), 1)[:, None, None]
 
-    lacking = log_chance(-xp.amax(worth, 1))[:, None]
-    log_gain, toll, chance = log_chance(hope) + lacking, xp.exp(given.log_toll), xp.exp(log_chance(hope))
+    worth, on_nodes = worth_of(w, given)
+    curves, hidden = fixed(w["curves"]), _layer(w, "hope", models, whole)
+    hope = (hidden @ w["hope_out"] + (1 - curves) * given.model_odds)[..., None]
+    hope = hope + hidden @ w["move_out"] + curves * given.move_odds
+
+    lacking, log_hope = log_chance(-xp.amax(worth, 1))[:, None, None], log_chance(hope)
+    log_gain, toll, chance = log_hope + lacking, xp.exp(given.log_toll), xp.exp(log_hope)
     best = most(log_gain - given.log_toll, least=-9)
     # The last sample is drawn only if all before it have failed.
-    last = (xp.exp(log_gain) - toll).clip(min=0) * (1 - chance).clip(min=1e-4) ** given.spare_samples
+    last = (xp.exp(log_gain) - toll).clip(min=0) * (1 - chance).clip(min=1e-4) ** given.spare_samples[
+        ..., None
+    ]
     merit = log_gain - xp.log(toll + most(last, least=0))
     lag = merit - most(merit, least=-9)
-    ratio = best + lag
 
-    context = xp.concatenate([whole, xp.exp(lacking), xp.tanh(best / 3)], 1)
-    judged = xp.stack([chance, xp.tanh(ratio / 3), xp.tanh(lag / 2)], 2)
-    on_models = layer("model", xp.concatenate([models, judged], 2), context) @ w["model_out"]
+    context = xp.concatenate([whole, xp.exp(lacking[:, 0]), xp.tanh(best[:, 0] / 3)], 1)
+    lags = of_model(lag, least=-99)
+    judged = xp.stack([of_model(chance, least=0), xp.tanh((best[:, 0] + lags) / 3), xp.tanh(lags / 2)], 2)
+    on_models = _layer(w, "model", xp.concatenate([models, judged], 2), context) @ w["model_out"]
     stop = (context @ w["stop_context"] + w["stop_bias"]).clip(min=0) @ w["stop_out"]
-    by_rule = RULE_WEIGHT * xp.exp(w["rule"]) * ratio
-    return Outputs(of_nodes[..., 1:], on_models + by_rule[..., None], stop, worth, hope)
+    by_rule = RULE_WEIGHT * xp.exp(w["rule"]) * (best + lag)
+    crowding = curves * xp.log(given.open_nodes.clip(min=1))
+    return Outputs(on_nodes, on_models + by_rule, crowding, stop, worth, hope)
+
+
+def _layer(w: Mapping[str, Any], name: str, rows: Any, context: Any) -> Any:
+    return (rows @ w[name] + (context @ w[f"{name}_context"] + w[f"{name}_bias"])[:, None]).clip(min=0)
+
+
+def _rows(features: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
+    """By weight, the input that each of its rows takes."""
+    nodes, models, whole = (features[part] for part in ("nodes", "models", "global"))
+    return {
+        **dict.fromkeys(("node", "node_direct"), nodes),
+        **dict.fromkeys(("node_context", "hope_context"), whole),
+        **dict.fromkeys(("model_context", "stop_context"), (*whole, "lacking", "best ratio")),
+        "hope": models,
+        "model": (*models, "hope", "ratio", "lag of the ratio"),
+    }

@@ -3,31 +3,33 @@
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field, replace
-from itertools import product
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from codegym.files import replacing
 from codegym.problems import Problem
-from codegym.search import Action, State
+from codegym.search import Action, State, best_visible
 from codegym.search.cost import Cost
 from codegym.search.moves import SUBMIT
 from codegym.tape import digest
 from codegym_agents.policy_files import (
-    FORMAT_VERSION,
     PolicyError,
     Weights,
     check_sound,
     packed,
     read_policy,
 )
-from codegym_agents.priced.inputs import FEATURES, LEAST_TOLL, Inputs, Market, Scene, inputs
-from codegym_agents.priced.network import Outputs, forward, weight_shapes
+from codegym_agents.priced.inputs import FEATURES, LEAST_TOLL, Inputs, Scene, inputs
+from codegym_agents.priced.market import Market, known_features
+from codegym_agents.priced.network import forward, weight_shapes, widened, worth_of
 from codegym_agents.priced.profiles import Profile, with_guesses
 
 PACKAGED_POLICY = Path(__file__).with_name("learned.npz")
+BENEFIT_OF_DOUBT = 1.0
+"""The log of how much more than its curve says a move may be worth."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,9 @@ class Origin:
     def having_seen(self, problems: Collection[Problem]) -> Self:
         return replace(
             self,
-            problems=sorted({*self.problems, *(problem.fingerprint for problem in problems)}),
+            problems=sorted(
+                {*self.problems, *(problem.fingerprint for problem in problems if problem.tests)}
+            ),
             statements=sorted({*self.statements, *map(_statement, problems)}),
         )
 
@@ -62,7 +66,9 @@ class PricedPolicy:
     profiles: dict[str, Profile]
     origin: Origin
     dollar_price: float | None = None
-    _format: int = field(default=FORMAT_VERSION, repr=False)
+    _prices_budget: bool = field(default=True, repr=False)
+    """False for one that was trained as if the budget had no end."""
+    _markets: dict[object, Market] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     submits: ClassVar[bool] = True
 
@@ -81,30 +87,40 @@ class PricedPolicy:
         pass
 
     def act(self, state: State) -> Action:
-        moves, operators = self._legal_moves(state), self.origin.operators
-        given = self._inputs(state, moves)
+        legal, operators = self._legal_moves(state), self.origin.operators
+        given = self._inputs(state, legal.sum(0))
         outputs = forward(self.weights, given, np)
-        logits = np.array(
-            [outputs.on_nodes[0, node, op] + outputs.on_models[0, model, op] for node, model, op in moves]
-        )
-        # It submits if that is likelier than all moves together, among which its chances may be spread.
-        if not moves or outputs.stop[0] > np.logaddexp.reduce(logits):
-            return Action(_best(state, outputs), SUBMIT)
-        node, model, operator = moves[int(logits.argmax())]
-        if given.log_toll[0, model] >= 0:  # no program repays a toll of 1, and training seldom meets one
-            return Action(_best(state, outputs), SUBMIT)
-        return Action(node, f"{operators[operator]}@{state.models[model]}")
+        if legal.any():
+            logits = np.where(legal, outputs.on_nodes[0, :, None] + outputs.on_models, -np.inf)
+            node, model, operator = np.unravel_index(logits.argmax(), logits.shape)
+            # It submits if that is likelier than all moves together, among which its chances may be spread.
+            goes_on = outputs.stop[0] <= np.logaddexp.reduce((logits - outputs.crowding)[legal])
+            # Training seldom meets a toll of 1 or a long run of failures, so the curve has the last word.
+            most_gain = min(
+                self.weights["curves"][0] * (given.move_odds[0, model, operator] + BENEFIT_OF_DOUBT), 0
+            )
+            if goes_on and given.log_toll[0, model, operator] < most_gain:
+                return Action(int(node), f"{operators[operator]}@{state.models[model]}")
+        return Action(_best(state, outputs.worth), SUBMIT)
 
     def choose(self, state: State) -> int:
         """The node that it would submit now."""
-        return _best(state, forward(self.weights, self._inputs(state, []), np))
+        if sum(node.attempt.is_answer for node in state.nodes) < 2:
+            return best_visible(state)
+        closed = np.zeros((len(state.models), len(self.origin.operators)))
+        return _best(state, worth_of(self.weights, self._inputs(state, closed))[0])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with replacing(Path(path)) as file:
             file.write(self.to_bytes())
 
     def to_bytes(self) -> bytes:
-        return packed(self._format, {"origin": asdict(self.origin), "profiles": self.profiles}, self.weights)
+        header = {
+            "origin": asdict(self.origin),
+            "profiles": self.profiles,
+            "prices_budget": self._prices_budget,
+        }
+        return packed(header, self.weights)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] = PACKAGED_POLICY) -> Self:
@@ -115,41 +131,55 @@ class PricedPolicy:
         if header["version"] == 1:
             raise ValueError("it has format 1, which knows no models")
         origin = Origin(**header["origin"])
-        if origin.features != Origin([], [], [], []).features:
-            raise ValueError("it was trained on other features than this codegym gives")
+        weights = widened(weights, origin.features, len(origin.operators))
         check_sound(weights, weight_shapes(len(origin.operators), len(weights["model_bias"])))
-        profiles = {model: Profile(*map(float, each)) for model, each in header["profiles"].items()}
-        if not all(min(each) >= 0 and max(each[2:]) < 1 and sum(each) < np.inf for each in profiles.values()):
-            raise ValueError("a model's profile is out of range")
-        return cls(weights, profiles, origin, _format=header["version"])
+        profiles = {model: Profile.of(each) for model, each in header["profiles"].items()}
+        origin = replace(origin, features=Origin([], [], [], []).features)
+        return cls(
+            weights, profiles, origin, _prices_budget=header.get("prices_budget", header["version"] > 2)
+        )
 
-    def _legal_moves(self, state: State) -> list[tuple[int, int, int]]:
-        """The places of each one's node, model and operator. Its scores for others would mean nothing."""
+    def _legal_moves(self, state: State) -> NDArray[np.bool_]:
+        """By node, model and operator, those that it has practised. Its other scores mean nothing."""
         operators, (on_root, below) = self.origin.operators, self.origin.practised
         if not set(on_root) & set(state.operators):
             raise PolicyError(f"The policy begins with {on_root}, and the env has {list(state.operators)}.")
-        places = [*product([0], on_root), *product(range(1, len(state.nodes)), below)]
-        return [
-            (node, place, operators.index(operator))
-            for place, model in enumerate(state.models)
-            for node, operator in places
-            if state.allows(node, f"{operator}@{model}")
-        ]
+        masks = state.masks
+        legal = np.zeros((*masks.shape[:2], len(operators)), bool)
+        for place, name in enumerate(operators):
+            if name in state.operators:
+                nodes = slice(name not in on_root, None if name in below else 1)
+                legal[nodes, :, place] = masks[nodes, :, state.operators.index(name)]
+        return legal
 
-    def _inputs(self, state: State, moves: list[tuple[int, int, int]]) -> Inputs:
-        observation, nodes, models = state.observation, state.nodes, state.models
-        market = Market(state.prices, with_guesses(self.profiles, state.prices))
+    def _inputs(self, state: State, open_nodes: NDArray[Any]) -> Inputs:
+        observation, nodes, models, operators = (
+            state.observation,
+            state.nodes,
+            state.models,
+            self.origin.operators,
+        )
+        offer = *state.prices.items(), state.features["problem"]
+        if offer not in self._markets:
+            profiles = with_guesses(self.profiles, state.prices)
+            self._markets[offer] = Market(state.prices, profiles, operators, state.features["problem"])
+        market = self._markets[offer]
+        features = known_features(state.problem, state.features["problem"], observation.get("problem"))
         dollar_price = state.price_of(Cost(dollars=1)) if self.dollar_price is None else self.dollar_price
         observation["nodes"] = observation["nodes"][: len(nodes)]
         scene = Scene(
             {part: array[None] for part, array in observation.items()},
             np.array([[models.index(node.model) for node in nodes[1:]]], np.int64),
-            np.bincount([model for _, model, _ in moves], minlength=len(models))[None] > 0,
-            market.known[None],
+            np.array(
+                [[operators.index(node.operator) if node.operator in operators else 0 for node in nodes[1:]]],
+                np.int64,
+            ),
+            open_nodes[None],
+            market.outlook(features[None], market.known[None], np.ones((1, len(models)))),
             np.array([state.tokens]),
             # It was never trained on free samples, and should still prefer the cheaper of two equals.
             np.array([max(dollar_price, market.dearest and LEAST_TOLL / market.dearest)]),
-            np.array([state.budget_left if self._format > 2 else np.inf]),
+            np.array([state.budget_left if self._prices_budget else np.inf]),
         )
         return inputs(scene, state.features, market, state.price_of)
 
@@ -158,6 +188,6 @@ def _statement(problem: Problem) -> str:
     return digest(problem.id, problem.entry_point, problem.description.strip())[:16]
 
 
-def _best(state: State, outputs: Outputs) -> int:
+def _best(state: State, worth: Any) -> int:
     programs = [node.index for node in state.nodes if node.attempt.is_answer]
-    return max(programs, key=lambda node: outputs.worth[0, node], default=0)
+    return max(programs, key=lambda node: worth[0, node], default=0)

@@ -13,10 +13,10 @@ from codegym.env.env import CodeGymV1Env
 from codegym.search.settings import SettingsError
 from codegym.study import Caps, Run
 from codegym.study.envs import ENV_ID, make_env
-from codegym_agents.priced.inputs import Market
+from codegym_agents.priced.market import Market
 from codegym_agents.priced.policy import PricedPolicy
 from codegym_agents.priced.profiles import measure
-from codegym_agents.training.baselines import FreshDraws
+from codegym_agents.training.baselines import Rivals
 from codegym_agents.training.folds import folds_of, play_unseen, round_prices, without_fold
 from codegym_agents.training.hyperparameters import Hyperparameters
 
@@ -68,7 +68,7 @@ def cross_validate(
     on_round: Callable[["Round"], None] = lambda done: None,
     **arguments: Any,
 ) -> Run:
-    """For each fold, trains a policy, tunes a cascade and picks the best model on the other problems.
+    """For each fold, trains a policy, and tunes a plan, a cascade and the best model, on the other problems.
 
     `out` becomes a run folder of their episodes on the fold, at each of `dollar_prices`, with the policies in
     fold-0 and so on. By default the prices are five that span the trade-off. With several `seeds`, each fold
@@ -97,7 +97,7 @@ def cross_validate(
 
 def ceiling(env: CodeGymV1Env, dollar_price: float) -> tuple[float, float]:
     """The mean reward before prices, and the dollars, of one who sees each fresh program before paying."""
-    return FreshDraws(env).ceiling(dollar_price)
+    return Rivals(env).ceiling(dollar_price)
 
 
 def _trainer() -> Any:

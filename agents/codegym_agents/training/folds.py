@@ -20,9 +20,9 @@ from codegym.study.tables import Table
 from codegym_agents.best_of_n import BestOfN
 from codegym_agents.pinned import Pinned
 from codegym_agents.priced.policy import PricedPolicy
-from codegym_agents.training.baselines import FreshDraws
+from codegym_agents.training.baselines import Rivals
 
-LEARNED, CASCADE, SINGLE = "learned", "cascade", "best single"
+LEARNED, PLAN, CASCADE, SINGLE = "learned", "plan", "cascade", "best single"
 PRICES = 5
 LEAST_TOLL = 0.005
 """What a sample of the dearest model takes from the reward, at the lowest price."""
@@ -89,6 +89,7 @@ def play_unseen(
         agents |= {
             label(SINGLE, price): partial(Unseen, [[each.best_single(price)] for each in draws], place_of),
             label(CASCADE, price): partial(Unseen, [[each.best_cascade(price)] for each in draws], place_of),
+            label(PLAN, price): partial(Unseen, [[each.best_plan(price)] for each in draws], place_of),
             label(LEARNED, price): partial(
                 Unseen, [[p.at(price) for p in each] for each in policies], fold_of
             ),
@@ -96,19 +97,17 @@ def play_unseen(
     return bench(agents, out, env=env, repeats=repeats, concurrency=1)
 
 
-def _draws_to_tune_on(
-    env: CodeGymV1Env, fold_of: Mapping[str, int]
-) -> tuple[list[FreshDraws], dict[str, int]]:
+def _draws_to_tune_on(env: CodeGymV1Env, fold_of: Mapping[str, int]) -> tuple[list[Rivals], dict[str, int]]:
     """Also gives the place of each problem's.
 
     Where no test is visible, nothing tells a rival to stop, so such problems get a plan of their own.
     """
-    is_tested = {id: env.setup.sources.visible_count(each) > 0 for id, each in env.setup.problems.items()}
+    is_tested = {id: env.setup.sources.of(each).visible_tests > 0 for id, each in env.setup.problems.items()}
     groups = sorted({(fold_of[id], is_tested[id]) for id in env.problem_ids})
-    draws = []
+    rivals, draws = Rivals(env), []
     for fold, tested in groups:
         others = without_fold(env, fold_of, fold).problem_ids
-        draws.append(FreshDraws(env.on([id for id in others if is_tested[id] == tested] or others)))
+        draws.append(rivals.on([id for id in others if is_tested[id] == tested] or others))
     return draws, {id: groups.index((fold_of[id], is_tested[id])) for id in env.problem_ids}
 
 
@@ -131,17 +130,23 @@ def returns(run: Run, method: str, price: float) -> list[float]:
 
 
 def trade_off_table(run: Run) -> Table:
-    def line(price: float) -> list[str]:
-        cells = [f"{price:g}"]
-        for method in SINGLE, CASCADE, LEARNED:
-            rows = run.comparison.rows(label(method, price))
-            cells.append(
-                f"{fmean(map(solved, rows)):.3f}, {1000 * fmean(row.spent('dollars') for row in rows):.3g}"
-            )
-        lead = paired_difference(returns(run, LEARNED, price), returns(run, CASCADE, price), bounds=None)
-        return [*cells, f"{lead:+.3f}"]
+    """At each price and over all, the share solved and dollars per 1,000 problems, and the policy's leads."""
+    agents = run.comparison.agents
+    prices = [float(agent.partition("$")[2]) for agent in agents if agent.startswith(f"{LEARNED} $")]
+    methods = [each for each in (SINGLE, CASCADE, PLAN, LEARNED) if label(each, prices[0]) in agents]
+    rivals = methods[1:-1]
 
-    prices = [
-        float(agent.partition("$")[2]) for agent in run.comparison.agents if agent.startswith(f"{LEARNED} $")
+    def spent(method: str, price: float) -> str:
+        rows = run.comparison.rows(label(method, price))
+        return f"{fmean(map(solved, rows)):.3f}, {1000 * fmean(row.spent('dollars') for row in rows):.3g}"
+
+    def lead(rival: str, at: Sequence[float]) -> str:
+        ours, theirs = (np.mean([returns(run, each, price) for price in at], 0) for each in (LEARNED, rival))
+        return f"{paired_difference(ours, theirs, bounds=None):+.3f}"
+
+    lines = [
+        [f"{price:g}", *(spent(each, price) for each in methods), *(lead(each, [price]) for each in rivals)]
+        for price in prices
     ]
-    return Table(["dollar price", SINGLE, CASCADE, LEARNED, "return vs cascade"], list(map(line, prices)))
+    mean = ["mean", *[""] * len(methods), *(lead(each, prices) for each in rivals)]
+    return Table(["dollar price", *methods, *(f"return vs {each}" for each in rivals)], [*lines, mean])

@@ -28,7 +28,9 @@ class GroupLearner:
     def __init__(self, envs: Sequence[CodeGymV1Env], hyper: Hyperparameters, seed: int) -> None:
         self._hyper, self._rng, self.steps = hyper, np.random.default_rng(seed % 2**63), 0
         self._profiles = pooled(map(measure, envs))
-        operators = list(dict.fromkeys(name for env in envs for name in env.operators))
+        operators = sorted(
+            {name for env in envs for name in env.operators}, key=lambda name: (name != "expand", name)
+        )
         self.arenas = [Arena(env, self._profiles, operators) for env in envs]
         self.origin = Origin(
             operators,
@@ -44,7 +46,7 @@ class GroupLearner:
         }
         self._average = {name: weight.detach().clone() for name, weight in self._weights.items()}
         self._optimizer = torch.optim.AdamW(
-            self._weights.values(),
+            [weight for name, weight in self._weights.items() if name != "curves"],
             hyper.learning_rate,
             betas=(0.9, 0.99),
             weight_decay=hyper.weight_decay,
@@ -61,8 +63,8 @@ class GroupLearner:
                 self.steps += rollout.steps
                 returns.append(rollout.returns.mean())
             self._optimizer.step()
+            updates = float(self._optimizer.state[self._weights["rule"]]["step"])
             for name, weight in self._weights.items():
-                updates = float(self._optimizer.state[weight]["step"])
                 self._average[name].lerp_(weight.detach(), max(AVERAGING, 3 / (updates + 2)))
         return float(np.mean(returns))
 
@@ -93,6 +95,8 @@ class GroupLearner:
 
     def _initial(self, name: str, shape: tuple[int, ...]) -> Any:
         """Small outputs start the policy off as the network's rule."""
+        if name == "curves":
+            return np.ones(shape)
         is_output = name.endswith(("_out", "_direct"))
         return self._rng.normal(size=shape) * (0.01 if is_output or len(shape) == 1 else shape[0] ** -0.5)
 

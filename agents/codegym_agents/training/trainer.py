@@ -16,7 +16,7 @@ from codegym_agents.policy_files import PolicyError
 from codegym_agents.training.groups import GroupLearner
 from codegym_agents.training.hyperparameters import Hyperparameters
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 # For each env. Where tests are held out, episodes are longer and there is more to learn.
 STEPS, STEPS_WITH_HELD_OUT_TESTS = 400_000, 1_000_000
 
@@ -88,8 +88,10 @@ def _read_checkpoint(path: Path, identity: dict[str, Any]) -> dict[str, Any]:
         version, before = checkpoint["version"], checkpoint["identity"]
     except Exception as error:  # damage reaches zip, pickle and PyTorch's reader, each with many errors
         raise PolicyError(f"{path} is damaged or is not a checkpoint. Use another folder.") from error
-    if version > CHECKPOINT_VERSION:
-        raise PolicyError(f"{path} has format {version}, which is newer than this codegym. Upgrade codegym.")
+    if version != CHECKPOINT_VERSION:
+        raise PolicyError(
+            f"{path} is from another release, whose policy still plays. Train in another folder."
+        )
     if changed := [name for name in identity if before.get(name) != identity[name]]:
         raise PolicyError(
             f"{path.parent} holds a training run that differs in {', '.join(changed)}. "
