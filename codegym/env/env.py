@@ -120,6 +120,11 @@ class CodeGymV1Env(EnvWithPlainSpec[Observation, AnyAction]):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
         """Makes no call. `options` may name the "problem", and the "repeat" whose draws it gets."""
         super().reset(seed=seed)
+        self.begin(options)
+        return self._observe(), self._info(self.episode, masked=False)
+
+    def begin(self, options: Info | None) -> None:
+        """`reset`, for a caller that reads only the state."""
         named, repeat = read_options(options) if options else (None, None)
         # Always two numbers, so that the vector env can draw them ahead. `integers` is slow for one.
         place, luck = int(self.np_random.random() * len(self.problem_ids)), self.np_random.random()
@@ -130,20 +135,30 @@ class CodeGymV1Env(EnvWithPlainSpec[Observation, AnyAction]):
             raise no_move_at_the_start(problem)
         self._episode, self._observer = episode, Observer(episode, self.setup.features)
         self._paid = 0.0
-        return self._observe(), self._info(episode, masked=False)
 
     def step(self, action: AnyAction) -> tuple[Observation, float, bool, bool, Info]:
+        masked, episode = self.advance(action), self.episode
+        score = 0.0 if episode.submitted is None else episode.tree.contents[episode.submitted].score
+        total = episode.rules.earned(episode.is_over, score, episode.tree.values[ROOT], episode.spent)
+        reward, self._paid = total - self._paid, total
+        return self._observe(), reward, episode.is_over, False, self._info(episode, masked)
+
+    def advance(self, action: AnyAction) -> bool:
+        """`step`, for a caller that reads only the state. It says whether the action was masked."""
         episode = self.episode
         if episode.is_over:
             raise ResetNeeded("The episode is over. Call reset() to begin another.")
         is_pair = isinstance(action, tuple) and len(action) == 2
         number = self._moves.find(*action) if is_pair else self._moves.checked(action)  # type: ignore[misc]
-        if number is None or not episode.legal[number]:
+        masked = True
+        if number is not None and episode.legal[number]:
+            episode.take(number)
+            masked = False
+        else:
             episode.waste()
-            return self._outcome(episode, masked=True)
-        if node := episode.take(number):
-            self._observer.add(node)
-        return self._outcome(episode, masked=False)
+        if episode.is_over:
+            episode.submitted = self.choice()
+        return masked
 
     def on(self, problem_ids: Iterable[str]) -> Self:
         """An env on some of the problems, which shares this one's tape and all that it has read."""
@@ -219,15 +234,6 @@ class CodeGymV1Env(EnvWithPlainSpec[Observation, AnyAction]):
             info["score"], info["is_success"] = submitted.score, submitted.score == 1
             info["best_score"] = max([child.score for child in tree.contents])
         return info
-
-    def _outcome(self, episode: Episode, masked: bool) -> tuple[Observation, float, bool, bool, Info]:
-        score = 0.0
-        if is_over := episode.is_over:
-            episode.submitted = self.choice()
-            score = episode.tree.contents[episode.submitted].score
-        total = episode.rules.earned(is_over, score, episode.tree.values[ROOT], episode.spent)
-        reward, self._paid = total - self._paid, total
-        return self._observe(), reward, is_over, False, self._info(episode, masked)
 
     def _observe(self) -> Observation:
         if self.render_mode == "human":

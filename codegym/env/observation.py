@@ -1,4 +1,4 @@
-"""One episode as numbers. Only what a new node changes is written."""
+"""One episode as numbers. Only what a new node changes is written, and only once it is asked for."""
 
 from array import array
 from collections import Counter
@@ -100,7 +100,7 @@ class Observer:
         self._by_model: dict[int, tuple[int, int, float, float]] = {}
         self._agreement = [0.0]
 
-    def add(self, node: int) -> None:
+    def _add(self, node: int) -> None:
         flat, tree, start, width = self._flat, self._tree, self._start, self._width
         above, child, at = tree.parents[node], tree.contents[node], start + node * width
         sight = child.features or first_sight(child, tree.contents[above], self.features, self._episode.moves)
@@ -116,7 +116,7 @@ class Observer:
 
         self._tally(start + above * width + len(NODE_FEATURES) + self._operators + sight.operator, sight.gain)
         self._tally(len(EPISODE_FEATURES) + sight.operator, sight.gain)
-        if (score := tree.values[node]) > self._best_score:
+        if (score := child.attempt.score) > self._best_score:
             flat[BEST_SCORE] = self._best_score = score
             self._last_rise = node
         flat[STEPS_SINCE_RISE] = squashed(node - self._last_rise)
@@ -130,6 +130,8 @@ class Observer:
         self._compare(node)
 
     def observation(self) -> Observation:
+        for node in range(len(self._agreement), len(self._tree.contents)):
+            self._add(node)
         flat, left, whole = self._flat, self._episode.left, self._episode.rules.budget
         flat[BUDGET_LEFT], flat[BUDGET_SHARE_LEFT] = squashed(left.units), left.units / whole.units
         if left.tokens < whole.tokens:

@@ -54,7 +54,7 @@ class Attempt:
         """Whether it can earn anything."""
         return bool(self.draft.program) or self.outcome is not None
 
-    @property
+    @cached_property
     def result(self) -> str:
         """The first verdict that is no pass, or else "passed". With no verdict, "untested" or "no code"."""
         failures = (outcome.verdict for outcome in self.outcomes if outcome.verdict is not Verdict.PASSED)
@@ -99,4 +99,6 @@ def _agreement(ours: str, theirs: str) -> float:
 
 
 def pass_fraction(outcomes: tuple[Outcome, ...]) -> float:
-    return sum(outcome.verdict is Verdict.PASSED for outcome in outcomes) / len(outcomes) if outcomes else 0.0
+    return (
+        [outcome.verdict for outcome in outcomes].count(Verdict.PASSED) / len(outcomes) if outcomes else 0.0
+    )

@@ -27,8 +27,8 @@ class Episode:
         self._open(ROOT, source.root)
         self._settle()
 
-    def take(self, action: int) -> int | None:
-        """Takes a legal action, and returns the node that it made. If it raises, nothing is spent."""
+    def take(self, action: int) -> None:
+        """Takes a legal action. If it raises, nothing is spent."""
         node, column = self.moves.place(action)
         if action == self.moves.stop:
             self.end()
@@ -36,8 +36,7 @@ class Episode:
             self.submitted = node
             self.end()
         else:
-            return self._grow(node, column)
-        return None
+            self._grow(node, column)
 
     def waste(self) -> None:
         """What any other action does."""
@@ -51,7 +50,7 @@ class Episode:
         self.is_over, self.legal = True, bytearray(self.moves.count)
         self.legal[self.moves.stop] = 1  # a mask that is all false breaks samplers
 
-    def _grow(self, node: int, move: int) -> int:
+    def _grow(self, node: int, move: int) -> None:
         parent, draws = self.tree.contents[node], self._draws
         pool, tries, imported, _ = parent.openings[move]
         drawn = self._drawn.setdefault(pool, [])
@@ -65,10 +64,8 @@ class Episode:
         for action, limit in self._sharers[pool]:
             if len(drawn) >= limit:
                 self.legal[action] = 0
-        made = self.tree.add(node, child)
-        self._open(made, child)
+        self._open(self.tree.add(node, child), child)
         self._settle()
-        return made
 
     def _open(self, node: int, child: Child) -> None:
         first, legal = self.moves.number(node, 0), self.legal

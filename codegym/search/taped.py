@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Self
 
+from codegym.judge import JUDGE_STAMP
 from codegym.models import PromptTooLongError
 from codegym.problems import Problem
 from codegym.problems.probes import probes_for
+from codegym.problems.problem import Probe
 from codegym.search.attempt import Attempt
 from codegym.search.moves import Move, Tries
 from codegym.search.rules import Rules
 from codegym.search.source import Child, Opening
 from codegym.search.supplier import Supplier
-from codegym.tape import ModelCard, TapeMissError
+from codegym.tape import ModelCard, TapeMissError, digest
 from codegym.tape.keys import IMPORTED
 
 
@@ -28,8 +31,20 @@ class TapedSource:
             card.holds_out for card in self._moves.models
         )
         self.visible_tests = self._visible if problem.tests else 1
-        self._probes = probes_for(self.problem) if problem.tests else ()
         self.root = self._opened(Child("", Attempt(), 0.0, 0, "", "", -1), None)
+
+    @cached_property
+    def _probes(self) -> tuple[Probe, ...]:
+        """They take longer to make than a problem's episodes take to replay, so the tape keeps them."""
+        shown, tape = self.problem, self.tree.tape
+        if shown.probes:
+            return shown.probes
+        key = digest(
+            "probes for", JUDGE_STAMP, shown.description, shown.starter, shown.public, shown.fingerprint
+        )
+        if (known := tape.get("executions", key)) is None:
+            tape.add_later("executions", key, known := probes_for(shown))
+        return tuple(each if isinstance(each, str) else tuple(each) for each in known)
 
     def child(self, parent: Child, move: int, stream: int, index: int) -> Child:
         # Other streams seldom come again, and remembering them would fill the memory.

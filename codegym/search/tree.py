@@ -1,6 +1,6 @@
 """The search tree, with the back-propagation of Yu, Zhang and Zhou."""
 
-from dataclasses import dataclass
+import msgspec
 
 from codegym.judge import Outcome
 from codegym.search.attempt import Attempt
@@ -9,8 +9,7 @@ from codegym.search.source import Child
 ROOT = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Node:
+class Node(msgspec.Struct, frozen=True):
     index: int
     """Its place in the order of creation. Node 0 is the empty root."""
     parent: int

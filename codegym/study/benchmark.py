@@ -103,7 +103,9 @@ class Benchmark:
         """
         sources = self.env.setup.sources
         # Imported samples may still need their verdicts.
-        judges = 1 if sources.is_prompted or sources.executions.shipped else sources.executions.judge.workers
+        has_tests = any(problem.tests for problem in self.env.problems.values())
+        is_judged = sources.is_prompted or sources.executions.shipped or not has_tests
+        judges = 1 if is_judged else sources.executions.judge.workers
         in_flight = concurrency_for(sources.live_models, concurrency, judges)
         with ExitStack() as stack:
             earlier = stack.enter_context(folder.resumed(self.settings)) if folder else []
@@ -118,10 +120,10 @@ class Benchmark:
             to_play = [key for key in self.episodes if key not in done]
             for _ in range(len(self.episodes) - len(to_play)):
                 on_episode()
-            for row, details in stack.enter_context(closing(self._play(to_play, in_flight))):
+            for row, attempts in stack.enter_context(closing(self._play(to_play, in_flight))):
                 done[row.key] = row
                 if folder:
-                    folder.append(row, details)
+                    folder.append(row, attempts)
                 on_episode()
             agents = folder.settings()["agents"] if folder else self.agents
             order = product(self.env.problem_ids, agents, range(self.repeats))
@@ -131,12 +133,14 @@ class Benchmark:
         return rows
 
     def _play(self, episodes: list[Key], in_flight: int) -> Generator[Played, None, None]:
-        at_once = episodes_for(in_flight) if self.env.setup.sources.is_live else in_flight
-        with threads(at_once, slots=in_flight) as pool:
-            matches = (
-                Match(self.env, self.agents[agent], problem, agent, repeat, self.seed, self.wrappers)
-                for problem, agent, repeat in episodes
-            )
+        matches = (
+            Match(self.env, self.agents[agent], problem, agent, repeat, self.seed, self.wrappers)
+            for problem, agent, repeat in episodes
+        )
+        if not (is_live := self.env.setup.sources.is_live) and in_flight == 1:
+            yield from (self.play(match, lambda: None) for match in matches)  # a thread would only slow it
+            return
+        with threads(episodes_for(in_flight) if is_live else in_flight, slots=in_flight) as pool:
             # No name holds the jobs, so each result is freed once it is written.
             for job in as_completed(
                 pool.submit(self.play, match, pool.raise_if_stopping) for match in matches

@@ -11,19 +11,21 @@ import numpy as np
 
 from codegym.env.env import CodeGymV1Env, Info
 from codegym.search import STOP, Agent, Attempt
-from codegym.search.bloat.prompting import SHOWN_EXAMPLES
 from codegym.search.settings import SettingsError
 from codegym.search.source import Child
+from codegym.study.details import details_id
 from codegym.study.rows import EpisodeRow, Step
 from codegym.study.stock_policy import StockPolicy
 from codegym.tape import digest
 
 Wrapper = Callable[[gymnasium.Env[Any, Any]], gymnasium.Env[Any, Any]]
+# A match names its problem and its draws, and seeding a generator for each would take a tenth of a replay.
+_UNUSED_DICE = np.random.default_rng(0)
 
 
 class Played(NamedTuple):
     row: EpisodeRow
-    details: list[dict[str, Any]]
+    attempts: list[Attempt]
     """For each of its steps."""
 
 
@@ -41,10 +43,11 @@ class Match:
 
     def play(self, on_step: Callable[[], None] = lambda: None) -> Played:
         env = copy.copy(self.env)  # it shares the tape and the judge, and has an episode of its own
+        env.np_random = _UNUSED_DICE
         row = play(
             env, self.make_agent(), self.agent, self.problem, self.repeat, self.seed, on_step, self.wrappers
         )
-        return Played(row, [_details(child.attempt)[1] for child in env.episode.tree.contents[1:]])
+        return Played(row, [child.attempt for child in env.episode.tree.contents[1:]])
 
 
 def play(
@@ -62,8 +65,11 @@ def play(
     choose = getattr(agent, "choose", None)
     choices: list[int] = []
     masked_actions, outer = 0, wrapped(env, wrappers)
-    for _, info in _steps(outer, agent, rng, options={"problem": problem, "repeat": repeat}):
-        masked_actions += info["masked"]
+    options = {"problem": problem, "repeat": repeat}
+    is_watched = wrappers or env.render_mode or hasattr(agent, "observe")
+    steps = (info["masked"] for _, info in _steps(outer, agent, rng, options))
+    for masked in steps if is_watched else _unobserved_steps(env, agent, rng, options):
+        masked_actions += masked
         if len(choices) < len(env.episode.tree.contents) - 1:
             choices.append(int(choose(env.state)) if choose and not env.episode.is_over else env.choice())
         on_step()
@@ -157,44 +163,28 @@ def _steps(
         yield float(reward), info
 
 
+def _unobserved_steps(
+    env: CodeGymV1Env, agent: Agent, rng: np.random.Generator, options: Info
+) -> Iterator[bool]:
+    """Whether each was masked. Observations would take half of a replay's time."""
+    env.begin(options)
+    agent.reset(rng)
+    submits = getattr(agent, "submits", False)
+    episode, view = env.episode, env.state.for_agent(submits)
+    while not episode.is_over:
+        yield env.advance(STOP if episode.reason and not submits else agent.act(view))
+
+
+_alike: WeakKeyDictionary[Attempt, tuple[Any, ...]] = WeakKeyDictionary()
+"""The fields of a step that are the same in every episode."""
+
+
 def _step(child: Child, parent: int, choice: int, is_priced: bool) -> Step:
     attempt = child.attempt
-    return Step(
-        parent=int(parent),
-        operator=child.operator,
-        result=attempt.result,
-        visible_score=attempt.score,
-        score=child.score,
-        samples=len(attempt.exchanges),
-        prompt_tokens=attempt.prompt_tokens,
-        completion_tokens=attempt.completion_tokens,
-        cut_off=attempt.cut_off,
-        details=_details(attempt)[0],
-        model=child.model,
-        dollars=attempt.dollars if is_priced else None,
-        choice=choice,
-        refused=tuple(sorted({name for _, reply in attempt.exchanges for name in reply.refused})),
-    )
-
-
-_known_details: WeakKeyDictionary[Attempt, tuple[str, dict[str, Any]]] = WeakKeyDictionary()
-
-
-def _details(attempt: Attempt) -> tuple[str, dict[str, Any]]:
-    """Their id, and the node's prompts, replies, program and verdicts."""
-    if known := _known_details.get(attempt):
-        return known
-    bloated = attempt.draft.bloated
-    details = {
-        "exchanges": [
-            {
-                "prompt": request.messages[-1].content if request.messages else "",
-                "reply": request.prefill + reply.text,
-            }
-            for request, reply in attempt.exchanges
-        ],
-        "program": attempt.draft.program,
-        "bloated": bloated.listing(SHOWN_EXAMPLES) if bloated else "",
-        "outcomes": [(outcome.verdict.value, outcome.output) for outcome in attempt.outcomes],
-    }
-    return _known_details.setdefault(attempt, (digest(details), details))
+    if not (alike := _alike.get(attempt)):
+        alike = _alike[attempt] = (
+            *(child.operator, attempt.result, attempt.score, child.score, *attempt.cost[:3], attempt.cut_off),
+            *(details_id(attempt), child.model, attempt.dollars if is_priced else None),
+        )
+    refused = {name for _, reply in attempt.exchanges for name in reply.refused}
+    return Step(int(parent), *alike, choice, tuple(sorted(refused)))  # type: ignore[call-arg, arg-type]

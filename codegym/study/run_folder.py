@@ -13,6 +13,8 @@ from filelock import FileLock, Timeout
 
 from codegym.errors import CodegymError
 from codegym.files import replacing
+from codegym.search import Attempt
+from codegym.study.details import details_of
 from codegym.study.garbage import collection_paused
 from codegym.study.rows import EpisodeRow
 from codegym.tape.cards import label_for
@@ -109,12 +111,12 @@ class RunFolder:
                 row for row in rows if row.agent not in wanted or all(s.details in known for s in row.steps)
             ]
 
-    def append(self, row: EpisodeRow, details: Iterable[object]) -> None:
+    def append(self, row: EpisodeRow, attempts: Iterable[Attempt]) -> None:
         """Details go first, so that no episode is ever without its own. Agents share many of them."""
         with _appending(self._details) as file:
-            for step, node in zip(row.steps, details, strict=True):
+            for step, attempt in zip(row.steps, attempts, strict=True):
                 if step.details not in self._known_details:
-                    file.write(_line({"id": step.details, "node": node}))
+                    file.write(_line({"id": step.details, "node": details_of(attempt)}))
                     self._known_details.add(step.details)
         with _appending(self._episodes) as file:
             file.write(_line(row.to_json()))

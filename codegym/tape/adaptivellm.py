@@ -127,4 +127,6 @@ def samples(benchmark: Benchmark) -> Iterator[Sample]:
 def _file(published: Published, benchmark: Benchmark) -> Path:
     spelled = "LeetCode" if published.stem.startswith("Baseline") else "Leetcode"
     name = f"{published.stem}-output-{'HumanEval' if benchmark == 'humaneval' else spelled}.jsonl"
-    return Download(f"{PUBLISHER}/{name}", getattr(published, benchmark)).found(f"adaptivellm/{Path(name).parent}")
+    return Download(f"{PUBLISHER}/{name}", getattr(published, benchmark)).found(
+        f"adaptivellm/{Path(name).parent}"
+    )

@@ -102,12 +102,14 @@ class Executions:
         """Models repeat programs, and a busy run's threads queue for the tape, so the row is kept at hand."""
         if len(self._recent) >= RECENT_ROWS:
             self._recent.clear()
-        row = (self.shipped and self.shipped.get("executions", key)) or self.tape.get("executions", key)
+        row = self.tape.get("executions", key)
         self._recent[key] = row
         return row
 
     def _result(self, key: str, run: Callable[[], Any], read: Callable[[Any], Any] = list) -> Any:
         """`read` gives None for a row that will not do."""
+        if self.shipped and (row := self.shipped.get("executions", key)) and (known := read(row)) is not None:
+            return known
         with among_threads(id(self), [key]):
             row = self._recent.get(key) or self._stored(key)
             with self.tape.reading():
