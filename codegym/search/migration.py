@@ -178,6 +178,8 @@ class Migration:
             prompter.starter.preamble + (request.prefill + reply.text).removeprefix(OPENING_FENCE).rstrip()
         )
         programs = [program, *(re.sub(r"(?m)^[ \t]+$", "", each) for each in (program, written))]
+        if attempt.draft.bloated:  # its program is a slice, and not a reply
+            programs = [program]
         visible, found = len(prompter.problem.tests), list[Attempt]()
         for each in dict.fromkeys(programs):
             stored = self._stored_outcomes(problem, each, visible)

@@ -72,8 +72,8 @@ def test_failures_lower_its_hopes_however_easy_the_measured_problems_were(tmp_pa
 
 def test_a_fit_finds_the_curves_that_made_the_counts():
     rng, abilities, independences = np.random.default_rng(0), np.array([-2, 0, 1]), np.array([0.5, 2, 8])
-    eases = rng.choice(EASES, 500, p=np.exp(LOG_SHARES) / np.exp(LOG_SHARES).sum())
-    flags = rng.integers(2, size=(500, 1))
+    eases = rng.choice(EASES, 2000, p=np.exp(LOG_SHARES) / np.exp(LOG_SHARES).sum())
+    flags = rng.integers(2, size=(2000, 1))
     means = sigmoid(abilities + 2 * eases[:, None] + 1.5 * (flags - 0.5))
     passes = rng.binomial(10, rng.beta(means * independences, (1 - means) * independences))
     curves = fitted(passes, np.full_like(passes, 10), flags, ["flag"])

@@ -10,8 +10,8 @@ import pytest
 from codegym import CodegymError
 from codegym.env import CodeGymV1Env
 from codegym.search import Action
-from codegym.study import record
 from codegym.study.episodes import play
+from codegym.study.recording import record
 from codegym_agents import BestOfN, Learned, agent_factory
 from codegym_agents.policy_files import PolicyError
 from codegym_agents.training.hyperparameters import Hyperparameters
@@ -41,7 +41,8 @@ def planted(name, budget=2, operators=("expand", "modify", "repair"), **settings
 
 
 def recorded(name, **settings):
-    record(env=(env := planted(name, shape="expand=1/modify=1,repair=1", **settings)))
+    env = planted(name, shape="expand=1/modify=1,repair=1", **settings)
+    list(record(env.setup))
     return [env]
 
 

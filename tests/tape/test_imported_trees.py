@@ -41,7 +41,7 @@ def test_a_log_of_outcomes_in_any_order_plays_to_any_depth_and_charges_what_was_
     assert (env.problem_ids, env.moves) == (("c", "b", "a"), ("expand@m", "debug@m", "submit"))
     env.reset(options={"problem": "a"})
     steps = [env.step(action) for action in (Action(0, "expand"), Action(1, "debug"), Action(2, "debug"))]
-    assert [(reward, ended) for _, reward, ended, *_ in steps] == pytest.approx(
+    assert [(round(reward, 9), ended) for _, reward, ended, *_ in steps] == (
         [(-0.025, 0), (-0.025, 0), (0.975, 1)]
     )
     assert [node.program for node in env.state.nodes] == [""] * 4

@@ -18,7 +18,7 @@ EASES = np.array([-12, *np.linspace(-2.4, 2.4, 9)], np.float32)
 _BELL = np.exp(-(EASES[1:] ** 2) / 2)
 LOG_SHARES = np.log([0.02, *(0.98 * _BELL / _BELL.sum())]).astype(np.float32)
 
-FITTING_STEPS = 60
+FITTING_STEPS = 35
 # How far the fit lets each stray before the data must justify it, in logits or in logarithms.
 ABILITIES, SPREAD, INDEPENDENCES, SHARED_EFFECTS, OWN_EFFECTS = 4.0, 0.5, 0.5, 1.5, 0.3
 

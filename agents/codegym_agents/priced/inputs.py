@@ -49,6 +49,8 @@ class Inputs(NamedTuple):
     """By model and operator, of what its next try takes from the reward."""
     move_odds: Any
     """By model and operator, the logit of a solution, by its curve and the failures so far."""
+    promise: Any
+    """By model and operator, the log of how much better a buy it is for what can then build on it."""
     model_odds: Any
     """By model, the same before any failure."""
     node_odds: Any
@@ -109,6 +111,15 @@ def inputs(
     if_right_so_far = np.where(known, holds_up, 0.8)
     chances = chances[:, market.curve_of] * np.where(is_tested * holds_out, if_right_so_far, 1)[..., None]
 
+    # A fresh program may be worth its toll only because it can then be repaired.
+    toll, fresh, promise = np.exp(log_toll), chances[..., :1], np.zeros_like(chances)
+    if market.follows.any():
+        as_a_pair = (fresh + (1 - fresh) * chances) / (toll[..., :1] + (1 - fresh) * toll)
+        can_follow = market.follows & known[..., None] & (scene.budget_left > 1)[:, None, None]
+        promise[..., 0] = np.log(
+            np.maximum((as_a_pair * can_follow).max(2) * toll[..., 0] / fresh[..., 0], 1)
+        )
+
     lag = known * (solves - np.where(scene.open_nodes.any(2), solves, 0).max(1, keepdims=True))
     of_model = [of_model_price(prices[..., 1] * 1e6), known, pass_rate, holds_up, solves, lag]
     of_model += [log_toll[..., 0] / 4 + 1, chances[..., 0]]
@@ -132,7 +143,15 @@ def inputs(
         np.concatenate([columns("global", FROM_GLOBAL), np.stack(of_whole, -1)], axis=-1, dtype=np.float32),
         *(
             each.astype(np.float32)
-            for each in (scene.open_nodes, log_toll, _logit(chances, 1e-7), model_odds, node_odds, spare)
+            for each in (
+                scene.open_nodes,
+                log_toll,
+                _logit(chances, 1e-7),
+                promise,
+                model_odds,
+                node_odds,
+                spare,
+            )
         ),
     )
 

@@ -1,6 +1,6 @@
 """The models on offer, and what their profiles say, as arrays by model and operator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,17 +39,20 @@ class Market:
         profiles: Mapping[str, Profile],
         operators: Sequence[str] = ("expand",),
         features: Sequence[str] = (),
+        offered: Collection[str] = (),
     ) -> None:
+        """`operators` are the policy's, with `expand` first, and `offered` the env's."""
         own = [profiles.get(model, TYPICAL) for model in prices]
         self.known = np.array([model in profiles for model in prices])
         self.figures = np.array([profile[:5] for profile in own])
         self.prices = np.array([price or (0, 0) for price in prices.values()]) / 1e6
-        fresh = operators.index("expand") if "expand" in operators else 0
         places = [
-            [place if name in each.moves else fresh for place, name in enumerate(operators)] for each in own
+            [place if name in each.moves else 0 for place, name in enumerate(operators)] for each in own
         ]
         self.curve_of = np.array(places) + len(operators) * np.arange(len(own))[:, None]
         """By model and operator, the move whose curve and failures it goes by."""
+        self.follows = np.array(places, bool) & [name in offered for name in operators]
+        """Likewise, whether it is known to build on a program."""
 
         moves = [
             each.moves.get(name) or Measured(each.prompt_tokens, each.completion_tokens, _plain_curve(each))

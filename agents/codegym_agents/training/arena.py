@@ -44,7 +44,7 @@ class Arena:
         self.batch = Batch(catalogue, self.rules, GROUPS * GROUP_SIZE)
         self.observer, self.names = BatchObserver(self.batch, features), features.names
         prices = {card.label: card.price for card in env.setup.models}
-        self.market = Market(prices, profiles, operators, env.problem_features)
+        self.market = Market(prices, profiles, operators, env.problem_features, env.operators)
         self._features = np.array(
             [
                 known_features(each, env.problem_features, features.problem.of(each))

@@ -72,6 +72,8 @@ class Rivals:
     def best_plan(self, dollar_price: float) -> Plan:
         """Climbs from nothing and from the best cascade, by adding, dropping, changing or moving a move."""
         offered = sorted({*np.nonzero(self._catalogue.tries.any(0))[0].tolist()})
+        # A fresh program may pay only together with what builds on it.
+        pairs = [(fresh, move) for fresh in self._fresh for move in self._moves.tries(1, self._makers[fresh])]
         longest = min(self._rules.settings.budget, LONGEST_PLAN)
 
         def near(plan: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
@@ -82,6 +84,8 @@ class Rivals:
                 for move in offered:
                     yield (*before, move, *after)[:longest]
                     yield (*before, move, *plan[at:])[:longest]
+                for pair in pairs:
+                    yield (*before, *pair, *plan[at:])[:longest]
 
         starts = (), _spelled_out(self._best_stages(dollar_price))[: self._rules.settings.budget]
         paths = self._paths(_climbed(starts, near, lambda plan: self._return(plan, dollar_price)))
