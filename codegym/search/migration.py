@@ -93,11 +93,8 @@ class Migration:
 
     def __init__(self, executions: Executions, cards: Iterable[ModelCard]) -> None:
         self.executions, self._tape = executions, executions.tape
-        self._cards = (
-            [card for card in cards if card.prompted]
-            if self._tape.exists and self._tape.get("meta", UNPLACED)
-            else []
-        )
+        self._older = list(self._tape.items("meta", UNPLACED)) if self._tape.exists else []
+        self._cards = [card for card in cards if card.prompted and self._older]
 
     def place(
         self,
@@ -111,7 +108,9 @@ class Migration:
         if not self._cards:
             return
         models, names = [card.identity for card in self._cards], [operator.name for operator in operators]
-        walked = digest(problem.fingerprint, problem.description, visible, settings.prompting, models, names)
+        walked = digest(
+            self._older, problem.fingerprint, problem.description, visible, settings.prompting, models, names
+        )
         if (done := f"migrated/{walked}") in tree:
             return
         shown = problem.showing(visible)

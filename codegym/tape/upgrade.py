@@ -8,8 +8,8 @@ from typing import Any
 
 from codegym.tape.keys import IMPORTED, digest, marks_key, tree_key
 
-UNPLACED = "format 2"
-"""The `meta` row of a tape whose older replies are yet to be found by their prompts."""
+UNPLACED = "format 2/"
+"""Begins a `meta` row for each older tape within this one, whose replies are found by their prompts."""
 
 
 def upgrade(database: sqlite3.Connection) -> str:
@@ -58,7 +58,7 @@ def upgrade(database: sqlite3.Connection) -> str:
                 }
             put("meta", f"model/{card['label']}", card)
             if card.get("prompted", True):
-                put("meta", UNPLACED, True)
+                put("meta", UNPLACED + name, True)
 
         for key, mark in taken(
             "complete", "true"

@@ -51,7 +51,9 @@ def test_each_kind_of_row_becomes_a_priced_child_of_the_root(codegym):
     )
     write([{"org/large": {"prompt": 2, "completion": 30}, "small": 1}], "prices.json")
     result = codegym(*IMPORT, "--model", "small", "--prices", "prices.json")
-    assert "small: 2 samples for each of 1 problems. The tokens of 2 are estimated." in result.out
+    assert (
+        "small: 2 samples for 1 problems, at the shape expand=2. The tokens of 2 are estimated." in result.out
+    )
     with opened() as env:
         large, small = drawn(env, "p0", "large"), drawn(env, "p0", "small")
     assert [node.program for node in large + small] == [passing(1), "", passing(2), passing(3)]
@@ -59,11 +61,10 @@ def test_each_kind_of_row_becomes_a_priced_child_of_the_root(codegym):
     assert [node.attempt.exchanges[0].reply.estimated for node in large + small] == [False, False, True, True]
 
 
-def test_pools_are_cut_to_one_size_and_a_problem_with_too_few_is_left_out(codegym):
+def test_a_problem_with_too_few_is_left_out(codegym):
     write(sample(f"p{n}", tests) for n, size in enumerate([2, 2, 4, 1]) for tests in range(size))
-    out = codegym(*IMPORT).out
-    assert "2 samples for each of 3 problems. 2 more were cut" in out and "too few: 1 (p3)" in out
-    with opened() as env:
+    assert "9 samples for 4 problems, at the shape expand=1." in codegym(*IMPORT).out
+    with opened(shape="expand=2") as env:
         assert env.problem_ids == ("p0", "p1", "p2")
         assert [node.score for node in drawn(env, "p2", "samples")] == [0, 0.2]
 
@@ -184,8 +185,8 @@ def test_codets_samples(data_dir, tmp_path, monkeypatch):
     monkeypatch.setenv("CODEGYM_DATA", str(data_dir))
     file = data_dir / "codet" / "humaneval_codegen16b_100_samples.jsonl.gz"
     [done] = import_samples(file, tmp_path / "a.tape", "humaneval", model="codegen")
-    assert (done.problems, done.card.imported, done.added, done.estimated) == (164, 100, 16400, 16400)
+    assert (done.problems, done.card.shape, done.added, done.estimated) == (164, "expand=100", 16400, 16400)
     with Tape(tmp_path / "a.tape") as tape:
-        assert str(data_dir) not in tape.values("replies", "imported/codegen/HumanEval/0/")[0]["origin"]
+        assert str(data_dir) not in repr(tape.rows())
     with CodeGymV1Env(tape=tmp_path / "a.tape", budget=3) as env:
         assert drawn(env, "HumanEval/53", "codegen")[-1].score == 1

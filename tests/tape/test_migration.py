@@ -14,7 +14,7 @@ from codegym.env import CodeGymV1Env
 from codegym.search import Prompter
 from codegym.search.wording import Wording
 from codegym.study import record
-from codegym.tape import Tape, TapeError, export_tape, tape_info
+from codegym.tape import Tape, TapeError, export_tape, import_tape, tape_info
 from tests.golden import replay
 from tests.tape.test_replies import read_only  # noqa: F401
 from tests.toy import named_model
@@ -57,6 +57,17 @@ def test_every_reply_is_kept_and_placed_and_the_episodes_are_the_same_under_any_
 
 def test_a_reply_whose_problem_was_not_opened_stays_and_is_counted():
     assert tape_info("complete.tape")[1:3] == (56, 48)
+
+
+def test_an_older_tape_that_is_added_to_a_migrated_one_is_placed_too():
+    with CodeGymV1Env("problems.jsonl", tape="half-finished.tape", models="small") as env:
+        for problem in env.problem_ids:
+            env.reset(options={"problem": problem})
+    import_tape("complete.tape", "half-finished.tape")
+    before = tape_info("half-finished.tape").unplaced
+    with CodeGymV1Env("problems.jsonl", tape="half-finished.tape", models="small") as env:
+        env.reset(options={"problem": "one"})
+    assert tape_info("half-finished.tape").unplaced < before
 
 
 def test_an_export_migrates_in_memory():
