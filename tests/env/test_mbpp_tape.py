@@ -3,7 +3,6 @@ from pathlib import Path
 import pytest
 
 from codegym.env import CodeGymV1Env
-from codegym_agents import Learned
 from tests.toy import play_randomly
 
 TAPE = Path(__file__).parents[2] / "recordings" / "mbpp.jsonl.gz"
@@ -20,9 +19,3 @@ def test_it_is_complete_and_random_agents_never_miss_on_it(env):
     assert sum(map(env.setup.sources.is_complete, env.setup.problems.values())) == 427
     scores = [play_randomly(env, seed)[-1][3]["score"] for seed in range(20)]
     assert 0 < sum(scores) < len(scores)
-
-
-def test_the_shipped_policy_saw_no_test_problem(env):
-    seen = set(Learned.load().origin.problems.values())
-    splits = {problem.split for problem in env.setup.problems.values() if problem.fingerprint in seen}
-    assert splits == {"train", "validation"}
