@@ -9,11 +9,11 @@ from codegym.search.settings import SettingsError
 @dataclass(frozen=True, kw_only=True)
 class Hyperparameters:
     steps: int | None = None
-    """Env steps in all. Raising it goes on with a finished run. By default 400,000 for each env, or a million
+    """Env steps in all. Raising it goes on with a finished run. By default 150,000 for each env, or 500,000
     where tests are held out."""
-    round_steps: int = 100_000
+    round_steps: int = 50_000
     """Steps between checkpoints."""
-    learning_rate: float = 0.03
+    learning_rate: float = 0.01
     """AdamW's."""
     weight_decay: float = 0.05
     """AdamW's. Without it, a policy goes on to learn its training problems by heart."""
