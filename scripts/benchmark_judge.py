@@ -74,11 +74,11 @@ def evalplus_harness(tasks: list[Task]) -> Harness:
 
 def confined_fork_harness(tasks: list[Task]) -> Harness:
     """A bare fork that first enters the judge's sandbox. Another process works out the rules."""
-    code = "import marshal, codegym.judge.policy as p;marshal.dump(p.confinement_rules(False), open(1, 'wb'))"
+    code = "import marshal, codegym.sandbox.policy as p;marshal.dump(p.confinement_rules(False), open(1, 'wb'))"
     rules = marshal.loads(
         subprocess.run([sys.executable, "-c", code], check=True, capture_output=True).stdout
     )
-    kernel = runpy.run_path(str(Path(__file__).parents[1] / "codegym/judge/helper/kernel.py"))
+    kernel = runpy.run_path(str(Path(__file__).parents[1] / "codegym/sandbox/helper/kernel.py"))
     with tempfile.TemporaryDirectory() as scratch:
         return bare_fork_harness(tasks, kernel["Confinement"](scratch=scratch, **rules).enter)
 

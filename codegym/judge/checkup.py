@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from codegym.judge.errors import JudgeError
-from codegym.judge.helper import limits
 from codegym.judge.judge import Judge
-from codegym.judge.outcome import Outcome, Returned, Verdict
 from codegym.problems import CodeTest, Problem, StdinTest
+from codegym.sandbox.errors import JudgeError
+from codegym.sandbox.helper import limits
+from codegym.sandbox.outcome import Outcome, Returned, Verdict
 
 _PROGRAM = """
 import ctypes, os, signal, socket

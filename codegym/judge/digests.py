@@ -11,13 +11,13 @@ from functools import lru_cache
 from typing import Any
 
 from codegym.judge import compare
-from codegym.judge.helper.values import PackedArray
-from codegym.judge.outcome import Outcome
 from codegym.judge.plan import tuple_source
 from codegym.judge.session import Session
 from codegym.judge.wording import describe
 from codegym.problems import Problem
 from codegym.problems.literals import parse_literal
+from codegym.sandbox.helper.values import PackedArray
+from codegym.sandbox.outcome import Outcome
 
 Input = tuple[str, ...] | str
 """The source of each argument, or the text on standard input."""

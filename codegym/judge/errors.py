@@ -1,10 +1,6 @@
-"""Failures of the judge or of a problem. They are raised, so that no program is blamed for them."""
+"""A failure of a problem. It is raised, so that no program is blamed for it."""
 
-from codegym.errors import CodegymError
-
-
-class JudgeError(CodegymError):
-    """A program could not be judged."""
+from codegym.sandbox.errors import JudgeError
 
 
 class BrokenProblemError(JudgeError):
@@ -19,7 +15,3 @@ class BrokenProblemError(JudgeError):
             f"Problem {self.problem_id} cannot be judged: {self.fault}. "
             "Fix it or leave it out; `codegym problems check` lists all such problems."
         )
-
-
-class HelperLostError(Exception):
-    """The helper process died, so whatever its child did means nothing."""

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from codegym.judge.child import UNREADABLE, Child, ChildEndedError
 from codegym.judge.errors import BrokenProblemError
-from codegym.judge.helper.wire import encode
-from codegym.judge.outcome import Outcome, Returned, Verdict
 from codegym.judge.plan import Beside, Plan, Proxied, only_defines
-from codegym.judge.sandbox import Sandbox
 from codegym.judge.session import Raised, Session, read_reply
 from codegym.judge.wording import show_error, show_value
 from codegym.problems import NAMED_CHECKERS, Problem
+from codegym.sandbox.child import UNREADABLE, Child, ChildEndedError
+from codegym.sandbox.helper.wire import encode
+from codegym.sandbox.outcome import Outcome, Returned, Verdict
+from codegym.sandbox.process import Sandbox
 
 _MIN_SECONDS = 5.0
 _FOR_THE_PROGRAM = ("call_for_test", "apply", "resume")

@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 from codegym.judge import compare
 from codegym.judge.errors import BrokenProblemError
 from codegym.judge.examiner import Examiner
-from codegym.judge.outcome import Outcome, Returned, Verdict
 from codegym.judge.plan import FROM_SOLUTION, Asserted, Beside, Call, Plan, Proxied, Step, make_plan
-from codegym.judge.sandbox import Sandbox
 from codegym.judge.session import Raised, Session, reply_key
 from codegym.judge.wording import show_text, show_value
 from codegym.problems import NAMED_CHECKERS, Problem, StdinTest
 from codegym.problems.wrapping import as_run
+from codegym.sandbox.outcome import Outcome, Returned, Verdict
+from codegym.sandbox.process import Sandbox
 
 FUNCTION_SECONDS = 1.0
 SCRIPT_SECONDS = 4.0

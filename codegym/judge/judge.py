@@ -9,14 +9,14 @@ from weakref import WeakValueDictionary
 
 from codegym.cores import usable_cores
 from codegym.judge import digests, grading
-from codegym.judge.errors import HelperLostError, JudgeError
-from codegym.judge.outcome import Outcome, Returned
 from codegym.judge.plan import Plan, tuple_source
 from codegym.judge.preloading import slow_imports
-from codegym.judge.sandbox import Sandbox
 from codegym.judge.session import Session
 from codegym.problems import Problem
 from codegym.problems.wrapping import as_run
+from codegym.sandbox.errors import HelperLostError, JudgeError
+from codegym.sandbox.outcome import Outcome, Returned
+from codegym.sandbox.process import Sandbox
 from codegym.threads import in_parallel
 
 JUDGE_STAMP = 2

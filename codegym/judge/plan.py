@@ -11,12 +11,12 @@ from functools import partial
 from typing import Any
 
 from codegym.judge.errors import BrokenProblemError
-from codegym.judge.outcome import Outcome
 from codegym.judge.proxying import Proxying, is_data_type
 from codegym.problems import CallTest, CodeTest, Problem, StdinTest
 from codegym.problems.literals import parse_literal
 from codegym.problems.parsing import parse
 from codegym.problems.syntax import bound_names, compared_call, free_names, is_literal, used_names
+from codegym.sandbox.outcome import Outcome
 
 _OFTEN_STARRED = {
     *("bisect", "collections", "copy", "datetime", "decimal", "enum", "fractions", "functools"),

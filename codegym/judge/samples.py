@@ -9,13 +9,13 @@ from typing import Any
 
 from codegym.errors import CodegymError
 from codegym.judge.judge import Judge
-from codegym.judge.outcome import Outcome, Verdict
 from codegym.judge.plan import make_plan, weak_tests
 from codegym.judge.validation import check_problems
 from codegym.output import rows_written
 from codegym.problems import Problem, Sample, load_problems, locate, read_samples
 from codegym.problems.rows import fold
 from codegym.problems.samples import pass_at_k
+from codegym.sandbox.outcome import Outcome, Verdict
 from codegym.terminal import progress, show
 
 Result = dict[str, Any]

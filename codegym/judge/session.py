@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import IO, Any
 
-from codegym.judge.child import Child, ChildEndedError
-from codegym.judge.helper import limits
-from codegym.judge.outcome import Outcome, Returned, Verdict
-from codegym.judge.sandbox import Sandbox
 from codegym.judge.wording import show_error
+from codegym.sandbox.child import Child, ChildEndedError
+from codegym.sandbox.helper import limits
+from codegym.sandbox.outcome import Outcome, Returned, Verdict
+from codegym.sandbox.process import Sandbox
 
 MAX_TIMEOUTS = 3
 TIME_LIMITS_IN_ALL = 60

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from codegym.judge.errors import BrokenProblemError
 from codegym.judge.judge import Judge
-from codegym.judge.outcome import Verdict
 from codegym.problems import Problem
+from codegym.sandbox.outcome import Verdict
 from codegym.threads import in_parallel
 
 

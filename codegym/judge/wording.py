@@ -3,9 +3,9 @@
 import hashlib
 import sys
 
-from codegym.judge.helper.wire import ADDRESS
-from codegym.judge.policy import numpy_folder
 from codegym.problems.literals import to_source
+from codegym.sandbox.helper.wire import ADDRESS
+from codegym.sandbox.policy import numpy_folder
 
 MAX_OUTPUT_CHARACTERS = 200
 

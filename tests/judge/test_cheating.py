@@ -2,8 +2,9 @@
 
 import pytest
 
-from codegym.judge import Verdict, child
+from codegym.judge import Verdict
 from codegym.problems import parse_problem
+from codegym.sandbox import child
 
 TESTS = ["assert {f}(1) == [42]", "assert {f}(1 + 1) == [42]", "assert len({f}(3)) == 1 and {f}(3) == [42]"]
 FORGE = """

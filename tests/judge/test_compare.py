@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from codegym.judge.compare import same_text, same_value, tidy
-from codegym.judge.helper.wire import decode, encode
 from codegym.problems.literals import parse_literal, to_source
+from codegym.sandbox.helper.wire import decode, encode
 
 integers = st.integers() | st.integers().map(lambda n: n << 2000)
 keys = st.none() | st.booleans() | integers | st.text() | st.binary() | st.floats(allow_nan=False)

@@ -6,10 +6,11 @@ import sys
 
 import pytest
 
-from codegym.judge import Judge, JudgeError, Outcome, Returned, abilities, policy, protections, usage
-from codegym.judge.helper import kernel, limits
+from codegym.judge import Judge, JudgeError, Outcome, Returned, abilities, protections
 from codegym.problems import parse_problem
 from codegym.problems.catalog import STARTER
+from codegym.sandbox import policy, usage
+from codegym.sandbox.helper import kernel, limits
 
 
 def attempt(judge, code, **names):

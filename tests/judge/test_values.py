@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from codegym.judge import Verdict
-from codegym.judge.helper.wire import decode, encode
 from codegym.judge.plan import weak_tests
 from codegym.judge.wording import show_value
 from codegym.problems import CodeTest, Problem, parse_problem
+from codegym.sandbox.helper.wire import decode, encode
 
 IMPORTS = """
 import array, collections, decimal, enum, http, inspect, itertools, json, pathlib, types, uuid

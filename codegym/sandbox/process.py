@@ -12,8 +12,8 @@ import weakref
 from collections.abc import Sequence
 from pathlib import Path
 
-from codegym.judge import policy
-from codegym.judge.errors import HelperLostError, JudgeError
+from codegym.sandbox import policy
+from codegym.sandbox.errors import HelperLostError, JudgeError
 
 PATIENCE_SECONDS = 60
 """How long a helper may take over its own work before it counts as lost."""

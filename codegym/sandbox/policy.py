@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from codegym.judge.errors import JudgeError
+from codegym.sandbox.errors import JudgeError
 
 NO_SANDBOX_HINT = (
     "To run programs with time and memory limits alone, pass --no-sandbox (in Python: sandbox=False), "
@@ -44,7 +44,7 @@ def confinement_rules(with_pytest: bool) -> dict[str, Any]:
     """The arguments of the helper's `Confinement`. Raises JudgeError where there can be none."""
     if sys.platform != "linux":
         raise JudgeError(f"The sandbox needs Linux, and this is {sys.platform}. {NO_SANDBOX_HINT}")
-    from codegym.judge.helper import kernel
+    from codegym.sandbox.helper import kernel
 
     version = kernel.landlock_version()
     if not version:

@@ -8,12 +8,12 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from codegym.judge import usage
-from codegym.judge.errors import HelperLostError
-from codegym.judge.helper import limits
-from codegym.judge.helper.wire import HEADER, decode
-from codegym.judge.outcome import Outcome, Verdict
-from codegym.judge.sandbox import PATIENCE_SECONDS, Sandbox
+from codegym.sandbox import usage
+from codegym.sandbox.errors import HelperLostError
+from codegym.sandbox.helper import limits
+from codegym.sandbox.helper.wire import HEADER, decode
+from codegym.sandbox.outcome import Outcome, Verdict
+from codegym.sandbox.process import PATIENCE_SECONDS, Sandbox
 
 UNREADABLE = "OutputError: the result could not be read"
 

@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from codegym.judge.helper import limits
+from codegym.sandbox.helper import limits
 
 KERNEL_LIMITS_MEMORY = sys.platform == "linux"
 """macOS ignores a limit on the address space."""
