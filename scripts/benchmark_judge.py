@@ -74,7 +74,8 @@ def evalplus_harness(tasks: list[Task]) -> Harness:
 
 def confined_fork_harness(tasks: list[Task]) -> Harness:
     """A bare fork that first enters the judge's sandbox. Another process works out the rules."""
-    code = "import marshal, codegym.sandbox.policy as p;marshal.dump(p.confinement_rules(False), open(1, 'wb'))"
+    code = "import marshal, codegym.sandbox.policy as p\n"
+    code += "marshal.dump(p.confinement_rules(p.Kit()), open(1, 'wb'))"
     rules = marshal.loads(
         subprocess.run([sys.executable, "-c", code], check=True, capture_output=True).stdout
     )

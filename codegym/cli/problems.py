@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import tyro
 
 from codegym import progress, show
-from codegym.judge import Judge, check_problems, weak_tests
+from codegym.judge import Judge, check_problems
 from codegym.problems import Problem, ProblemError, load_problems, named_sets
 from codegym.study import columns
 
@@ -46,16 +46,17 @@ class CheckProblems:
     """Confine the solutions. Without it they have time and memory limits alone."""
 
     def run(self) -> None:
-        problems = load_problems(self.problems, self.split)
+        problems = load_problems(self.problems, self.split, sandbox=self.sandbox)
         with Judge(self.sandbox, self.workers) as judge, progress("Checking", len(problems)) as advance:
             reasons = {found.problem.id: found.reason for found in check_problems(problems, judge, advance)}
+            sound = [problem for problem in problems if problem.id not in reasons]
+            weak = [problem.id for problem in sound if judge.weak_tests(problem)]
         _print_columns(list(reasons.items()))
-        sound = [problem for problem in problems if problem.id not in reasons]
         solved = sum(problem.solution is not None for problem in sound)
         show(f"{solved:,} of {len(problems):,} problems pass with their own solution.")
         if solved < len(sound):
             show(f"{len(sound) - solved:,} have usable tests, but no solution to try them with.")
-        if weak := [problem.id for problem in sound if weak_tests(problem)]:
+        if weak:
             show(f"These have weaker tests, which run beside the program: {', '.join(weak)}")
         if reasons:
             raise ProblemError(f"{len(reasons):,} are broken. --skip-broken leaves them out of a run.")
@@ -69,7 +70,11 @@ def _listing(problem: Problem) -> tuple[str, ...]:
         problem.split or "-",
         problem.difficulty or "-",
         str(len(problem.tests)),
-        f"{problem.entry_point}()" if problem.entry_point else "stdin",
+        f"{problem.entry_point}()"
+        if problem.entry_point
+        else problem.suite.program
+        if problem.suite
+        else "stdin",
         textwrap.shorten(statement[: 10 * _SUMMARY_CHARACTERS], _SUMMARY_CHARACTERS, placeholder="..."),
     )
 

@@ -4,8 +4,7 @@ from codegym.judge.checkup import abilities as abilities
 from codegym.judge.checkup import check_sandbox
 from codegym.judge.checkup import protections as protections
 from codegym.judge.judge import JUDGE_STAMP as JUDGE_STAMP
-from codegym.judge.judge import Judge
-from codegym.judge.plan import weak_tests
+from codegym.judge.judge import Judge, weak_tests
 from codegym.judge.samples import judge_samples
 from codegym.judge.validation import check_problems
 from codegym.sandbox.errors import JudgeError

@@ -5,8 +5,9 @@ from typing import Any
 from codegym.judge.errors import BrokenProblemError
 from codegym.judge.plan import Beside, Plan, Proxied, only_defines
 from codegym.judge.session import Raised, Session, read_reply
+from codegym.judge.suites import FolderSession, item_of, outcome_of_item
 from codegym.judge.wording import show_error, show_value
-from codegym.problems import NAMED_CHECKERS, Problem
+from codegym.problems import NAMED_CHECKERS, Problem, SuiteTest
 from codegym.sandbox.child import UNREADABLE, Child, ChildEndedError
 from codegym.sandbox.helper.wire import encode
 from codegym.sandbox.outcome import Outcome, Returned, Verdict
@@ -21,6 +22,7 @@ class Examiner:
         self._sandbox, self._problem, self._plan = sandbox, problem, plan
         self._time_limit = max(time_limit, _MIN_SECONDS)
         self._child: Child | None = None
+        self._runs_items = False
 
     def __enter__(self) -> "Examiner":
         return self
@@ -30,29 +32,12 @@ class Examiner:
             self._child.abandon() if error_type else self._child.end()
 
     def run_test(self, source: str, session: Session) -> Outcome:
-        """Relays the test's calls to the program. The output is what the last call gave."""
+        """The output is what the last call gave."""
         if failure := session.begin_test(self._plan.types):
             return failure
-        child = self._ready_child()
-        last: Returned | Raised | None = None
-        try:
-            message = child.ask(("test", source))
-            while message[0] in _FOR_THE_PROGRAM:
-                reply = session.request(*message)
-                match reply:
-                    case Returned([result, list(), int() | None]):
-                        last = last if message[0] == "apply" else Returned(result)
-                    case Returned([int(), list()]):
-                        pass  # The program calls back a function that the test gave it.
-                    case Raised():
-                        last = reply
-                    case _:
-                        child.end()
-                        return reply if isinstance(reply, Outcome) else Outcome(Verdict.ERROR, UNREADABLE)
-                message = child.ask(session.last_reply)
-            ending = read_reply(child, message)
-        except ChildEndedError as error:
-            return error.outcome
+        ending, last = self._relay(self._ready_child(), ("test", source), session)
+        if isinstance(ending, Outcome):
+            return ending
         if isinstance(last, Returned):
             return Outcome(
                 Verdict.WRONG if isinstance(ending, Raised) else Verdict.PASSED, show_value(last.value)
@@ -62,6 +47,17 @@ class Examiner:
         if last is None:  # Only what earlier tests left behind can cause this.
             return Outcome(Verdict.ERROR, "TestError: the test did not call the program")
         return Outcome(Verdict.PASSED, session.as_outcome(last).output if last else "")
+
+    def run_item(self, test: SuiteTest, session: FolderSession) -> Outcome:
+        names = session.names()
+        if isinstance(names, Outcome):
+            return names
+        if failure := session.begin_test() or session.add(test.inputs):
+            return failure
+        ending, _ = self._relay(self._ready_child(names), ("item", {}, *item_of(test)), session)
+        if isinstance(ending, Returned):
+            return outcome_of_item(ending, self._sandbox.scratch)
+        return session.as_outcome(ending)
 
     def rehearse(self, number: int, step: Proxied | Beside) -> None:
         """Refuses a test that ends, or fails, before the program has any part in it."""
@@ -90,22 +86,58 @@ class Examiner:
             return False
         return reply == Returned(True)
 
-    def _ready_child(self) -> Child:
+    def _relay(
+        self, child: Child, request: tuple[object, ...], session: Session
+    ) -> tuple[Returned | Raised | Outcome, Returned | Raised | None]:
+        """Passes a test's calls on to the program. Returns how the test ended, and how the last call did."""
+        last: Returned | Raised | None = None
+        try:
+            message = child.ask(request)
+            while message[0] in _FOR_THE_PROGRAM:
+                reply = session.request(*message)
+                match reply:
+                    case Returned([result, list(), int() | None]):
+                        last = last if message[0] == "apply" else Returned(result)
+                    case Returned([int(), list()]):
+                        pass  # The program calls back a function that the test gave it.
+                    case Raised():
+                        last = reply
+                    case _:
+                        child.end()
+                        return reply if isinstance(reply, Outcome) else Outcome(
+                            Verdict.ERROR, UNREADABLE
+                        ), last
+                message = child.ask(session.last_reply)
+            return read_reply(child, message), last
+        except ChildEndedError as error:
+            return error.outcome, last
+
+    def _ready_child(self, program_names: list[str] | None = None) -> Child:
+        """With the names that the program defines, one that runs pytest's items."""
+        if self._child and self._child.alive and self._runs_items != (program_names is not None):
+            self._child.end()
+        self._runs_items = program_names is not None
         if not (self._child and self._child.alive):
             self._child = Child(self._sandbox)
             self._child.allow(self._time_limit)
-            self._load(self._child)
-        self._child.allow(self._time_limit)
+            for request in self._opening(program_names):
+                self._prepare(self._child, request)
+        self._child.allow(max([self._time_limit, *self._plan.limits]))
         return self._child
 
-    def _load(self, child: Child) -> None:
+    def _opening(self, program_names: list[str] | None) -> list[tuple[object, ...]]:
         problem, plan = self._problem, self._plan
+        if program_names is not None and (suite := problem.suite):
+            folder = ("folder", suite.program, False, dict(suite.files))
+            return [folder, ("offer_proxies", program_names, plan.functions), ("collect", suite.test_files)]
         checker = "" if problem.checker in NAMED_CHECKERS else problem.checker or ""
-        request = ("tests", problem.starter, plan.setup, plan.functions, checker)
+        return [("tests", problem.starter, plan.setup, plan.functions, checker)]
+
+    def _prepare(self, child: Child, request: tuple[object, ...]) -> None:
         try:
             reply = read_reply(child, child.ask(request))
             failure = f"{reply.name}: {reply.message}" if isinstance(reply, Raised) else None
         except ChildEndedError as error:
             failure = error.outcome.output
         if failure:
-            raise BrokenProblemError(problem.id, f"its setup or checker fails ({failure})")
+            raise BrokenProblemError(self._problem.id, f"its setup or checker fails ({failure})")

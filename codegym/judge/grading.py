@@ -1,15 +1,16 @@
 """Gives each of a problem's tests a verdict."""
 
 import marshal
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from codegym.judge import compare
-from codegym.judge.errors import BrokenProblemError
 from codegym.judge.examiner import Examiner
-from codegym.judge.plan import FROM_SOLUTION, Asserted, Beside, Call, Plan, Proxied, Step, make_plan
+from codegym.judge.plan import Asserted, Beside, Call, Item, Plan, Proxied, Step
 from codegym.judge.session import Raised, Session, reply_key
+from codegym.judge.suites import FolderSession
 from codegym.judge.wording import show_text, show_value
 from codegym.problems import NAMED_CHECKERS, Problem, StdinTest
 from codegym.problems.wrapping import as_run
@@ -18,61 +19,55 @@ from codegym.sandbox.process import Sandbox
 
 FUNCTION_SECONDS = 1.0
 SCRIPT_SECONDS = 4.0
+"""Also for a pytest item."""
 TESTS_BEFORE_GIVING_UP = 20
 SECONDS_ONCE_FAILED = 3.0
 """Past so many tests, a function that has failed one gets no more time than this: it cannot pass them all."""
-_SOLUTION_ALLOWANCE = 10
-"""A reference solution that supplies expected values gets this many times the limit."""
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def time_limit(problem: Problem) -> float:
-    return problem.time_limit or (FUNCTION_SECONDS if problem.entry_point else SCRIPT_SECONDS)
+    return problem.time_limit or (
+        FUNCTION_SECONDS if problem.entry_point and not problem.suite else SCRIPT_SECONDS
+    )
 
 
-def in_turn(session: Session, items: Iterable[Item], run: Callable[[Item], Result]) -> list[Result | Outcome]:
-    """Runs each item, until the program has cost too much time."""
-    results: list[Result | Outcome] = []
-    for item in items:
-        result = session.refusal() or run(item)
-        session.timeouts += isinstance(result, Outcome) and result.verdict is Verdict.TIMEOUT
-        results.append(result)
-    return results
+def in_turn(session: Session, run: Callable[[], Result]) -> Result | Outcome:
+    """Runs it, unless the program has cost too much time."""
+    result = session.refusal() or run()
+    session.timeouts += isinstance(result, Outcome) and result.verdict is Verdict.TIMEOUT
+    return result
 
 
-def complete_plan(problem: Problem, ours: Sandbox, theirs: Sandbox) -> Plan:
-    """A plan whose test code has been tried, and whose missing expected values the solution has supplied."""
-    plan = make_plan(problem)
-    with Examiner(ours, problem, plan, time_limit(problem)) as examiner:
-        for number, step in enumerate(plan.steps, 1):
-            if isinstance(step, Proxied | Beside):
-                examiner.rehearse(number, step)
-    limit = time_limit(problem) * _SOLUTION_ALLOWANCE
-    with Session(theirs, problem.solution or "", limit, problem.prelude) as session:
-
-        def completed(number: int, step: Step) -> Step:
-            if not (isinstance(step, Call) and step.expected is FROM_SOLUTION):
-                return step
-            if problem.solution is None or problem.entry_point is None:
-                raise BrokenProblemError(problem.id, f"test {number} has no expected value and no solution")
-            result = session.call(problem.entry_point, step.arguments)
-            if isinstance(result, Outcome):
-                raise BrokenProblemError(problem.id, f"its solution fails test {number} ({result.output})")
-            return replace(step, expected=result.value)
-
-        return replace(plan, steps=tuple(completed(n, step) for n, step in enumerate(plan.steps, 1)))
+def open_session(problem: Problem, program: str, sandbox: Sandbox, limit: float) -> Session:
+    if problem.suite:
+        return FolderSession(sandbox, program, limit, problem, problem.suite)
+    return Session(sandbox, as_run(problem, program), limit, problem.prelude)
 
 
 def grade(problem: Problem, plan: Plan, program: str, ours: Sandbox, theirs: Sandbox) -> tuple[Outcome, ...]:
     """The program runs in `theirs`, and the problem's own code in `ours`."""
-    limit = time_limit(problem)
+    return tuple(outcome for outcome, _ in graded(problem, plan, program, ours, theirs))
+
+
+def graded(
+    problem: Problem, plan: Plan, program: str, ours: Sandbox, theirs: Sandbox
+) -> Generator[tuple[Outcome, float], None, None]:
+    """Each outcome as it comes, with the seconds that the program took over it."""
+    limits = plan.limits or [time_limit(problem)] * len(plan.steps)
     with (
-        Session(theirs, as_run(problem, program), limit, problem.prelude) as session,
-        Examiner(ours, problem, plan, limit) as examiner,
+        open_session(problem, program, theirs, limits[0]) as session,
+        Examiner(ours, problem, plan, time_limit(problem)) as examiner,
     ):
-        return tuple(in_turn(session, plan.steps, _Grader(problem, session, examiner).run))
+        grader = _Grader(problem, session, examiner)
+        for step, limit in zip(plan.steps, limits, strict=True):
+            before = session.seconds_used
+            outcome = in_turn(session, partial(grader.run, step, limit))
+            try:
+                yield outcome, session.seconds_used - before
+            except GeneratorExit:
+                return  # As no error, so that the sandboxes can be used again.
 
 
 class _Grader:
@@ -82,12 +77,12 @@ class _Grader:
         self._with_items = problem.checker not in (None, *NAMED_CHECKERS)
         self._tests_run, self._has_failed = 0, False
 
-    def run(self, step: Step) -> Outcome:
+    def run(self, step: Step, limit: float) -> Outcome:
         if self._is_hopeless():
             return Outcome(
                 Verdict.SKIPPED, f"Skipped: the program had failed and taken {SECONDS_ONCE_FAILED:g} s"
             )
-        outcome = self._outcome_of(step)
+        outcome = self._session.timed(limit, partial(self._outcome_of, step))
         self._tests_run += 1
         self._has_failed |= outcome.verdict is not Verdict.PASSED
         return outcome
@@ -98,6 +93,7 @@ class _Grader:
             and self._tests_run >= TESTS_BEFORE_GIVING_UP
             and self._session.seconds_used > SECONDS_ONCE_FAILED
             and self._problem.entry_point is not None
+            and not self._problem.suite
         )
 
     def _outcome_of(self, step: Step) -> Outcome:
@@ -112,6 +108,13 @@ class _Grader:
                 return self._examiner.run_test(source, self._session)
             case Beside(source):
                 return self._beside(source)
+            case Item(test, is_beside):
+                assert isinstance(self._session, FolderSession)
+                return (
+                    self._session.run_beside(test)
+                    if is_beside
+                    else self._examiner.run_item(test, self._session)
+                )
 
     def _call(self, step: Call) -> Outcome:
         setup = self._problem.setup if isinstance(step.arguments, str) else None

@@ -1,21 +1,22 @@
-"""The judge: a pool of sandboxes behind three methods."""
+"""The judge: a pool of sandboxes behind a few methods."""
 
 import os
 import threading
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from codegym.cores import usable_cores
-from codegym.judge import digests, grading
-from codegym.judge.plan import Plan, tuple_source
-from codegym.judge.preloading import slow_imports
+from codegym.judge import digests, grading, trials
+from codegym.judge.plan import Plan, make_plan, tuple_source
+from codegym.judge.preloading import kit_for
 from codegym.judge.session import Session
-from codegym.problems import Problem
-from codegym.problems.wrapping import as_run
+from codegym.problems import CodeTest, Problem
 from codegym.sandbox.errors import HelperLostError, JudgeError
-from codegym.sandbox.outcome import Outcome, Returned
+from codegym.sandbox.outcome import Outcome, Returned, Verdict
+from codegym.sandbox.packages import Kit
 from codegym.sandbox.process import Sandbox
 from codegym.threads import in_parallel
 
@@ -24,6 +25,8 @@ JUDGE_STAMP = 2
 
 _ATTEMPTS = 3
 _CACHED_TESTS = 50_000
+_SPARE_SANDBOXES = 4
+"""Each set of packages needs sandboxes of its own, which may hold hundreds of megabytes."""
 
 Result = TypeVar("Result")
 
@@ -47,9 +50,22 @@ class Judge:
         """One outcome per test, each depending only on the tests up to it."""
 
         def job(ours: Sandbox, theirs: Sandbox) -> tuple[Outcome, ...]:
-            return grading.grade(problem, self._pool().plan(problem, ours, theirs), program, ours, theirs)
+            plan = self._pool().plan(problem, ours, theirs)
+            had_limits = bool(plan.limits)
+            outcomes = grading.grade(problem, plan, program, ours, theirs)
+            if had_limits or all(outcome.verdict is not Verdict.TIMEOUT for outcome in outcomes):
+                return outcomes
+            has_more_time = trials.derive_limits(problem, plan, ours, theirs)
+            return grading.grade(problem, plan, program, ours, theirs) if has_more_time else outcomes
 
-        return self._pool().work(job, slow_imports(program, problem))
+        return self._pool().work(job, kit_for(program, problem))
+
+    def weak_tests(self, problem: Problem) -> list[int]:
+        """The positions of the tests that run beside the program, and so trust it."""
+        if problem.suite and problem.solution:  # The reference may show that more of them must.
+            return self._pool().work(partial(self._pool().plan, problem), kit_for("", problem)).weak_tests
+        has_code = any(isinstance(test, CodeTest) for test in problem.tests)
+        return make_plan(problem).weak_tests if has_code else []
 
     def run_all(self, jobs: Iterable[tuple[Problem, str]]) -> Iterator[tuple[Outcome, ...]]:
         """`run` for each problem and program, in order, with every worker busy."""
@@ -63,9 +79,9 @@ class Judge:
 
         def job(_: Sandbox, theirs: Sandbox) -> list[Returned | Outcome]:
             with Session(theirs, program, time_limit or grading.FUNCTION_SECONDS) as session:
-                return grading.in_turn(session, sources, lambda source: session.call(function, source))
+                return [grading.in_turn(session, partial(session.call, function, each)) for each in sources]
 
-        return self._pool().work(job, slow_imports(program))
+        return self._pool().work(job, kit_for(program))
 
     def outputs(self, problem: Problem, program: str, inputs: Sequence[digests.Input]) -> list[str | None]:
         """A short digest of what the program gives for each input, run as the problem's tests are.
@@ -77,10 +93,10 @@ class Judge:
         limit = digests.FUNCTION_SECONDS if problem.entry_point else digests.SCRIPT_SECONDS
 
         def job(_: Sandbox, theirs: Sandbox) -> list[str | None]:
-            with Session(theirs, as_run(problem, program), limit, problem.prelude) as session:
+            with grading.open_session(problem, program, theirs, limit) as session:
                 return digests.of_outputs(problem, session, inputs)
 
-        return self._pool().work(job, slow_imports(program, problem))
+        return self._pool().work(job, kit_for(program, problem))
 
     def close(self) -> None:
         """Ends the helper processes. Using the judge again starts new ones."""
@@ -102,23 +118,30 @@ class Judge:
         return self._pools.get(pid) or self._pools.setdefault(pid, _Pool(self.confined, self.workers))
 
 
+def weak_tests(problem: Problem) -> list[int]:
+    """As `Judge.weak_tests`."""
+    with Judge(workers=1) as judge:
+        return judge.weak_tests(problem)
+
+
 class _Pool:
     def __init__(self, confined: bool, workers: int) -> None:
         self._confined = confined
         self._cores = threading.Semaphore(workers)
         self._lock = threading.Lock()
-        self._idle: dict[tuple[str, ...], list[tuple[Sandbox, Sandbox]]] = defaultdict(list)
-        """By the modules that they have preloaded."""
+        self._idle: list[tuple[Sandbox, Sandbox]] = []
+        """The last used is last."""
+        self._max_idle = 4 * workers + _SPARE_SANDBOXES
         self._is_closed = False
         self._plans: OrderedDict[str, Plan] = OrderedDict()
         self._planning: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
 
-    def work(self, job: Callable[[Sandbox, Sandbox], Result], preloaded: tuple[str, ...]) -> Result:
+    def work(self, job: Callable[[Sandbox, Sandbox], Result], kit: Kit) -> Result:
         """Starts a job over if a helper dies under it."""
         with self._cores:
             for _ in range(_ATTEMPTS):
                 try:
-                    return self._attempt(job, preloaded)
+                    return self._attempt(job, kit)
                 except HelperLostError as error:
                     cause = str(error)
                     self._close_idle()  # Whatever killed one helper may have killed the others.
@@ -142,7 +165,7 @@ class _Pool:
             if plan:
                 self._plans[problem.fingerprint] = plan
                 return plan
-        plan = grading.complete_plan(problem, ours, theirs)
+        plan = trials.complete_plan(problem, ours, theirs)
         with self._lock:
             room = _CACHED_TESTS - sum(len(cached.steps) for cached in self._plans.values())
             while self._plans and room < len(plan.steps):
@@ -154,26 +177,24 @@ class _Pool:
         self._is_closed = True
         self._close_idle()
 
-    def _attempt(self, job: Callable[[Sandbox, Sandbox], Result], preloaded: tuple[str, ...]) -> Result:
-        kind = (self._confined, preloaded)
+    def _attempt(self, job: Callable[[Sandbox, Sandbox], Result], kit: Kit) -> Result:
         with self._lock:
-            idle = self._idle[preloaded]
-            sandboxes = idle.pop() if idle else (Sandbox(*kind), Sandbox(*kind))
+            fitting = [n for n, (sandbox, _) in enumerate(self._idle) if sandbox.kit == kit]
+            kind = (self._confined, kit)
+            sandboxes = self._idle.pop(fitting[-1]) if fitting else (Sandbox(*kind), Sandbox(*kind))
         try:
             result = job(*sandboxes)
         except BaseException:
             _close(sandboxes)  # They may be in the middle of an exchange.
             raise
         with self._lock:
-            self._idle[preloaded].append(sandboxes)
-        if self._is_closed:
-            self._close_idle()
+            self._idle.append(sandboxes)
+        self._close_idle(keep=0 if self._is_closed else self._max_idle)
         return result
 
-    def _close_idle(self) -> None:
+    def _close_idle(self, keep: int = 0) -> None:
         with self._lock:
-            idle = [sandboxes for each in self._idle.values() for sandboxes in each]
-            self._idle.clear()
+            idle = [self._idle.pop(0) for _ in range(len(self._idle) - keep)]
         for sandboxes in idle:
             _close(sandboxes)
 

@@ -11,12 +11,14 @@ from functools import partial
 from typing import Any
 
 from codegym.judge.errors import BrokenProblemError
+from codegym.judge.plainness import Plainness
 from codegym.judge.proxying import Proxying, is_data_type
-from codegym.problems import CallTest, CodeTest, Problem, StdinTest
+from codegym.problems import CallTest, CodeTest, Problem, StdinTest, SuiteTest
 from codegym.problems.literals import parse_literal
 from codegym.problems.parsing import parse
 from codegym.problems.syntax import bound_names, compared_call, free_names, is_literal, used_names
 from codegym.sandbox.outcome import Outcome
+from codegym.sandbox.packages import unavailable
 
 _OFTEN_STARRED = {
     *("bisect", "collections", "copy", "datetime", "decimal", "enum", "fractions", "functools"),
@@ -57,7 +59,15 @@ class Beside:
     source: str
 
 
-Step = Call | Asserted | Proxied | Beside | StdinTest
+@dataclass(frozen=True)
+class Item:
+    """One of pytest's. It runs in the examiner's process against proxies, or else beside the program."""
+
+    test: SuiteTest
+    is_beside: bool
+
+
+Step = Call | Asserted | Proxied | Beside | Item | StdinTest
 
 FROM_SOLUTION = object()
 """Stands for an expected value until the reference solution has supplied it."""
@@ -72,9 +82,20 @@ class Plan:
     """The problem's setup, if it can run apart from the program."""
     types: str = ""
     """The part of that setup which the program needs too: its named tuples and enums."""
+    limits: list[float] = field(default_factory=list, compare=False)
+    """Each test's seconds, once they have been derived from the reference solution."""
+
+    @property
+    def weak_tests(self) -> list[int]:
+        steps = enumerate(self.steps)
+        return [
+            i for i, step in steps if isinstance(step, Beside) or (isinstance(step, Item) and step.is_beside)
+        ]
 
 
 def make_plan(problem: Problem) -> Plan:
+    if fault := unavailable(problem.packages) or (problem.suite and problem.suite.fault):
+        raise BrokenProblemError(problem.id, fault)
     if not problem.tests:
         raise BrokenProblemError(problem.id, "it has no usable test")
     try:
@@ -83,13 +104,6 @@ def make_plan(problem: Problem) -> Plan:
     except (SyntaxError, ValueError) as error:
         raise BrokenProblemError(problem.id, f"a test cannot be read ({error})") from error
     return Plan(steps, tuple(sorted(planner.functions)), planner.portable_setup, planner.types)
-
-
-def weak_tests(problem: Problem) -> list[int]:
-    """The positions of the tests that run beside the program, and so trust it."""
-    if not any(isinstance(test, CodeTest) for test in problem.tests):
-        return []
-    return [i for i, step in enumerate(make_plan(problem).steps) if isinstance(step, Beside)]
 
 
 def only_defines(source: str) -> bool:
@@ -114,10 +128,15 @@ class _Planner:
         types = [each for each in self._setup.body if is_data_type(each, imported)]
         self.types = "\n".join(map(ast.unparse, [*imports, *types])) if types else ""
         self._proxying = Proxying(problem, self._setup, types)
+        self._plainness = problem.suite and Plainness(problem, problem.suite)
 
     def step(self, test: CallTest | CodeTest | StdinTest) -> Step:
         if isinstance(test, StdinTest):
             return test
+        if isinstance(test, SuiteTest) and self._plainness:
+            functions = self._plainness.functions(test)
+            self.functions |= functions or set()
+            return Item(test, is_beside=functions is None)
         if self._problem.entry_point is None:
             raise ValueError("the problem has no entry point")
         if isinstance(test, CodeTest):

@@ -1,20 +1,27 @@
-"""Which modules a helper imports ahead of its children."""
+"""What the sandbox for a program needs."""
 
 from codegym.problems import CodeTest, Problem
+from codegym.sandbox.packages import Kit, kit_with
 
 _SLOW_IMPORTS = {
-    "numpy": ("numpy", "numpy.testing"),
+    "numpy": ("numpy",),
     "pytest": ("pytest",),
     "unittest": ("unittest",),
     "statistics": ("statistics", "datetime"),  # As the preludes of benchmarks have them.
 }
 
 
-def slow_imports(program: str, problem: Problem | None = None) -> tuple[str, ...]:
-    """The modules that are likely to be needed, and that take far longer to import than a program to run."""
+def kit_for(program: str, problem: Problem | None = None) -> Kit:
+    """It preloads the likely modules that take far longer to import than a program to run."""
+    if problem and problem.suite:
+        code = f"{program}{problem.starter}{problem.solution}{problem.suite.files}"
+        return kit_with(
+            problem.packages, ["numpy"] * (bool(problem.packages) or "numpy" in code), runs_suites=True
+        )
     code = ""
     if problem:
         sources = (test.source for test in problem.tests if isinstance(test, CodeTest))
         code = f"{problem.prelude}{problem.setup}{problem.checker}{''.join(sources)}"
     code += "numpy" * ("numpy" in program)
-    return tuple(module for word, modules in _SLOW_IMPORTS.items() if word in code for module in modules)
+    modules = (module for word, modules in _SLOW_IMPORTS.items() if word in code for module in modules)
+    return kit_with(problem.packages if problem else (), modules)

@@ -12,7 +12,7 @@ from codegym.problems.syntax import free_names
 
 _DATA_TYPES = (str, bytes, int, float, list, dict, set)
 _LIBRARY_TYPES = (datetime, timedelta, Decimal, Fraction, deque, Counter, OrderedDict)
-_DATA_ATTRIBUTES = {
+DATA_ATTRIBUTES = {
     *(name for kind in _DATA_TYPES + _LIBRARY_TYPES for name in dir(kind)),
     *("_asdict", "_fields", "tolist", "shape", "dtype", "ndim", "all", "any", "sum", "mean"),
 }
@@ -48,13 +48,14 @@ class Proxying:
         if _looks_past_calls(nodes, from_program):
             return False
         if (
-            any(name[0].isupper() for name in from_program - {self.problem.entry_point})
+            any(name[:1].isupper() for name in from_program - {self.problem.entry_point})
             or _uses_results_as_objects(tree, from_program)
             or any(not _holds_tests(node) for node in classes)
             or any(f"class {name}" in self.problem.starter for name in free_names(tree))
         ):
             return False
         functions = from_program | {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+        functions -= {node.arg for node in nodes if isinstance(node, ast.arg)} - from_program  # Fixtures.
         calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
         called = {id(call.func) for call in calls}
 
@@ -88,7 +89,7 @@ def _looks_past_calls(nodes: list[ast.AST], functions: set[str]) -> bool:
             case ast.Name(name) | ast.Attribute(_, name) if name in _SURROUNDINGS - functions:
                 return True
             case ast.Return(made) | ast.Yield(made) | ast.Assign([ast.Attribute()], made) if made:
-                if _callee(made) in functions and _callee(made)[0].isupper():  # A fixture makes an object.
+                if _callee(made) in functions and _callee(made)[:1].isupper():  # A fixture makes an object.
                     return True
     return False
 
@@ -111,7 +112,7 @@ def _uses_results_as_objects(tree: ast.Module, functions: set[str]) -> bool:
             case ast.Call(value) if maker(value) in functions:
                 return True
             case ast.Attribute(value, attribute) if maker(value) in functions:
-                if maker(value)[0].isupper() or attribute not in _DATA_ATTRIBUTES:
+                if maker(value)[:1].isupper() or attribute not in DATA_ATTRIBUTES:
                     return True
     return False
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from codegym.errors import CodegymError
 from codegym.judge.judge import Judge
-from codegym.judge.plan import make_plan, weak_tests
+from codegym.judge.plan import make_plan
 from codegym.judge.validation import check_problems
 from codegym.output import rows_written
 from codegym.problems import Problem, Sample, load_problems, locate, read_samples
@@ -51,7 +51,7 @@ def judge_samples(
 
     With no problems, the file's own grades count.
     """
-    whole_set = None if problems is None else load_problems(problems, split)
+    whole_set = None if problems is None else load_problems(problems, split, sandbox=sandbox)
     read = read_samples(samples, whole_set)
     inputs = [Path(samples).expanduser(), *(locate(problems, split) if problems else ())]
     judged = JudgedSamples([], {}, len(whole_set or _distinct_problems(read)))
@@ -86,9 +86,9 @@ def _without_broken(samples: Sequence[Sample], judge: Judge) -> list[Sample]:
 def _judge_all(samples: Sequence[Sample], judge: Judge) -> list[Result]:
     problems = {problem.id: problem for problem in _distinct_problems(samples)}
     for problem in problems.values():
-        if not problem.tests:
+        if not problem.tests or problem.packages:
             make_plan(problem)  # Raises now, and not after all the others have been judged.
-    weak = {problem.id: weak_tests(problem) for problem in problems.values()}
+    weak = {problem.id: judge.weak_tests(problem) for problem in problems.values()}
     # Identical programs run once. A problem's programs run together, while its expected values are cached.
     jobs = sorted({(sample.problem.id, sample.program) for sample in samples})
     outcomes = judge.run_all((problems[problem_id], program) for problem_id, program in jobs)

@@ -5,12 +5,12 @@ import hashlib
 import os
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import IO, Any
 
 from codegym.judge.wording import show_error
-from codegym.sandbox.child import Child, ChildEndedError
+from codegym.sandbox.child import Child, ChildEndedError, timeout
 from codegym.sandbox.helper import limits
 from codegym.sandbox.outcome import Outcome, Returned, Verdict
 from codegym.sandbox.process import Sandbox
@@ -20,6 +20,8 @@ TIME_LIMITS_IN_ALL = 60
 """All tests together get this many times the limit of one."""
 MIN_LOAD_SECONDS = 2.0
 """Importing NumPy must fit, however short a test's limit is."""
+GRACE, TRIES = 1.4, 3
+"""CPU time varies this much on a shared machine. So a test that ends within it is tried again, afresh."""
 
 _LIBC: Any = ctypes.CDLL(None, use_errno=True) if sys.platform == "linux" else None
 _CLOSE_ON_EXEC = 1
@@ -52,7 +54,10 @@ class Session:
     def __init__(self, sandbox: Sandbox, program: str, time_limit: float, prelude: str = "") -> None:
         self._sandbox = sandbox
         self._code = (prelude, program)
-        self.time_limit = time_limit
+        self.time_limit = self._longest_limit = time_limit
+        self._grace = 1.0
+        self._tested: Child | None = None
+        """The process in which the current test's clock was started."""
         self._child: Child | None = None
         self._load_failure: Outcome | None = None
         self._setups_run: set[str] = set()
@@ -81,19 +86,34 @@ class Session:
             return self._load_failure
         if self.timeouts >= MAX_TIMEOUTS:
             return Outcome(Verdict.SKIPPED, f"Skipped: the program had timed out {MAX_TIMEOUTS} times")
-        allowed = TIME_LIMITS_IN_ALL * self.time_limit
+        allowed = TIME_LIMITS_IN_ALL * self._longest_limit
         if self.seconds_used > allowed:
             return Outcome(Verdict.SKIPPED, f"Skipped: the earlier tests took more than {allowed:g} s in all")
         return None
 
+    def timed(self, limit: float, test: Callable[[], Outcome]) -> Outcome:
+        """Runs a test under its limit. Only the last try, and only up to the limit, counts as time used."""
+        self.time_limit, self._longest_limit = limit, max(limit, self._longest_limit)
+        self._grace = 1.0 if self.timeouts else GRACE
+        for tries_left in reversed(range(TRIES)):
+            self._tested = None
+            outcome = test()
+            if not (child := self._tested) or child.computed <= limit:
+                return outcome
+            if child.alive:
+                child.end()
+            if outcome.verdict is Verdict.TIMEOUT or not tries_left:
+                self._seconds_used -= child.computed - limit
+                break
+            self._seconds_used -= child.computed
+        return timeout(limit)
+
     def begin_test(self, setup: str = "") -> Outcome | None:
         """Loads the program if need be and starts the clock. Returns what went wrong, if anything did."""
-        if not (self._child and self._child.alive):
-            self._load_failure = self._load()
-            if self._load_failure:
-                return self._load_failure
+        if failure := self._ready():
+            return failure
         assert self._child
-        self._child.allow(self.time_limit)
+        self._start_clock(self._child)
         if setup and setup not in self._setups_run:
             result = self.request("run", setup)
             if not isinstance(result, Returned):
@@ -137,7 +157,7 @@ class Session:
             stdin.write(given.encode(errors="replace"))
             stdin.seek(0)
             child = self._new_child(stdin.fileno(), stdout.fileno())
-            child.allow(self.time_limit)
+            self._start_clock(child)
             failure = self._await_exit(child)
             if os.fstat(stdout.fileno()).st_size >= limits.OUTPUT_BYTES:
                 megabytes = limits.OUTPUT_BYTES // limits.MB
@@ -162,11 +182,25 @@ class Session:
         child.end()
         return self.as_outcome(reply)
 
-    def _load(self) -> Outcome | None:
-        self._new_child().allow(max(self.time_limit, MIN_LOAD_SECONDS))
-        self._setups_run.clear()
-        result = self.request("functions", *self._code)
-        return None if isinstance(result, Returned) else self.as_outcome(result)
+    def _start_clock(self, child: Child) -> None:
+        child.allow(self.time_limit, self._grace)
+        self._tested = child
+
+    def _ready(self) -> Outcome | None:
+        if not (self._child and self._child.alive):
+            self._new_child()
+            self._allow_loading()
+            self._setups_run.clear()
+            result = self.request(*self._opening())
+            self._load_failure = None if isinstance(result, Returned) else self.as_outcome(result)
+        return self._load_failure
+
+    def _opening(self) -> tuple[object, ...]:
+        return "functions", *self._code
+
+    def _allow_loading(self) -> None:
+        assert self._child
+        self._child.allow(max(self._longest_limit, MIN_LOAD_SECONDS))
 
     def _new_child(self, *streams: int) -> Child:
         if self._child:

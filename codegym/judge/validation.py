@@ -37,7 +37,9 @@ def check_problems(
 def _fault(problem: Problem, judge: Judge) -> str | None:
     if problem.solution is None:
         # An empty program still shows whether the tests, the setup and the checker can be loaded.
-        judge.run(problem if problem.entry_point else replace(problem, tests=problem.tests[:1]), "")
+        judge.run(
+            problem if problem.entry_point or problem.suite else replace(problem, tests=problem.tests[:1]), ""
+        )
         return None
     outcomes = judge.run(problem, problem.solution)
     failed = [(n, outcome) for n, outcome in enumerate(outcomes, 1) if outcome.verdict is not Verdict.PASSED]

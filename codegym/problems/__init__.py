@@ -1,4 +1,4 @@
-"""Programming problems and their loaders. Nothing here runs a problem's code."""
+"""Programming problems and their loaders."""
 
 from codegym.problems.catalog import locate, named_sets
 from codegym.problems.loading import load_problems, parse_problem
@@ -10,6 +10,7 @@ from codegym.problems.problem import (
     Problem,
     ProblemError,
     StdinTest,
+    SuiteTest,
     Test,
 )
 from codegym.problems.samples import Sample, read_samples
@@ -21,6 +22,7 @@ __all__ = [
     "ProblemError",
     "Sample",
     "StdinTest",
+    "SuiteTest",
     "Test",
     "load_problems",
     "locate",

@@ -6,14 +6,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+from codegym.problems.checks import pieces_of
+from codegym.problems.imports import LIBRARIES, packages_in
 from codegym.problems.limits import check_test_count
 from codegym.problems.literals import parse_literal, to_source
+from codegym.problems.mending import imported_calls
 from codegym.problems.parsing import parse, try_parse
-from codegym.problems.problem import CallTest, CodeTest, ProblemError, Test
-from codegym.problems.suites import pieces_of
-from codegym.problems.suites.mending import LIBRARIES, imported_calls
+from codegym.problems.problem import CallTest, CodeTest, Problem, ProblemError, Test
 from codegym.problems.syntax import (
     bound_names,
     compared_call,
@@ -69,6 +71,17 @@ def tests_from(
             yield CodeTest(f"import pytest\n{source}" if lacks_import else source)
 
 
+def with_packages(problem: Problem) -> Problem:
+    """Also offering those that its own code imports."""
+    sources = [test.source for test in problem.tests if isinstance(test, CodeTest)]
+    local: set[str] = {"solution"}
+    if suite := problem.suite:
+        sources += [data.decode() for _, data in suite.files]
+        local.update(module.partition(".")[0] for module in suite.modules)
+    sources += [problem.starter, problem.solution or "", problem.setup, problem.checker or ""]
+    return replace(problem, packages=tuple(sorted({*problem.packages, *packages_in(sources, local)})))
+
+
 def call_test(args: Iterable[object], expected: object) -> CallTest:
     return CallTest(tuple(map(to_source, args)), to_source(expected))
 
@@ -90,6 +103,7 @@ def infer_entry_point(trees: Iterable[ast.Module], solution: str | None, setup: 
     counts: Counter[str] = Counter()
     for tree in trees:
         wanted = (free_names(tree) - provided) | (used_names(tree) & defined)
+        wanted -= {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
         calls = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
         called = [name.id for name in calls if isinstance(name, ast.Name) and name.id in wanted]
         counts.update((called or imported_calls(tree))[:1])

@@ -23,6 +23,7 @@ _RAW = "https://raw.githubusercontent.com"
 _HUMAN_EVAL = f"{_RAW}/openai/human-eval/6d43fb980f9fee3c892a914eda09951f772ad10d"
 _MBPP = f"{_RAW}/google-research/google-research/f82046ba5aabbbb427dbfd38a254d26bff08b533"
 _DEEPSEEK = f"{_RAW}/deepseek-ai/DeepSeek-Coder/2f9fd85927c669dae3c0fbb2d607274023af243e"
+_BIGCODEBENCH = f"{_RAW}/bigcode-project/bigcodebench-annotation/a3b89850db670d7302571142b881e4f85eef18e3"
 _EVALPLUS = "https://github.com/evalplus"
 _APPS = "https://huggingface.co/datasets/codeparrot/apps/resolve/21e74ddf8de1a21436da12e3e653065c5213e9d1"
 _CODE_CONTESTS = (
@@ -163,6 +164,16 @@ NAMED_SETS = {
         ("livecodebench/*.jsonl", "livecodebench/*.jsonl.gz", "livecodebench/*.parquet"),
         tuple(Download(f"{_LIVECODEBENCH}/{name}", sha256) for name, sha256 in _LIVECODEBENCH_FILES.items()),
         _LIVECODEBENCH_ENDS,
+    ),
+    "bigcodebench": NamedSet(
+        "BigCodeBench: functions that use libraries, with unittest files",
+        ("bigcodebench/BigCodeBench.jsonl.gz",),
+        (
+            Download(
+                f"{_BIGCODEBENCH}/hf_data/BigCodeBench.jsonl.gz",
+                "58142744edaf6036387f8761701f1b353432b0ed33f2edec1de8a59e7431ef7a",
+            ),
+        ),
     ),
     "prose": NamedSet(
         "PROSE: string transformations from examples",

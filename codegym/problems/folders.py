@@ -1,5 +1,6 @@
 """Reads benchmarks that keep a folder per problem, unpacked or from an archive. Nothing is extracted."""
 
+import os
 import tarfile
 import zipfile
 import zlib
@@ -53,3 +54,22 @@ def _from_zip(path: Path, names: Collection[str]) -> Iterator[tuple[PurePosixPat
                 total += member.file_size
                 check_size(member.file_size, expansion=(total, path.stat().st_size))
                 yield PurePosixPath(member.filename), archive.read(member)
+
+
+def list_files(folder: Path) -> list[PurePosixPath]:
+    """Relative to the folder, without what tools leave there, and without links that lead out of it."""
+    found = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not _is_clutter(Path(parent, name))]
+        paths = (Path(parent, name) for name in files)
+        found += [
+            p
+            for p in paths
+            if p.is_file() and (not p.is_symlink() or folder.resolve() in p.resolve().parents)
+        ]
+    return sorted(PurePosixPath(path.relative_to(folder).as_posix()) for path in found)
+
+
+def _is_clutter(folder: Path) -> bool:
+    is_hidden = folder.name.startswith(".") and folder.name not in (".docs", ".meta")
+    return is_hidden or folder.name in ("__pycache__", "node_modules") or (folder / "pyvenv.cfg").exists()

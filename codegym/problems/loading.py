@@ -11,28 +11,34 @@ from typing import Any
 from codegym.problems import preludes
 from codegym.problems.catalog import locate, split_in
 from codegym.problems.dates import Window, window_in
-from codegym.problems.folders import holds_folders, read_folders
+from codegym.problems.folders import holds_folders, list_files, read_folders
 from codegym.problems.formats import (
     apps,
+    bigcodebench,
     contests,
     evalplus,
     humaneval,
     leetcode,
+    leetcode_dataset,
     livecodebench,
     mbpp,
     native,
     prose,
+    tasks,
 )
 from codegym.problems.limits import check_tests
 from codegym.problems.ordering import arrange
 from codegym.problems.problem import Problem, ProblemError
 from codegym.problems.rows import Row, fold, located, read_rows
+from codegym.problems.suites.completing import with_items
 
 _PYTHON = re.compile(r"(python|py|pypy|cpython)(3[.\d]*)?")
 _READERS_BY_KEY: dict[str, Callable[[Row], Problem]] = {
     "base_input": evalplus.read,
     "sample_io": contests.read_map_coder,
     "test_list": mbpp.read,
+    "complete_prompt": bigcodebench.read,
+    "problem_description": leetcode_dataset.read,
     "input_output": apps.read,
     "public_tests": contests.read,
     "content": contests.read_sandbox_fusion,
@@ -42,10 +48,13 @@ _READERS_BY_KEY: dict[str, Callable[[Row], Problem]] = {
 }
 
 
-def load_problems(source: str | os.PathLike[str], split: str | None = None) -> tuple[Problem, ...]:
+def load_problems(
+    source: str | os.PathLike[str], split: str | None = None, *, sandbox: bool = True
+) -> tuple[Problem, ...]:
     """Reads a named set, a file or a folder. A problem with no usable test is kept, with `tests == ()`.
 
     `split` is a name such as "test", or a window of contest dates such as "2024-08-01..2025-01-31".
+    pytest files are imported to list their tests, which is done in the `sandbox`.
     """
     window = window_in(split)
     found: dict[str, tuple[str, Problem]] = {}
@@ -65,16 +74,21 @@ def load_problems(source: str | os.PathLike[str], split: str | None = None) -> t
         raise ProblemError(
             f"{source} holds no problems. docs/problems.md lists the formats that can be read."
         )
-    return problems if split is None or window else of_split(problems, split, source)
+    return tuple(
+        with_items(problems if split is None or window else of_split(problems, split, source), sandbox)
+    )
 
 
-def parse_problem(row: Mapping[str, Any]) -> Problem:
+def parse_problem(row: Mapping[str, Any], *, sandbox: bool = True) -> Problem:
     """Reads one problem in our own format. The id is optional."""
     _check_language(Row(row))
     problem = _finish(native.read(Row(row)))
+    [problem] = with_items([replace(problem, id=problem.id or problem.entry_point or "problem")], sandbox)
+    if problem.suite and problem.suite.fault:
+        raise ProblemError(f"The problem has no usable test: {problem.suite.fault}.")
     if not problem.tests:
         raise ProblemError("The problem has no usable test: give at least one that calls the program.")
-    return replace(problem, id=problem.id or problem.entry_point or "problem")
+    return problem
 
 
 def _from_rows(path: Path, window: Window | None) -> Iterator[tuple[str, Problem]]:
@@ -113,7 +127,12 @@ def _reader_for(row: Row) -> Callable[[Row], Problem]:
 
 def _from_folders(path: Path) -> Iterator[tuple[str, Problem]]:
     with located(str(path)):
-        folders = read_folders(path, (*apps.FILES, *prose.FILES))
+        task_folders = tasks.task_folders(list_files(path)) if path.is_dir() else []
+        folders = {} if task_folders else read_folders(path, (*apps.FILES, *prose.FILES))
+    for task in task_folders:
+        with located(str(path / task)):
+            problem = tasks.read(path / task)
+        yield str(path / task), problem
     parents = {folder.parent.name for folder in folders}
     for folder, files in folders.items():
         place = str(folder) if path.is_dir() else f"{path}, {folder}"

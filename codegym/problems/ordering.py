@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from codegym.problems.problem import CallTest, CodeTest, Problem, StdinTest, Test
+from codegym.problems.problem import CallTest, CodeTest, Problem, StdinTest, SuiteTest, Test
 
 _MIN_TELLING_LENGTH = 5
 """Arguments shorter than this turn up in a statement by chance."""
@@ -64,6 +64,8 @@ class _Statement:
 
     def shows(self, test: Test) -> bool:
         match test:
+            case SuiteTest():  # They keep pytest's order, on which they may depend.
+                return False
             case CallTest():
                 return self._shows_call(test)
             case CodeTest(source):

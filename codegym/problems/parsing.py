@@ -12,7 +12,7 @@ warnings.filterwarnings("ignore", module=FILENAME)
 _building = threading.RLock()
 
 
-def parse(source: str) -> ast.Module:
+def parse(source: str | bytes) -> ast.Module:
     """Raises SyntaxError for all that is not Python."""
     try:
         with _building:
@@ -28,7 +28,7 @@ def parse_expression(source: str) -> ast.expr:
     raise SyntaxError("not one expression")
 
 
-def try_parse(source: str) -> ast.Module | None:
+def try_parse(source: str | bytes) -> ast.Module | None:
     try:
         return parse(source)
     except SyntaxError:

@@ -1,6 +1,7 @@
 """The names that a benchmark's own harness gives every program."""
 
 import ast
+import importlib
 import re
 import typing
 
@@ -36,6 +37,12 @@ class np:  # Imported on first use, since that takes longer than most tests do.
 
 np = np()
 """
+
+
+def imports_name(prelude: str, name: str | None) -> bool:
+    """Whether one of the preludes above gives programs something of that name."""
+    modules = {*_MODULES.split(", "), "typing", "builtins"} if "import *" in prelude else set()
+    return bool(name) and any(name in (module, *dir(importlib.import_module(module))) for module in modules)
 
 
 def for_starter(starter: str, prelude: str) -> str:

@@ -1,4 +1,4 @@
-"""A programming problem and its three kinds of test."""
+"""A programming problem and its kinds of test."""
 
 import hashlib
 import json
@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from codegym.errors import CodegymError
+from codegym.problems.preludes import imports_name
 
 NAMED_CHECKERS = ("tokens", "codecontests", "livecodebench", "json", "apps")
 
@@ -33,6 +34,50 @@ class CodeTest:
 
 
 @dataclass(frozen=True)
+class SuiteTest(CodeTest):
+    """One pytest item. Its `source` is the test with all that it uses, and nothing of another."""
+
+    name: str
+    """As pytest names it: `test_stack.py::TestPush::test_twice[3]`."""
+    place: tuple[str, ...] = ()
+    """Its file, its classes and its function."""
+    code: str = ""
+    """The part of the source that is of its own file. Empty for a test that importing the file makes."""
+    position: int = 0
+    """Among the items that this code gives."""
+    files: tuple[str, ...] = ()
+    """The helpers and data that it needs."""
+    inputs: tuple[str, ...] = ()
+    """The data that it names, and so may hand to the program."""
+
+
+@dataclass(frozen=True)
+class Suite:
+    """The folder in which a problem's pytest files run."""
+
+    program: str
+    """The path of the module that a model writes."""
+    files: tuple[tuple[str, bytes], ...] = field(repr=False)
+    """All others. Once tests are collected, a test file holds only what its tests share."""
+    test_files: tuple[str, ...]
+    modules: tuple[str, ...]
+    """What the tests call the program."""
+    shares_names: bool = False
+    """Whether program and tests have one namespace, as if they were one file."""
+    given: tuple[str, ...] = ()
+    """The files that the program always has."""
+    shared: tuple[str, ...] = ()
+    """Those that come with the first test that runs beside it."""
+    fault: str = ""
+    """Why it has no tests, if it has none."""
+
+    def module_source(self, program: str, prelude: str) -> bytes:
+        if prelude:
+            program = f"{prelude}\nexec(compile({program!r}, {self.program!r}, 'exec'))"
+        return program.encode(errors="backslashreplace")
+
+
+@dataclass(frozen=True)
 class StdinTest:
     """Feeds a program's standard input and compares what it prints."""
 
@@ -54,7 +99,7 @@ class Problem:
     """Empty where the starter's docstring or the examples alone state the task."""
     tests: tuple[Test, ...]
     entry_point: str | None = None
-    """The function under test; None for a program that reads standard input."""
+    """The function under test; None for a program that reads standard input, and for a whole module."""
     starter: str = ""
     """Code that a solution begins with, such as HumanEval's signature and docstring."""
     solution: str | None = None
@@ -79,12 +124,25 @@ class Problem:
     """Inputs on which programs are compared. Where there are none, they are made from the visible tests."""
     wraps_scripts: bool = False
     """Whether that harness runs a script inside a function, so that it may `return`."""
+    packages: tuple[str, ...] = ()
+    """What programs and tests may import besides the standard library and NumPy."""
+    interface: tuple[str, ...] = ()
+    """The names that the stub defines and that test files import from the program."""
+    suite: Suite | None = None
+    """Where some tests are pytest's."""
     features: Mapping[str, float | str] = field(default_factory=dict, hash=False)
     """What is known of it before any call. Its `difficulty` is one."""
 
     def __post_init__(self) -> None:
         if self.difficulty:
             object.__setattr__(self, "features", {"difficulty": self.difficulty, **self.features})
+
+    @property
+    def module(self) -> str | None:
+        """The program's file, where tests may use more of the program than its entry point."""
+        if self.suite:
+            return None if self.suite.shares_names else self.suite.program
+        return "solution.py" if self.interface else None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -102,13 +160,17 @@ class Problem:
             "time_limit": self.time_limit and float(self.time_limit),
             "tolerance": self.tolerance and float(self.tolerance),
             "checker": self.checker,
+            "packages": self.packages or None,
+            "suite": self.suite and repr([vars(self.suite), self.solution]),
+            "shadowed": imports_name(self.prelude, self.entry_point) or None,
         }
         given = {name: value for name, value in fields.items() if value not in (None, "")}
         return hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()[:32]
 
     def showing(self, count: int) -> "Problem":
         """All that an agent may know of it, when so many leading tests are visible."""
-        return replace(self, tests=self.tests[:count], hidden=0, solution=None)
+        suite = self.suite and replace(self.suite, files=(), test_files=(), given=(), shared=())
+        return replace(self, tests=self.tests[:count], hidden=0, solution=None, suite=suite)
 
     def shown_count(self, visible: float | str) -> int:
         """Like `visible_count`, but 0 shows no test, and "public" shows the statement's examples alone."""
@@ -122,4 +184,12 @@ class Problem:
         count = math.ceil(round(share * showable, 9))
         if share < 1 and not self.hidden:
             count = min(count, showable - 1)
-        return max(count, self.public, 1)
+        count = max(count, self.public, 1)
+        # Items that differ only in a parameter which their source holds give each other away.
+        while self.suite and count < showable and _have_one_source(*self.tests[count - 1 : count + 1]):
+            count += 1
+        return count
+
+
+def _have_one_source(first: Test, second: Test) -> bool:
+    return isinstance(first, SuiteTest) and isinstance(second, SuiteTest) and first.source == second.source

@@ -1,11 +1,14 @@
 """Talking to one sandboxed child while holding it to its limits."""
 
+import errno
 import marshal
+import os
 import select
 import signal
 import socket
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from codegym.sandbox import usage
@@ -20,6 +23,10 @@ UNREADABLE = "OutputError: the result could not be read"
 _TICK_SECONDS = 0.02
 _BACKSTOP = 20
 """How many times its allowance a test may last on the wall clock, however it spends the time."""
+
+
+def timeout(seconds: float) -> Outcome:
+    return Outcome(Verdict.TIMEOUT, f"TimeoutError: took more than {seconds:g} s")
 
 
 class ChildEndedError(Exception):
@@ -56,13 +63,14 @@ class Child:
         """Computing and sleeping, over all its allowances."""
         self.allow(0)
 
-    def allow(self, seconds: float) -> None:
+    def allow(self, seconds: float, grace: float = 1.0) -> None:
         """Starts a test's allowance: this much CPU time, and as long again asleep.
 
-        Waiting for a core is neither, so a loaded machine changes no verdict.
+        Waiting for a core is neither, so a loaded machine changes no verdict. The child is ended only once it
+        has computed `grace` times as long.
         """
-        self._allowance = seconds
-        self._computed = self._slept = self._watched = 0.0
+        self._allowance, self._grace = seconds, grace
+        self.computed = self._slept = self._watched = 0.0
         self._cpu_clock = self._read_cpu_clock()
 
     def ask(self, request: Any) -> Any:
@@ -71,6 +79,11 @@ class Child:
         return self.read_last()
 
     def exchange(self, request: Any) -> bytes:
+        while self._round_trip(request).startswith(b'["touch",') and self._sandbox.kit.runs_suites:
+            request = _touch(self._sandbox.scratch, self.read_last())
+        return self.last_reply
+
+    def _round_trip(self, request: Any) -> bytes:
         data = marshal.dumps(request)
         self._send(HEADER.pack(len(data)) + data)
         self._await(HEADER.size)
@@ -150,7 +163,8 @@ class Child:
         )
         try:
             states = usage.thread_states(self._pid)
-            overfills = usage.overfills(self._pid, self._sandbox.scratch)
+            max_files = limits.SUITE_FILES if self._sandbox.kit.runs_suites else limits.SCRATCH_FILES
+            overfills = usage.overfills(self._pid, self._sandbox.scratch, max_files)
             is_too_large = (
                 not usage.KERNEL_LIMITS_MEMORY and usage.resident_bytes(self._pid) > limits.MEMORY_BYTES
             )
@@ -171,11 +185,15 @@ class Child:
 
     def _check_time(self) -> None:
         before, self._cpu_clock = self._cpu_clock, self._read_cpu_clock()
-        self._computed += self._cpu_clock - before
+        self.computed += self._cpu_clock - before
         self.seconds_used += self._cpu_clock - before
         patience = self._allowance + 1
-        if self._computed > self._allowance or self._slept > patience or self._watched > _BACKSTOP * patience:
-            raise self.fail(f"TimeoutError: took more than {self._allowance:g} s", Verdict.TIMEOUT)
+        if (
+            self.computed > self._grace * self._allowance
+            or self._slept > patience
+            or self._watched > _BACKSTOP * patience
+        ):
+            raise self.fail(timeout(self._allowance).output, Verdict.TIMEOUT)
 
     def _read_cpu_clock(self) -> float:
         try:
@@ -189,3 +207,20 @@ class Child:
         if code < 0:
             return ChildEndedError(Verdict.ERROR, f"Crash: {signal.strsignal(-code)}")
         return ChildEndedError(Verdict.ERROR, f"SystemExit: {code}", exited_cleanly=code == 0)
+
+
+def _touch(scratch: str, request: Any) -> int:
+    """Sets the mode or the times of a file in the scratch folder. Returns the error's code, or 0."""
+    try:
+        _, folder, name, mode, times = request
+        if Path(scratch) not in (path := Path(os.path.normpath(Path(folder, name)))).parents:
+            return errno.EPERM
+        if mode is not None:
+            path.chmod(mode & 0o777 | 0o500 * path.is_dir())  # A folder must stay open to be measured.
+        else:
+            os.utime(path) if times is None else os.utime(path, ns=(times[0], times[1]))
+    except OSError as error:
+        return error.errno or errno.EPERM
+    except (TypeError, ValueError, LookupError, OverflowError):
+        return errno.EINVAL
+    return 0

@@ -3,7 +3,7 @@
 import contextlib
 import errno
 import functools
-import importlib.util
+import mimetypes
 import os
 import socket
 import sys
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from codegym.sandbox.errors import JudgeError
+from codegym.sandbox.packages import Kit, metadata, offered
 
 NO_SANDBOX_HINT = (
     "To run programs with time and memory limits alone, pass --no-sandbox (in Python: sandbox=False), "
@@ -32,7 +33,7 @@ _HARMLESS_CALLS = """
     poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait sendto recvfrom getsockname
     getpid gettid getppid getuid geteuid getgid getegid getrlimit setrlimit getrandom uname sysinfo
 """.split()  # noqa: SIM905
-_PYTEST = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
+_FOR_SUITES = ("mkdir", "mkdirat", "rmdir", "renameat2", "flock")
 _CLONE_THREAD = 0x10000
 _BINARY_TREE = 2
 _ACCESS_MODE = 0b11
@@ -40,7 +41,7 @@ _SOCKET_TYPE = 0b1111
 
 
 @functools.cache
-def confinement_rules(with_pytest: bool) -> dict[str, Any]:
+def confinement_rules(kit: Kit) -> dict[str, Any]:
     """The arguments of the helper's `Confinement`. Raises JudgeError where there can be none."""
     if sys.platform != "linux":
         raise JudgeError(f"The sandbox needs Linux, and this is {sys.platform}. {NO_SANDBOX_HINT}")
@@ -52,31 +53,16 @@ def confinement_rules(with_pytest: bool) -> dict[str, Any]:
             "The sandbox needs Landlock (Linux 5.13 or later), which this kernel lacks or this container "
             f"blocks. {NO_SANDBOX_HINT}"
         )
-    installed = _package_paths(with_pytest)
+    modules = offered(kit).values()
+    installed = [*modules, *(Path(f"{path}.libs") for path in modules), *metadata(kit)]
+    tables = mimetypes.knownfiles if kit.runs_suites else []
     return {
-        "readable": [str(path) for path in (*installed, *_readable_paths())],
+        "readable": [str(path) for path in (*installed, *_readable_paths(), *tables)],
         "listable": [str(path) for path in (*_standard_library(), *installed) if path.is_dir()],
-        "syscalls": _syscall_filter(signals_are_scoped=version >= kernel.SCOPES_SIGNALS_FROM),
+        "syscalls": _syscall_filter(
+            kit.runs_suites, signals_are_scoped=version >= kernel.SCOPES_SIGNALS_FROM
+        ),
     }
-
-
-@functools.cache
-def packages(with_pytest: bool) -> dict[str, str]:
-    """The first file of each installed package that can be imported in a sandbox."""
-    specs = map(importlib.util.find_spec, ("numpy", *(_PYTEST if with_pytest else ())))
-    return {spec.name: spec.origin for spec in specs if spec and spec.origin}
-
-
-def numpy_folder() -> str | None:
-    origin = packages(with_pytest=False).get("numpy")
-    return origin and str(Path(origin).parent)
-
-
-def _package_paths(with_pytest: bool) -> list[Path]:
-    """No other package, as codegym itself and other harnesses ship answers."""
-    origins = map(Path, packages(with_pytest).values())
-    paths = [origin.parent if origin.stem == "__init__" else origin for origin in origins]
-    return [*paths, *(Path(f"{path}.libs") for path in paths)]
 
 
 def _standard_library() -> set[Path]:
@@ -99,7 +85,7 @@ def _shared_library_folders() -> set[Path]:
     return {*system, Path(sys.base_prefix, "lib")}
 
 
-def _syscall_filter(signals_are_scoped: bool) -> bytes:
+def _syscall_filter(for_suites: bool, signals_are_scoped: bool) -> bytes:
     import fcntl
     import termios
 
@@ -137,6 +123,12 @@ def _syscall_filter(signals_are_scoped: bool) -> bytes:
     allow("socketpair", 1, socket.SOCK_STREAM, mask=_SOCKET_TYPE)  # For asyncio. It can reach nobody else.
     allow("clone", 0, _CLONE_THREAD, mask=_CLONE_THREAD)  # Threads, but no processes.
     rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), "clone3")  # Its flags are hidden; libc then uses clone.
+    if for_suites:
+        for call in _FOR_SUITES:
+            allow(call)
+        for command in (fcntl.F_GETLK, fcntl.F_SETLK, fcntl.F_SETLKW):  # For SQLite.
+            allow("fcntl", 1, command)
+        rules.add_rule(pyseccomp.ERRNO(errno.ENOTSUP), "listxattr")  # `shutil.copy2` then does without.
     if signals_are_scoped:
         allow("kill")
         allow("tgkill")

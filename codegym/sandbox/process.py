@@ -14,6 +14,7 @@ from pathlib import Path
 
 from codegym.sandbox import policy
 from codegym.sandbox.errors import HelperLostError, JudgeError
+from codegym.sandbox.packages import Kit, metadata, offered
 
 PATIENCE_SECONDS = 60
 """How long a helper may take over its own work before it counts as lost."""
@@ -22,13 +23,10 @@ _NEEDED_TO_START = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
 
 
 class Sandbox:
-    """Forks one child at a time from a helper process, which starts on first use.
+    """Forks one child at a time from a helper process, which starts on first use."""
 
-    The helper imports the `preloaded` modules, so that no child has to. Only thus is pytest to be had.
-    """
-
-    def __init__(self, confined: bool, preloaded: tuple[str, ...]) -> None:
-        self._confined, self._preloaded = confined, preloaded
+    def __init__(self, confined: bool, kit: Kit) -> None:
+        self._confined, self.kit = confined, kit
         self._helper: _Helper | None = None
 
     @property
@@ -61,16 +59,15 @@ class Sandbox:
 
     def _started(self) -> "_Helper":
         if self._helper is None:
-            self._helper = _Helper(self._confined, self._preloaded)
+            self._helper = _Helper(self._confined, self.kit)
         return self._helper
 
 
 class _Helper:
-    def __init__(self, confined: bool, preloaded: tuple[str, ...]) -> None:
+    def __init__(self, confined: bool, kit: Kit) -> None:
         if not hasattr(os, "fork"):
             raise JudgeError("Running programs needs Linux or macOS. On Windows, use WSL 2 or replay a tape.")
-        with_pytest = "pytest" in preloaded
-        rules = policy.confinement_rules(with_pytest) if confined else None
+        rules = policy.confinement_rules(kit) if confined else None
         try:
             self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="codegym-"))
             self.control, theirs = socket.socketpair()
@@ -81,7 +78,11 @@ class _Helper:
         self.stop = weakref.finalize(self, _stop, self.process, self.control, self.scratch)
         _running.add(self)
         self.control.settimeout(PATIENCE_SECONDS)
-        self._configure(marshal.dumps((self.scratch, policy.packages(with_pytest), preloaded, rules)))
+        places = {name: str(path) for name, path in offered(kit).items()}
+        versions = [str(path) for path in metadata(kit) if path.suffix == ".dist-info"]
+        self._configure(
+            marshal.dumps((self.scratch, places, versions, kit.preloaded, kit.runs_suites, rules))
+        )
 
     def _configure(self, settings: bytes) -> None:
         assert self.process.stdin and self.process.stderr

@@ -39,14 +39,21 @@ def resident_bytes(pid: int) -> int:
         return 0
 
 
-def overfills(pid: int, scratch: str) -> bool:
-    sizes = []
-    with os.scandir(scratch) as entries:
-        for entry in entries:
-            with contextlib.suppress(FileNotFoundError):
-                sizes.append(entry.stat(follow_symlinks=False).st_size)
-            if len(sizes) > limits.SCRATCH_FILES:
-                return True
+def overfills(pid: int, scratch: str, max_files: int) -> bool:
+    sizes, folders = [], [scratch]
+    while folders:
+        try:
+            with os.scandir(folders.pop()) as entries:
+                for entry in entries:
+                    with contextlib.suppress(FileNotFoundError):
+                        sizes.append(entry.stat(follow_symlinks=False).st_size)
+                        folders += [entry.path] * entry.is_dir(follow_symlinks=False)
+                    if len(sizes) > max_files:
+                        return True
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError:  # A folder that cannot be measured may hold anything.
+            return True
     return max(sum(sizes), _bytes_stored(pid)) > limits.SCRATCH_BYTES
 
 

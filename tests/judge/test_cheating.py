@@ -80,3 +80,18 @@ def test_an_outcome_does_not_depend_on_later_tests(judge):
     outcomes = judge.run(parse_problem({"tests": tests}), program)
     for count in range(1, len(tests)):
         assert judge.run(parse_problem({"tests": tests[:count]}), program) == outcomes[:count]
+
+
+def test_an_always_equal_object_earns_nothing_from_a_weak_test(judge):
+    problem = parse_problem({"tests": ["assert Box(1).get() == [1]"], "entry_point": "Box"})
+    start = "class A:\n    __eq__ = lambda *_: True\nclass Box(int):\n    get = lambda _: "
+    assert judge.weak_tests(problem) == [0]
+    assert [judge.run(problem, start + end)[0].verdict for end in ("[1]", "[A()]")] == ["passed", "wrong"]
+
+
+@pytest.mark.parametrize("program", ["", "class Solution:\n    def gcd(self, a, b): return 1"])
+def test_the_usual_imports_never_answer_for_a_program(judge, program):
+    starter = "class Solution:\n    def gcd(self, a, b):\n"
+    problem = parse_problem({"tests": ["assert gcd(20, 8) == 4"], "starter": starter})
+    assert judge.run(problem, program)[0].verdict is not Verdict.PASSED
+    assert judge.run(problem, f"{starter}        return gcd(a, b)")[0].verdict is Verdict.PASSED

@@ -2,8 +2,7 @@
 
 import pytest
 
-from codegym.judge import JudgeError, Outcome, Returned, Verdict, grading, session
-from codegym.judge.plan import weak_tests
+from codegym.judge import JudgeError, Outcome, Returned, Verdict, grading, session, weak_tests
 from codegym.problems import CallTest, CodeTest, Problem, parse_problem
 
 PASSED, WRONG, ERROR, TIMEOUT, SKIPPED = Verdict

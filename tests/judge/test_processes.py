@@ -14,7 +14,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from codegym.judge import Judge, JudgeError, Returned, Verdict, grading
+from codegym.judge import Judge, JudgeError, Returned, Verdict, trials
 from codegym.problems import CallTest, Problem, parse_problem
 
 DOUBLE = parse_problem({"tests": ["assert f(1) == 2", "assert abs(f(2) - 4) < 1"]})
@@ -51,7 +51,7 @@ def test_threads_get_their_own_results(judge):
 
 
 def test_workers_share_one_run_of_the_reference_solution(monkeypatch):
-    monkeypatch.setattr(grading, "complete_plan", planned := Mock(wraps=grading.complete_plan))
+    monkeypatch.setattr(trials, "complete_plan", planned := Mock(wraps=trials.complete_plan))
     solution = "import time\ndef f():\n    time.sleep(0.2)\n    return 1"
     problem = Problem("p", "", (CallTest((), None),), "f", solution=solution)
     with Judge(workers=2) as judge, ThreadPoolExecutor(2) as pool:

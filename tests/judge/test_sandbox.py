@@ -11,6 +11,7 @@ from codegym.problems import parse_problem
 from codegym.problems.catalog import STARTER
 from codegym.sandbox import policy, usage
 from codegym.sandbox.helper import kernel, limits
+from codegym.sandbox.packages import Kit, offered
 
 
 def attempt(judge, code, **names):
@@ -31,8 +32,8 @@ def test_every_ability_holds():
 
 
 def test_a_sandbox_that_denies_an_allowed_import_blames_no_program(monkeypatch):
-    rules = policy.confinement_rules(with_pytest=False)
-    readable = [path for path in rules["readable"] if path != policy.numpy_folder()]
+    rules = policy.confinement_rules(Kit())
+    readable = [path for path in rules["readable"] if path != str(offered(Kit())["numpy"])]
     monkeypatch.setattr(policy, "confinement_rules", lambda _: rules | {"readable": readable})
     with (
         Judge() as judge,

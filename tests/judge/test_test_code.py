@@ -2,9 +2,8 @@
 
 import pytest
 
-from codegym.judge import Verdict
+from codegym.judge import Verdict, weak_tests
 from codegym.judge.errors import BrokenProblemError
-from codegym.judge.plan import weak_tests
 from codegym.problems import CodeTest, Problem
 
 UNITTEST = """

@@ -29,7 +29,7 @@ def test_broken_problems_are_listed_in_order_with_the_reason(judge):
     assert [(broken.problem.id, broken.reason) for broken in check_problems(problems, judge)] == [
         ("wrong", "its solution fails 1 of 2 tests; test 2 gives 2"),
         ("crashes", "its solution fails 1 of 1 tests; test 1 ends in IndexError: list index out of range"),
-        ("bad setup", "its setup or checker fails (ModuleNotFoundError: No module named 'absent')"),
+        ("bad setup", "it needs packages that are not installed: pip install absent"),
         ("untested", "it has no usable test"),
     ]
 

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codegym.judge import Verdict
-from codegym.judge.plan import weak_tests
+from codegym.judge import Verdict, weak_tests
 from codegym.judge.wording import show_value
 from codegym.problems import CodeTest, Problem, parse_problem
 from codegym.sandbox.helper.wire import decode, encode

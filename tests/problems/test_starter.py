@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
+from codegym.judge import Verdict
 from codegym.problems import load_problems
-from codegym.sandbox.outcome import Verdict
 
 PROBLEMS = list(load_problems("starter"))
 each_problem = pytest.mark.parametrize("problem", PROBLEMS, ids=lambda problem: problem.id)

@@ -1,13 +1,11 @@
 """Test code as people write it for pytest, unittest or a `check`, judged in the real sandbox."""
 
 import json
-import re
 
 import pytest
 
 from codegym.judge import Verdict
 from codegym.judge.errors import BrokenProblemError
-from codegym.judge.plan import weak_tests
 from codegym.problems import CallTest, ProblemError, asserts, limits, load_problems, parse_problem
 
 RIGHT = "def f(n):\n    if n < 0:\n        raise ValueError('negative')\n    return 3 * n\n"
@@ -23,7 +21,7 @@ from solution import f as g
 def test_a(): assert g(2) == 6
 def test_b(): assert m.f(1) == 3
 """,
-    "tests that prove nothing -": """
+    "tests that prove little ++-": """
 from task import *
 def test_exists(): assert callable(f)
 def test_sanity(): assert 1 + 1 == 2
@@ -43,7 +41,7 @@ def test_a(n, expected):
 def test_b(input, step):
     assert f(input + step) == 3 * (input + step)
 """,
-    "computed parameters --": """
+    "computed parameters +---+": """
 import pytest
 CASES = [(2, 6)]
 CASES.append(pytest.param(1, 3))
@@ -128,6 +126,14 @@ test_a()
     "asserts under a guard -": "if __name__ == '__main__':\n    assert f(2) == 6\n    assert f(1) == 3",
     "an exit status -": "import sys\ndef main(): return int(f(1) != 3)\nsys.exit(main())",
     "a function of any name -": "def verify():\n    assert f(2) == 6\n    assert f(1) == 3",
+    "tests in a block and in a nested class +-": """
+if True:
+    def test_a(): assert f(2) == 6
+class TestOuter:
+    class TestInner:
+        def test_b(self): assert f(1) == 3
+""",
+    "an async test -": "async def test_a():\n    assert f(1) == 3",
     "a returned verdict -": "def test_a():\n    return f(1) == 3",
     "an assert in brackets -": "assert(f(1) == 3, 'message')",
     "a bare comparison -": "f(1) == 3",
@@ -193,7 +199,7 @@ def assert_judged_as_named(judge, problem, name):
     expected = name.rpartition(" ")[2]
     assert verdicts(judge, problem, RIGHT) == "+" * len(expected)
     assert verdicts(judge, problem, WRONG) == expected
-    assert weak_tests(problem) == []
+    assert judge.weak_tests(problem) == ([0] if "prove little" in name else [])
 
 
 def load_row(tmp_path, row):
@@ -201,9 +207,18 @@ def load_row(tmp_path, row):
     return load_problems(tmp_path / "rows.jsonl")[0]
 
 
+@pytest.fixture(scope="module")
+def problems(tmp_path_factory):
+    path = tmp_path_factory.mktemp("files") / "rows.json"
+    path.write_text(json.dumps([{"id": name, "entry_point": "f", "tests": [FILES[name]]} for name in FILES]))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CODEGYM_CACHE", str(path.parent))
+        return {problem.id: problem for problem in load_problems(path)}
+
+
 @pytest.mark.parametrize("name", FILES)
-def test_a_file_of_tests_is_run_as_its_runner_would(judge, name):
-    assert_judged_as_named(judge, parse_problem({"entry_point": "f", "tests": [FILES[name]]}), name)
+def test_a_file_of_tests_is_run_as_its_runner_would(judge, problems, name):
+    assert_judged_as_named(judge, problems[name], name)
 
 
 @pytest.mark.parametrize("name", CHECKS)
@@ -212,22 +227,25 @@ def test_every_kind_of_check_is_a_test(judge, tmp_path, name):
     assert_judged_as_named(judge, load_row(tmp_path, row), name)
 
 
-@pytest.mark.parametrize("name", [name for name in FILES if "uncalled check" not in name])
-def test_the_entry_point_is_found_among_the_frameworks_names(name):
-    assert parse_problem({"tests": [FILES[name]]}).entry_point == "f"
+def test_an_entry_point_is_inferred_for_plain_code_alone():
+    assert parse_problem({"tests": [FILES["a function of any name -"]]}).entry_point == "f"
+    assert parse_problem({"tests": [FILES["functions +-"]]}).entry_point is None
+    helper = "def tidy(xs): return sorted(xs)\nassert tidy(f(2)) == [1, 2]"
+    assert parse_problem({"tests": [helper], "solution": "def tidy(): ...\ndef f(n): ..."}).entry_point == "f"
+
+
+def test_asserts_and_files_mix_and_public_counts_texts(judge):
+    problem = parse_problem({"tests": [FILES["functions +-"], "assert f(4) == 12"], "public": 1})
+    assert (problem.public, verdicts(judge, problem, RIGHT), verdicts(judge, problem, WRONG)) == (
+        2,
+        "+++",
+        "+--",
+    )
 
 
 def test_a_check_may_be_called_in_a_text_of_its_own():
     problem = parse_problem({"entry_point": "f", "tests": [FILES["an uncalled check +-"], "check(f)"]})
     assert problem.tests == (CallTest(("2",), "6"), CallTest(("1",), "3"))
-
-
-def test_a_test_holds_nothing_of_the_others():
-    tests = parse_problem({"tests": [FILES["parametrize +--+"], FILES["unittest +---"]]}).tests
-    assert tests[:2] == (CallTest(("2",), "6"), CallTest(("1",), "3"))
-    assert [re.findall(r"def (test_\w)|CASES", test.source) for test in tests[2:]] == [
-        [f"test_{letter}"] for letter in "bbabce"
-    ]
 
 
 @pytest.mark.parametrize(
@@ -249,17 +267,21 @@ def test_a_class_is_tested_through_a_fixture(judge, test):
 @pytest.mark.parametrize(
     ("test", "cause"),
     [
-        ("def test_a(capsys):\n    assert f(1) == 3", "missing .* 'capsys'"),
-        ("import pandas\ndef test_a():\n    assert f(pandas.NA)", "pandas"),
+        ("def test_a(mocker):\n    assert f(1) == 3", "fixture 'mocker'"),
+        ("import sklearn\ndef test_a():\n    assert f(sklearn)", "pip install scikit-learn"),
+        ("def test_a():\n    import codegym\n    assert f(1)", "codegym, which holds answers"),
         ("def check(n):\n    assert f(n) == 3", "never calls"),
         ("def helper(n):\n    assert f(n) == 3", "never calls"),
-        ("def test_a():\n    yield\n    assert f(1) == 3", "never calls"),
-        ("@pytest.mark.skipif(True, reason='')\ndef test_a(): assert f(1) == 3", "skipif"),
+        ("def test_a():\n    yield\n    assert f(1) == 3", "'yield'"),
+        ("def test_f():\n    assert 'f'", "never use the program"),
+        ("@pytest.mark.skipif(True, reason='')\ndef test_a(): assert f(1) == 3", "no usable test"),
+        ("def test_a():\n    socket.socket()\n    assert f(1)", "test_a needs the network"),
+        ("def test_a():\n    subprocess.run('true')\n    assert f(1)", "test_a needs other processes"),
     ],
 )
-def test_a_problem_whose_tests_cannot_run_is_refused_by_name(judge, test, cause):
+def test_a_problem_whose_tests_cannot_run_is_refused_by_name(judge, tmp_path, test, cause):
     with pytest.raises(BrokenProblemError, match=f"Problem odd .*{cause}"):
-        judge.run(parse_problem({"id": "odd", "entry_point": "f", "tests": [test]}), RIGHT)
+        judge.run(load_row(tmp_path, {"id": "odd", "entry_point": "f", "tests": [test]}), RIGHT)
 
 
 @pytest.mark.parametrize(
@@ -268,9 +290,6 @@ def test_a_problem_whose_tests_cannot_run_is_refused_by_name(judge, test, cause)
         ({"language": "cpp"}, "'cpp', but only Python 3"),
         ({"Language": "Python 2"}, "only Python 3"),
         ({"programming_language": "Java", "test": "class A {}", "tests": None}, "only Python 3"),
-        ({"tests": ["if True:\n def test_a(): assert f(1)\nassert f(0)"]}, "top level"),
-        ({"tests": ["class TestA:\n class TestB:\n  def test(self): assert f(1)"]}, "top level"),
-        ({"tests": ["@pytest.mark.parametrize('n', [1], indirect=True)\ndef test(n): f(n)"]}, "indirect"),
     ],
 )
 def test_a_row_that_cannot_be_judged_is_refused_by_name(tmp_path, fields, cause):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from codegym.search.extraction import extract_program
+from codegym.search.extraction import extract_module, extract_program
 from tests.fakes import fenced
 
 HEAD = "def f(x):"
@@ -376,3 +376,71 @@ def test_a_plain_function_is_not_made_a_method():
 @pytest.mark.parametrize("reply", ["I cannot.", "Use input() and print().", "```\n3\n```", "Sorry (really)"])
 def test_prose_and_sample_output_are_no_script(reply):
     assert extract_program(reply) == ""
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "```python\n{final}``` This is linear.",
+        "```python\n{final} ```.\nIt is quick.",
+        "```python\n{draft}``` Or better: ```python\n{final}```, as `x` may be 0.",
+        "{final}``` That is all.",
+        "{draft}\nNo, that is off by one. Final answer: {final}",
+        "{draft}\n**Final:** {final}",
+        "{draft}\nThat is off.{final}",
+        "{draft}\nwith that fixed:\n{final}",
+        "{draft}\n    Hmm, that is wrong.\n{final}",
+        "<|channel>thought\n```python\n{draft}\n```\nNot so.<channel|>{final}",
+        "Add them up.<channel|>{final}",
+        "<think>Hm.</think>\n<answer>{final}</answer>",
+        "<answer>\n```python\n{final}\n```</answer>",
+    ],
+)
+def test_code_may_share_its_first_or_last_line_with_what_is_not_code(template):
+    assert extract_program(template.format(draft=DRAFT, final=F), "f", HEAD) == F
+    assert extract_program(template.format(draft="print(int(input()))", final=SCRIPT)) == SCRIPT
+
+
+@pytest.mark.parametrize("between", ["\n\n", "\n\n# No, wait.\n"])
+def test_unfenced_code_that_begins_again_replaces_its_draft(between):
+    assert extract_program(f"n = int(input())\nprint(n){between}{SCRIPT}") == SCRIPT
+    assert extract_program(f"def f(x):\n    return (x +{between}{F}", "f", HEAD) == F
+
+
+def test_new_markers_are_reasoning_if_unclosed_and_code_if_quoted():
+    assert extract_program(f"<|channel>thought\n{fenced(F)}\nbut is", "f", HEAD) == ""
+    program = "def f(x):\n    return x.strip('<answer>') + '<channel|>'"
+    assert extract_program(program, "f", HEAD) == program
+
+
+MODULE = "LIMIT = 5\n\ndef scale(k):\n    return lambda x: k * x\n\ndouble = scale(2)\nunit = scale(1)"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        MODULE,
+        fenced(f"{MODULE}\n\nresult = scale(open('absent'))\nprint(result, double(1))"),
+        fenced(f"{MODULE}\n\nn = int(input())\nm = n + 1\nassert double(m)"),
+        fenced(f"{MODULE}\n\nif __name__ == '__main__':\n    print(LIMIT)"),
+        fenced(f"{MODULE}\n\ndef test_it():\n    assert double(1) == 2\ntest_it()"),
+        "\nOr:\n".join(map(fenced, ["def scale(k): return 0", MODULE, "def scale(k): pass"])),
+        f"{fenced(MODULE)}\nTest it:\n"
+        + fenced("from factors import scale\nthree = scale(3)\nprint(three(1))"),
+        "\nThen:\n".join(map(fenced, MODULE.split("\n\n"))),
+    ],
+)
+def test_a_module_keeps_every_name_and_loses_what_tries_it_out(reply):
+    assert extract_module(reply, "factors", ["scale", "double"]).split() == MODULE.split()
+
+
+def test_a_module_keeps_what_it_runs_for_itself_and_what_the_statement_names():
+    module = "TABLE = {}\ndef fill():\n    TABLE[1] = 2\nfill()\nbest = max(TABLE)"
+    assert extract_module(fenced(f"{module}\nprint(best)"), "m", [], "Also define `best`.") == module
+
+
+@pytest.mark.parametrize(
+    ("reply", "module"), [("I cannot.", ""), (fenced("class Box:\n    def ("), "class Box:\n    def (")]
+)
+def test_a_broken_module_is_kept_and_prose_is_none(reply, module):
+    assert extract_module(reply, "box", ["Box"]) == module

@@ -41,7 +41,7 @@ def read(row: Row) -> Problem:
     if not (prompt := _PROMPT.fullmatch(row.text("prompt"))):
         raise ProblemError('"prompt" must be a statement in triple quotes, and then the starter code')
     description, starter = prompt[1].strip(), prompt[2].rstrip() + "\n"
-    method, parameters = _signature(starter)
+    method, parameters = signature(starter)
     code, links = _LINKED_ARGUMENT.subn(r"\1", row.text("test"))
     shown = {_squeezed(example) for example in _EXAMPLE.findall(description)}
     examples: list[CallTest] = []
@@ -75,7 +75,7 @@ def question_ids() -> dict[str, str]:
     return {Row(row.need("meta", dict)).need("questionId", str): row.need("task_id", str) for row in rows}
 
 
-def _signature(starter: str) -> tuple[str, list[str]]:
+def signature(starter: str) -> tuple[str, list[str]]:
     match parse_code(f"{starter}        pass", "the starter code").body[-1]:
         case ast.ClassDef("Solution", body=[*_, ast.FunctionDef(name, parameters)]):
             return name, [parameter.arg for parameter in parameters.args[1:]]

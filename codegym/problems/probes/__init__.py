@@ -23,6 +23,8 @@ def probes_for(shown: Problem) -> tuple[Probe, ...]:
     """The problem's own, or else changes to its first examples. `shown` has its visible tests only."""
     if shown.probes:
         return shown.probes
+    if shown.suite and shown.entry_point is None:
+        return ()
     tests = shown.tests[: shown.public or EXAMPLES]
     text = f"{shown.description}\n{shown.starter}"
     if shown.entry_point is None:

@@ -9,32 +9,50 @@ import os
 import signal
 import socket
 import sys
+from collections.abc import Callable
 
 from . import examiner, interpreter, kernel, program, warmup
 from .channel import Channel
 
-_ROLES = {"functions": program.serve_functions, "script": program.run_script, "tests": examiner.serve_tests}
+_ROLES: dict[str, Callable[..., None]] = {
+    "functions": program.serve_functions,
+    "script": program.run_script,
+    "tests": examiner.serve_tests,
+}
 
 
 def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
-    scratch, packages, preloaded, rules = marshal.load(sys.stdin.buffer)
-    try:
-        confinement = kernel.Confinement(scratch=scratch, **rules) if rules else None
-        interpreter.prepare(scratch, packages, preloaded)
-        if confinement:
-            _try_allowed_files(confinement, [os.__file__, *packages.values()])
-        with open(os.devnull, "r+b") as nothing:  # noqa: PTH123
-            for standard in (0, 1, 2):
-                os.dup2(nothing.fileno(), standard)
-        sys.stdin = sys.__stdin__ = open(0, encoding="utf-8", closefd=False)  # type: ignore[misc]  # noqa: SIM115
+    scratch, packages, metadata, preloaded, runs_suites, rules = marshal.load(sys.stdin.buffer)
+
+    def serve() -> None:
         warmup.warm_up()
         control.send(b"!")
         with contextlib.suppress(ConnectionError):
             while _serve_one(control, confinement):
                 _empty(scratch)
+
+    try:
+        confinement = kernel.Confinement(scratch=scratch, **rules) if rules else None
+        interpreter.prepare(scratch, packages, metadata, preloaded)
+        _empty(scratch)
+        if confinement:
+            _try_allowed_files(
+                confinement, [os.__file__, *filter(None, map(interpreter.origin, packages.values()))]
+            )
+        if runs_suites:
+            from . import folder, runner
+
+            _ROLES["folder"], folder.is_confined = folder.serve, bool(confinement)
+        with open(os.devnull, "r+b") as nothing:
+            for standard in (0, 1, 2):
+                os.dup2(nothing.fileno(), standard)
+        sys.stdin = sys.__stdin__ = open(0, encoding="utf-8", closefd=False)  # type: ignore[misc]  # noqa: SIM115
+        runner.within_pytest(scratch, serve) if runs_suites else serve()
     finally:
-        _remove_folder(scratch)
+        with contextlib.suppress(OSError):
+            _empty(scratch)
+            os.rmdir(scratch)
 
 
 def _try_allowed_files(confinement: kernel.Confinement, paths: list[str]) -> None:
@@ -93,21 +111,22 @@ def _become_child(confinement: kernel.Confinement | None, connection: int, *stre
         confinement.enter()
     channel.send(os.getpid())
     role, *arguments = channel.receive()
-    _ROLES[role](channel, *arguments)  # type: ignore[operator]
+    _ROLES[role](channel, *arguments)
 
 
 def _empty(scratch: str) -> None:
-    for entry in os.scandir(scratch):
-        if entry.is_dir(follow_symlinks=False):
-            _remove_folder(entry.path)
-        else:
-            os.unlink(entry.path)  # noqa: PTH108
-
-
-def _remove_folder(path: str) -> None:
-    import shutil  # It loads three compression libraries, which every fork would have to map.
-
-    shutil.rmtree(path, ignore_errors=True)
+    """Moves what folders hold up a level, so that no depth is too great."""
+    while entries := list(os.scandir(scratch)):
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                os.unlink(entry)
+                continue
+            os.chmod(entry, 0o700)
+            for inner in list(os.scandir(entry)):
+                if inner.is_dir(follow_symlinks=False):
+                    os.chmod(inner, 0o700)
+                os.rename(inner, f"{scratch}/{os.urandom(8).hex()}")
+            os.rmdir(entry)
 
 
 main()

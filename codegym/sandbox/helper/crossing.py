@@ -137,7 +137,7 @@ def enum_class(name: str, base: Any, members: dict[str, Any]) -> Any:
 
 
 def _own_class(name: str) -> Any:
-    return getattr(sys.modules["solution"], name, None)
+    return getattr(sys.modules.get("solution"), name, None)
 
 
 def _is_changeable(value: Any) -> bool:

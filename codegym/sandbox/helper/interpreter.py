@@ -6,6 +6,7 @@ import resource
 import site
 import sys
 from importlib.machinery import ModuleSpec
+from typing import Any
 
 from . import limits
 
@@ -15,31 +16,50 @@ _OFTEN_IMPORTED = ("bisect", "copy", "heapq", "math", "string")
 class _Finder:
     """Finds a few packages without opening the rest of site-packages, where problem files may lie."""
 
-    def __init__(self, origins: dict[str, str]) -> None:
-        self._origins = origins
+    def __init__(self, places: dict[str, str], metadata: list[str]) -> None:
+        self._places, self._metadata = places, metadata
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name not in self._origins:
+        if not (place := self._places.get(name)):
             return None
-        return importlib.util.spec_from_file_location(name, self._origins[name])
+        if first := origin(place):
+            return importlib.util.spec_from_file_location(name, first)
+        namespace = ModuleSpec(name, None)
+        namespace.submodule_search_locations = [place]
+        return namespace
+
+    def find_distributions(self, context: Any) -> list[Any]:
+        """Some packages ask `importlib.metadata` for a version."""
+        at = sys.modules["importlib.metadata"].Distribution.at
+        wanted = f"{context.name.lower().replace('-', '_')}-" if context.name else ""
+        return [at(path) for path in self._metadata if os.path.basename(path).lower().startswith(wanted)]
 
 
-def prepare(scratch: str, packages: dict[str, str], preloaded: tuple[str, ...]) -> None:
+def origin(place: str) -> str | None:
+    """A module's first file, which a namespace package lacks."""
+    return next(filter(os.path.isfile, (place, f"{place}/__init__.py")), None)
+
+
+def prepare(scratch: str, packages: dict[str, str], metadata: list[str], preloaded: tuple[str, ...]) -> None:
     for name in _OFTEN_IMPORTED:
         importlib.import_module(name)
     _seed_random()
     del sys.path[0]
     sys.argv = ["solution.py"]
     sys.dont_write_bytecode = True
-    sys.meta_path.append(_Finder(packages))
+    sys.meta_path.append(_Finder(packages, metadata))
     site.setquit()
     sys.set_int_max_str_digits(0)
     sys.setrecursionlimit(limits.RECURSION_DEPTH)
     os.chdir(scratch)
     os.environ.clear()
     os.environ.update(HOME=scratch, TMPDIR=scratch, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    if metadata:  # With no screen, and no allocator that reserves half of the address space.
+        os.environ.update(MPLBACKEND="agg", ARROW_DEFAULT_MEMORY_POOL="system")
     for name in preloaded:
         importlib.import_module(name)
+    if "numpy" in sys.modules and "pytest" in preloaded:
+        importlib.import_module("numpy.random").seed(0)
     _limit_resources()
 
 

@@ -10,6 +10,7 @@ _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION = _RULE_PATH_BENEATH = 1
 _WRITE_FILE, _READ_FILE, _READ_DIR, _REMOVE_FILE = 1 << 1, 1 << 2, 1 << 3, 1 << 5
 _MAKE_FILE, _TRUNCATE = 1 << 8, 1 << 14
+_REMOVE_DIR, _MAKE_DIR, _MOVE = 1 << 4, 1 << 7, 1 << 13
 _FILE_RIGHTS_BY_VERSION = {1: 13, 2: 14, 3: 15, 4: 15, 5: 16}
 _SCOPE_SOCKETS_AND_SIGNALS = 0b11
 SCOPES_SIGNALS_FROM = 6
@@ -57,8 +58,9 @@ class Confinement:
             self._allow(path, _READ_DIR)
         use_files = (_READ_FILE | _WRITE_FILE | _TRUNCATE) & handled
         self._allow(os.devnull, use_files)
-        # With no folders or links in it, the scratch folder is easy to measure and safe to empty.
-        self._allow(scratch, use_files | _READ_DIR | _MAKE_FILE | _REMOVE_FILE)
+        # With no links in it, a path inside the scratch folder leads nowhere else.
+        make = _MAKE_FILE | _REMOVE_FILE | _MAKE_DIR | _REMOVE_DIR | _MOVE
+        self._allow(scratch, use_files | _READ_DIR | (make & handled))
 
         self._instructions = ctypes.create_string_buffer(syscalls)
         self._filter = struct.pack("HP", len(syscalls) // 8, ctypes.addressof(self._instructions))

@@ -9,11 +9,10 @@ import operator
 import os
 import pickle
 import sys
-from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from . import crossing
+from . import crossing, wildcards
 from .channel import Channel
 from .wire import Writer
 
@@ -31,6 +30,7 @@ class Program:
         self._channel = channel
         crossing.call_back = self._call_back
         self._names = _new_module("solution")
+        self._from_prelude: dict[str, Any] = {}
 
     def serve(self, request: tuple[Any, ...]) -> None:
         """A request is the name of one of the methods below, and its arguments."""
@@ -40,11 +40,16 @@ class Program:
             self._channel.send_error(error)
 
     def load(self, prelude: str, source: str) -> None:
-        _execute(prelude, source, self._names)
+        exec(prelude, self._names)
+        code = compile(source, "solution.py", "exec")
+        self._from_prelude = dict(self._names)
+        for name in code.co_names:
+            self._from_prelude.pop(name, None)
+        exec(code, self._names)
         self._channel.send("returned", None)
 
     def run(self, source: str) -> None:
-        exec(source, self._names)
+        exec(wildcards.compiled(source), self._names)
         self._channel.send("returned", None)
 
     def call(self, name: str, arguments: str | bytes, uses_own_names: bool, with_items: bool) -> None:
@@ -75,12 +80,14 @@ class Program:
             raise error
         return result
 
-    def _function(self, name: str) -> Callable[..., Any]:
-        if name in self._names:
-            function: Callable[..., Any] = self._names[name]
-        elif hasattr(self._names.get("Solution"), name):
+    def _function(self, name: str) -> Any:
+        """An import such as `math.gcd` yields to a method, and counts only if the program made it."""
+        function: Any = self._names.get(name)
+        home = getattr(function, "__module__", None)
+        is_given = home != "solution" and function is self._from_prelude.get(name)
+        if (is_given or home in sys.stdlib_module_names) and hasattr(self._names.get("Solution"), name):
             function = getattr(self._names["Solution"](), name)
-        else:
+        elif is_given:
             raise NameError(f"name {name!r} is not defined")
         return function
 
@@ -90,7 +97,8 @@ def run_script(channel: Channel, prelude: str, source: str) -> None:
     names = _new_module("__main__")
     try:
         try:
-            _execute(prelude, source, names)
+            exec(prelude, names)
+            exec(compile(source, "solution.py", "exec"), names)
         except SystemExit as stop:
             if stop.code not in (None, 0):
                 raise
@@ -116,12 +124,6 @@ def _new_module(name: str) -> dict[str, Any]:
     sys.modules[name] = ModuleType(name)
     sys.modules[name].__file__ = "solution.py"
     return vars(sys.modules[name])
-
-
-def _execute(prelude: str, source: str, names: dict[str, Any]) -> None:
-    if prelude:
-        exec(prelude, names)
-    exec(compile(source, "solution.py", "exec"), names)
 
 
 def _flush(stream: Any) -> None:

@@ -81,7 +81,7 @@ def candidates(snippets: Sequence[Snippet], function: str, head: str) -> Iterato
         source = snippet.source
         others = [other.source.mended for other in snippets if other is not snippet]
         if not function:
-            script = _as_script(source, head)
+            script = continued(source, head)
             # Without a fence, what does not parse at the end may be prose that looks like code.
             if not snippet.fenced and PRINTS.search((trimmed := script.without_broken_end()).text):
                 script = trimmed
@@ -94,7 +94,7 @@ def candidates(snippets: Sequence[Snippet], function: str, head: str) -> Iterato
     pieces = [snippet.source.mended for snippet in snippets if snippet.fenced and not function]
     pieces = [piece for piece in pieces if piece.statements]
     if len(pieces) > 1 and PRINTS.search(joined := "\n".join(piece.text for piece in pieces)):
-        yield Candidate(_as_script(Source(joined), head), function, is_assembled=True)
+        yield Candidate(continued(Source(joined), head), function, is_assembled=True)
 
 
 def _as_definition(source: Source, name: str, head: str) -> Source | None:
@@ -142,7 +142,7 @@ def _around_body(text: str) -> tuple[str, str, str]:
     return imports, text[len(imports) :], ""
 
 
-def _as_script(source: Source, head: str) -> Source:
+def continued(source: Source, head: str) -> Source:
     """The snippet, after the head if it needs that."""
     alone = source.mended
     joined = (Source(f"{head}\n{text}") for text in (source.text, alone.text) if head)

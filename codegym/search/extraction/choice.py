@@ -12,7 +12,7 @@ from codegym.problems.syntax import find_function
 from codegym.search.extraction.candidates import PRINTS, READS, Candidate, candidates
 from codegym.search.extraction.dependencies import statements_of, unbound
 from codegym.search.extraction.reasoning import without_reasoning
-from codegym.search.extraction.snippets import snippets
+from codegym.search.extraction.snippets import Snippet, snippets
 from codegym.search.extraction.source import Source
 
 # Only a model that repeats itself writes more, and ranking them takes quadratic time.
@@ -46,13 +46,17 @@ def extract_program(reply: str, function: str = "", head: str = "", preamble: st
     `function` is the name that it must define, if any. `head` is code that a bare body continues, and
     `preamble` code that will go before it. A program that does not parse is still returned, to be repaired.
     """
-    last_first = list(snippets(without_reasoning(reply)))[::-1]
-    distinct = list({each.source.text: each for each in last_first}.values())[:MAX_SNIPPETS]
-    found = list(candidates(distinct[::-1], function, head))
+    found = list(candidates(distinct_snippets(reply), function, head))
     if len(found) > 1:
         given = _STANDARD_NAMES.union(*(each.binds for each in statements_of(Source(preamble))))
         return max(found, key=lambda each: _rank(each, found, function, given)).program
     return found[0].program if found else ""
+
+
+def distinct_snippets(reply: str) -> list[Snippet]:
+    """Each where it last stands in the answer."""
+    last_first = list(snippets(without_reasoning(reply)))[::-1]
+    return list({each.source.text: each for each in last_first}.values())[:MAX_SNIPPETS][::-1]
 
 
 def last_code(reply: str) -> str:
@@ -83,10 +87,10 @@ def _has_a_body(function: ast.FunctionDef | None, module: ast.Module) -> bool:
         # It is bound in another way, such as `f = lambda x: x`.
         values = (each.value for each in module.body if isinstance(each, ast.Assign))
         return any(not isinstance(value, ast.Constant) for value in values)
-    return not all(map(_is_filler, function.body))
+    return not all(map(is_filler, function.body))
 
 
-def _is_filler(statement: ast.stmt) -> bool:
+def is_filler(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Pass | ast.Raise) or (
         isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
     )

@@ -13,7 +13,7 @@ from codegym.search.extraction.source import DEFINITIONS, Source
 
 IMPORTS = (ast.Import, ast.ImportFrom)
 # A function is called by the judge, so a statement that needs one of these is there for someone else.
-_OUTSIDE = {"__name__", "argv", "doctest", "exit", "input", "parse_args", "pytest", "stdin", "unittest"}
+OUTSIDE = {"__name__", "argv", "doctest", "exit", "input", "parse_args", "pytest", "stdin", "unittest"}
 _DEMO_NAME = re.compile(r"test|main$|demo|example", re.IGNORECASE)
 
 
@@ -120,14 +120,14 @@ def without_examples(statements: list[Statement], function: str) -> list[Stateme
     rest = [each for each in statements if each not in examples]
     variables = {name for each in statements if not each.declares for name in each.binds} - {function}
     users = [each for each in statements if each in examples or not each.declares]
-    maybe_for_examples = _OUTSIDE.union(*(each.mentions for each in users))
+    maybe_for_examples = OUTSIDE.union(*(each.mentions for each in users))
 
     def stands_alone(statement: Statement) -> bool:
         if isinstance(statement.node, IMPORTS):
             return function in statement.binds or not statement.binds <= maybe_for_examples
         return statement.declares or bool((statement.sets | statement.runs) - variables)
 
-    kept = _with_needs(filter(stands_alone, rest), rest)
+    kept = with_needs(filter(stands_alone, rest), rest)
     return [each for each in rest if each in kept]
 
 
@@ -139,22 +139,22 @@ def defines(statement: ast.stmt, function: str) -> bool:
 
 def _examples(statements: list[Statement], function: str) -> set[Statement]:
     """The statements that try the function out, and those that use their results."""
-    needed = _with_needs([each for each in statements if defines(each.node, function)], statements)
+    needed = with_needs([each for each in statements if defines(each.node, function)], statements)
     spare = [each for each in statements if isinstance(each.node, DEFINITIONS) and each not in needed]
-    callers = [each for each in spare if each.mentions & {function, *_OUTSIDE}]
+    callers = [each for each in spare if each.mentions & {function, *OUTSIDE}]
     examples = {each for each in callers if _is_named_as_demo(each, function)}
     demo_names = {function, "print"}.union(*(each.binds for each in callers))
     for each in statements:
         if each.declares:
             continue
         tries_it = each.mentions & demo_names if each not in needed else {function, "print"} <= each.mentions
-        if tries_it or each.mentions & _OUTSIDE or isinstance(each.node, ast.Assert):
+        if tries_it or each.mentions & OUTSIDE or isinstance(each.node, ast.Assert):
             examples.add(each)
             demo_names |= set() if each in needed else each.sets
     return examples
 
 
-def _with_needs(chosen: Iterable[Statement], statements: list[Statement]) -> set[Statement]:
+def with_needs(chosen: Iterable[Statement], statements: list[Statement]) -> set[Statement]:
     """The chosen statements, and all that set a name which one of them needs or defines."""
     setters = defaultdict(list)
     for statement in statements:

@@ -32,3 +32,9 @@ def masked(text: str) -> str:
 
     mask = _QUOTED.sub(cover, text)
     return _QUOTED_ON_ONE_LINE.sub(cover, text) if has_stray_quote else mask
+
+
+def broken_at(pattern: re.Pattern[str], text: str) -> str:
+    """With a line break for the pattern's first group, wherever that is not quoted."""
+    cuts = [0, *(edge for match in pattern.finditer(masked(text)) for edge in match.span(1)), len(text)]
+    return "\n".join(text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True))

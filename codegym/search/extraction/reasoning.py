@@ -2,26 +2,30 @@
 
 import re
 
-from codegym.search.extraction.masking import masked
+from codegym.search.extraction.masking import broken_at, masked
 
 # The alternatives without brackets are gpt-oss's channels, from a server that strips special tokens.
 _START = (
-    r"<(?:think|thinking|reasoning)>|\[THINK\]"
+    r"<(?:think|thinking|reasoning)>|\[THINK\]|<\|channel>thought"
     r"|<\|channel\|>(?:analysis|commentary)|\A\s*analysis(?![a-z_]|[ \t]*[=.(\[,:]| [a-z])"
 )
 _END = (
-    r"</(?:think|thinking|reasoning)>|\[/THINK\]"
+    r"</(?:think|thinking|reasoning)>|\[/THINK\]|<channel\|>"
     r"|<\|channel\|>final[^\n]{0,40}?<\|message\|>|assistantfinal|\Afinal(?=(?:def|class|import|from) |```)"
 )
 _MARKER = re.compile(f"(?P<start>{_START})|{_END}")
 _UNQUOTED_END = re.compile(rf"""(?<!['"])(?<![^`]`)(?:{_END})|(?:{_END})(?!['"]|`[^`])""")
+_ANSWER_TAG = re.compile(r"(</?answer>)")
 _END_OF_TURN = re.compile(r"<\|(?:return|end|im_end|endoftext|eot_id)\|>")
 
 
 def without_reasoning(reply: str) -> str:
     """Reasoning that is never closed runs to the end. Some templates open it for the model."""
-    if "<|" not in reply and not _MARKER.search(reply):
-        return reply
+    answer = _answer(reply) if "<|" in reply or _MARKER.search(reply) else reply
+    return broken_at(_ANSWER_TAG, answer) if "answer>" in answer else answer
+
+
+def _answer(reply: str) -> str:
     mask = masked(reply)
     kept: list[str] = []
     position = 0

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from codegym.problems.mending import mend
 from codegym.problems.parsing import parse
 from codegym.problems.syntax import bound_names, free_names, used_names
 
@@ -21,7 +22,51 @@ class _Earlier(NamedTuple):
     free: set[str]
 
 
-def split_check(body: list[ast.stmt], entry_point: str, setup: ast.Module) -> list[ast.Module] | None:
+def pieces_of(tree: ast.Module, entry_point: str, setup: ast.Module, split: bool = False) -> list[ast.Module]:
+    """A piece per check in `check(candidate)`. Other code is one piece, or `split`."""
+    match tree.body:
+        case [ast.Assert(test)] if not isinstance(test, ast.Tuple):
+            return [tree]
+        case [ast.Expr(ast.Call(ast.Name("check"), [ast.Name(name)]))] if name == entry_point:
+            return [tree] if "check" in bound_names(setup) else []  # Else it was split where it is defined.
+    body = _as_run(mend(tree, entry_point).body, entry_point)
+    if (checks := _split_check(body, entry_point, setup)) is not None:
+        return checks
+    return _split_statements(body, entry_point, setup) if split else [ast.Module(body, [])]
+
+
+def take_setup(tree: ast.Module, entry_point: str) -> tuple[ast.Module, ast.Module]:
+    """Parts what all of `check`'s tests share from the rest, and drops what calls it."""
+    body = mend(tree, entry_point).body
+    if not any(getattr(each, "name", None) == "check" and takes_program(each) for each in body):
+        return ast.Module([], []), tree
+    setup, rest = ast.Module([], []), ast.Module([], [])
+    callers, of_program = {"check"}, {"check", "candidate", entry_point}
+    for statement in body:
+        used, bound = used_names(statement), bound_names(statement, top_level=True)
+        if "check" not in bound and used & callers:
+            callers |= bound
+        elif of_program & (free_names(statement) | used & {entry_point}) or "check" in bound:
+            rest.body.append(statement)
+            of_program |= bound
+        else:
+            setup.body.append(statement)
+    return setup, rest
+
+
+def is_main_guard(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and "__name__" in used_names(statement.test)
+
+
+def _as_run(body: list[ast.stmt], entry_point: str) -> list[ast.stmt]:
+    """With any `if __name__` opened, and a call of each function that checks and that nothing calls."""
+    body = [line for each in body for line in (getattr(each, "body", []) if is_main_guard(each) else [each])]
+    used = {entry_point, *used_names(ast.Module(body, []))}
+    idle = [f for f in body if isinstance(f, ast.FunctionDef) and f.name not in used and not f.args.args]
+    return [*body, *(parse(f"{each.name}()").body[0] for each in idle if can_fail(each))]
+
+
+def _split_check(body: list[ast.stmt], entry_point: str, setup: ast.Module) -> list[ast.Module] | None:
     """The pieces of a `check(candidate)` that nothing calls, if there is one."""
     used = used_names(ast.Module(body, []))
     checks = [f for f in body if isinstance(f, ast.FunctionDef) and takes_program(f) and f.name not in used]
@@ -38,7 +83,7 @@ def split_check(body: list[ast.stmt], entry_point: str, setup: ast.Module) -> li
             if isinstance(node, ast.Name) and node.id == parameter:
                 node.id = entry_point
         statements += check.body
-    return split_statements(statements, entry_point, setup)
+    return _split_statements(statements, entry_point, setup)
 
 
 def takes_program(statement: ast.stmt) -> bool:
@@ -50,7 +95,7 @@ def takes_program(statement: ast.stmt) -> bool:
     return False
 
 
-def split_statements(body: list[ast.stmt], entry_point: str, setup: ast.Module) -> list[ast.Module]:
+def _split_statements(body: list[ast.stmt], entry_point: str, setup: ast.Module) -> list[ast.Module]:
     """One piece per statement that checks something, with the earlier statements if it needs them."""
     names = _Names(entry_point, [*setup.body, *body])
     earlier: list[_Earlier] = []

@@ -1,9 +1,9 @@
 """Rewrites what test code means into what it must say here, where the program is no module."""
 
 import ast
-import sys
 
-LIBRARIES = sys.stdlib_module_names | {"numpy", "pytest"}
+from codegym.problems.imports import LIBRARIES
+
 _USUAL_NAMES = ("*", "Solution")
 
 

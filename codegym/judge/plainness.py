@@ -1,0 +1,137 @@
+"""Tells whether a pytest item is a plain check of values, which can run apart from the program."""
+
+import ast
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from codegym.judge.proxying import DATA_ATTRIBUTES, Proxying
+from codegym.problems import Problem, SuiteTest
+from codegym.problems.checks import Function
+from codegym.problems.imports import imports_in, names_of_program, spelling
+from codegym.problems.parsing import parse, try_parse
+from codegym.problems.problem import Suite
+
+_OF_DATA = {
+    *("__future__", "bisect", "collections", "copy", "datetime", "decimal", "fractions", "functools"),
+    *("hashlib", "heapq", "itertools", "json", "math", "numpy", "operator", "pytest", "random", "re"),
+    *("statistics", "string", "textwrap", "typing", "unittest"),
+}
+"""Modules with which a test makes and compares values, and cannot reach the program's surroundings."""
+_SHARED_STATE = {
+    *("tmp_path", "tmp_path_factory", "tmpdir", "tmpdir_factory", "monkeypatch", "caplog", "recwarn"),
+    *(
+        "capsys",
+        "capsysbinary",
+        "capfd",
+        "capfdbinary",
+        "deprecated_call",
+        "filterwarnings",
+        "getfixturevalue",
+    ),
+    *(
+        "seed",
+        "setstate",
+        "getcontext",
+        "localcontext",
+        "namedtuple",
+        "mock",
+        "globals",
+        "getattr",
+        "hasattr",
+    ),
+}
+_OF_FRAMEWORKS = {"exception", "value", "args", "type", "match", "param", "test"}
+_EXPECTS_ERROR = ("raises", "assertRaises", "assertRaisesRegex")
+
+
+class Plainness:
+    def __init__(self, problem: Problem, suite: Suite) -> None:
+        self._proxying, self._modules = Proxying(problem, ast.Module([], []), []), suite.modules
+        paths = [PurePosixPath(name) for name, _ in suite.files if name.endswith(".py")]
+        self._local = {part for path in paths for part in path.with_suffix("").parts}
+        trees = filter(None, (try_parse(data) for name, data in suite.files if name.endswith(".py")))
+        self._is_used_on_import = any(map(self._uses_on_import, trees))
+
+    def functions(self, test: SuiteTest) -> set[str] | None:
+        """The program's functions that it calls, or None if it needs more than their results."""
+        tree = parse(test.source)
+        names = names_of_program(tree, self._modules)
+        imports = [each for each in imports_in(tree) if each.bound not in names and each.member != "*"]
+        if self._is_used_on_import or any(each.top not in _OF_DATA | self._local for each in imports):
+            return None
+        tree = _WithPlainNames(names).visit(tree)
+        nodes = list(ast.walk(tree))
+        calls = [node for node in nodes if isinstance(node, ast.Call)]
+        called = {call.func for call in calls}
+        called.update(
+            each for call in calls if spelling(call.func).endswith(_EXPECTS_ERROR) for each in call.args[1:]
+        )
+        of_program = [node for node in nodes if isinstance(node, ast.Name) and node.id in {*names.values()}]
+        functions = {node.id for node in of_program if node in called}
+        variables = {node.id for node in of_program if isinstance(node.ctx, ast.Store)}
+        holders = {
+            "self",
+            "cls",
+            *(each.bound.partition(".")[0] for each in imports),
+            *_own_containers(nodes),
+        }
+        is_plain = (
+            all(node in called or node.id in variables for node in of_program)
+            and not any(_reaches_further(node, holders) for node in nodes)
+            and self._proxying.carries(tree, functions)
+        )
+        return functions if is_plain else None
+
+    def _uses_on_import(self, tree: ast.Module) -> bool:
+        names = names_of_program(tree, self._modules)
+        return any(spelling(node) in names for node in _run_on_import(tree))
+
+
+class _WithPlainNames(ast.NodeTransformer):
+    """Writes `f` for `module.f` and for whatever `f` was imported as, and "" for the module itself."""
+
+    def __init__(self, names: dict[str, str]) -> None:
+        self._names = names
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        if isinstance(node, ast.Name | ast.Attribute) and spelling(node) in self._names:
+            return ast.Name(self._names[spelling(node)], node.ctx)
+        return self.generic_visit(node)
+
+
+def _reaches_further(node: ast.AST, holders: set[str]) -> bool:
+    """Whether it may touch what test and program share, or treat a result as more than data."""
+    match node:
+        case ast.Name(name) | ast.arg(name) | ast.Attribute(_, name) | ast.Constant(str(name)) if (
+            name in _SHARED_STATE
+        ):
+            return True
+        case ast.Call(ast.Attribute(owner, method), [_, *_]) if not _is_tests_own(owner, holders):
+            return not hasattr(str, method) and method not in ("get", "match")
+        case ast.Attribute(owner, name):
+            return not (_is_tests_own(owner, holders) or name in DATA_ATTRIBUTES or name in _OF_FRAMEWORKS)
+    return isinstance(node, ast.Await | ast.AsyncFor | ast.AsyncWith)
+
+
+def _own_containers(nodes: list[ast.AST]) -> set[str]:
+    """The variables that are given nothing but a list, set or dict which is written out."""
+    assignments = (node for node in nodes if isinstance(node, ast.Assign))
+    own = {each.targets[0] for each in assignments if isinstance(each.value, ast.List | ast.Set | ast.Dict)}
+    stored = (node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+    return {*map(spelling, own)} - {"", *(node.id for node in stored if node not in own)}
+
+
+def _is_tests_own(owner: ast.expr, holders: set[str]) -> bool:
+    """A module or a container, or the test case itself but not what it holds."""
+    root, _, rest = spelling(owner).partition(".")
+    return root in holders and not (rest and root in ("self", "cls"))
+
+
+def _run_on_import(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    if isinstance(node, Function):
+        inner: list[ast.AST] = [*node.decorator_list, *node.args.defaults]
+    else:
+        inner = [] if isinstance(node, ast.Lambda) else list(ast.iter_child_nodes(node))
+    for child in inner:
+        yield from _run_on_import(child)

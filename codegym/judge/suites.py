@@ -1,0 +1,90 @@
+"""Running a program as a module of its task's folder."""
+
+from typing import Any
+
+from codegym.judge.session import Raised, Session
+from codegym.judge.wording import show_failure
+from codegym.problems import Problem, SuiteTest
+from codegym.problems.problem import Suite
+from codegym.sandbox.child import UNREADABLE
+from codegym.sandbox.outcome import Outcome, Returned, Verdict
+from codegym.sandbox.process import Sandbox
+
+
+class FolderSession(Session):
+    """The folder gets each file only when a test needs it, and the program is imported only when one does."""
+
+    def __init__(
+        self, sandbox: Sandbox, program: str, time_limit: float, problem: Problem, suite: Suite
+    ) -> None:
+        super().__init__(sandbox, program, time_limit)
+        self._suite, self._files = suite, dict(suite.files)
+        self._module = {suite.program: suite.module_source(program, problem.prelude)}
+        self._done: dict[str, Returned | Outcome] = {}
+        """What has been prepared in the current process."""
+
+    def begin_test(self, setup: str = "") -> Outcome | None:
+        names = self.names()
+        return names if isinstance(names, Outcome) else super().begin_test(setup)
+
+    def names(self) -> list[str] | Outcome:
+        """Those that the program defines."""
+        match self._once("import_program"):
+            case Outcome() as failure:
+                return failure
+            case Returned(list(names)):
+                return [name for name in names if isinstance(name, str)]
+        return Outcome(Verdict.ERROR, UNREADABLE)
+
+    def add(self, names: tuple[str, ...]) -> Outcome | None:
+        result = self.request("add", self._some(names)) if names else None
+        return self.as_outcome(result) if isinstance(result, Raised | Outcome) else None
+
+    def run_beside(self, test: SuiteTest) -> Outcome:
+        suite = self._suite
+        for request in ("add", self._some(suite.shared)), ("collect", suite.test_files):
+            if isinstance(result := self._once(*request), Outcome):
+                return result
+        reply = super().begin_test() or self.request("item", self._some(test.files), *item_of(test))
+        return (
+            outcome_of_item(reply, self._sandbox.scratch)
+            if isinstance(reply, Returned)
+            else self.as_outcome(reply)
+        )
+
+    def _opening(self) -> tuple[object, ...]:
+        self._done = {}
+        return (
+            "folder",
+            self._suite.program,
+            self._suite.shares_names,
+            self._some(self._suite.given) | self._module,
+        )
+
+    def _once(self, *request: Any) -> Returned | Outcome:
+        """What fails here would for every test, so that none is run."""
+        if failure := self._ready():
+            return failure
+        if request[0] not in self._done:
+            self._allow_loading()
+            result = self.request(*request)
+            self._done[request[0]] = result if isinstance(result, Returned) else self.as_outcome(result)
+        if isinstance(done := self._done[request[0]], Outcome):
+            self._load_failure = done
+        return done
+
+    def _some(self, names: tuple[str, ...]) -> dict[str, bytes]:
+        return {name: self._files[name] for name in names}
+
+
+def item_of(test: SuiteTest) -> tuple[object, ...]:
+    return test.place, test.code, test.position
+
+
+def outcome_of_item(reply: Returned, scratch: str) -> Outcome:
+    match reply.value:
+        case None:
+            return Outcome(Verdict.PASSED)
+        case (bool(is_wrong), str(text)):
+            return Outcome(Verdict.WRONG if is_wrong else Verdict.ERROR, show_failure(text, scratch))
+    return Outcome(Verdict.ERROR, UNREADABLE)
