@@ -23,12 +23,16 @@ class ListProblems:
     """A named set, or the path of a problem file or folder. Without it, the names are listed."""
     split: str | None = None
     """Only this split, such as train or test, or these contest dates, such as 2024-08-01..2025-01-31."""
+    sandbox: bool = True
+    """Confine pytest files while their tests are listed."""
 
     def run(self) -> None:
         if self.problems is None:
             _print_columns([("name", "holds"), *named_sets().items()])
             return
-        rows = [_listing(problem) for problem in load_problems(self.problems, self.split)]
+        rows = [
+            _listing(problem) for problem in load_problems(self.problems, self.split, sandbox=self.sandbox)
+        ]
         _print_columns([("id", "split", "difficulty", "tests", "runs", "statement"), *rows])
 
 

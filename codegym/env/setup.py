@@ -87,7 +87,7 @@ def set_up(
         tape = "starter"
     named, opened = named_tape(tape), open_tape(tape, to_grow=is_live)
     source = problems if problems is not None else problems_on(opened)
-    whole = problems_by_id(source, split if window_in(split) else None)
+    whole = problems_by_id(source, split if window_in(split) else None, sandbox)
     # The columns are those of the whole set, so that a policy of one split fits another.
     columns = ProblemFeatures(whole.values(), features)
     by_id = (
@@ -132,9 +132,9 @@ def set_up(
     return Setup(_playable(by_id, sources), rules, Features(rules, columns), sources)
 
 
-def problems_by_id(source: ProblemSource, split: str | None) -> dict[str, Problem]:
+def problems_by_id(source: ProblemSource, split: str | None, sandbox: bool = True) -> dict[str, Problem]:
     if isinstance(source, str | os.PathLike):
-        problems: Sequence[Problem] = load_problems(source, split)
+        problems: Sequence[Problem] = load_problems(source, split, sandbox=sandbox)
     elif not all(isinstance(problem, Problem) for problem in source):
         raise ProblemError(
             "`problems` must be a name, a path or a list of Problem. `parse_problem` reads a dict."

@@ -59,7 +59,7 @@ class Plainness:
         imports = [each for each in imports_in(tree) if each.bound not in names and each.member != "*"]
         if self._is_used_on_import or any(each.top not in _OF_DATA | self._local for each in imports):
             return None
-        tree = _WithPlainNames(names).visit(tree)
+        _WithPlainNames(names).visit(tree)
         nodes = list(ast.walk(tree))
         calls = [node for node in nodes if isinstance(node, ast.Call)]
         called = {call.func for call in calls}

@@ -201,6 +201,8 @@ def _untested(task_id: str, row: Row) -> Problem:
 
 
 def _continued(prompt: str, completion: str) -> str:
+    if prompt.startswith("class Solution") and re.search(r"(?m)^class Solution\b", completion):
+        prompt = ""  # LeetCodeDataset's completions are whole programs.
     separator = "\n" if prompt.endswith(":") else ""
     return prompt + separator + completion.replace("\r\n", "\n")
 

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 
 from codegym.judge import Verdict
 from codegym.models import Reply, Request
-from codegym.problems import StdinTest
+from codegym.problems import StdinTest, SuiteTest
 from codegym.search.attempt import Attempt, Draft, Exchange
 from codegym.search.extraction import without_reasoning
 from codegym.search.prompts import Prompter
@@ -126,7 +126,8 @@ class Repair(Operator):
             zip(prompter.problem.tests, parent.outcomes, strict=False), 1
         ):
             if outcome.verdict is not Verdict.PASSED:
-                template = wording.failed_stdin if isinstance(test, StdinTest) else wording.failed_call
+                templates = {StdinTest: wording.failed_stdin, SuiteTest: wording.failed_item}
+                template = templates.get(type(test), wording.failed_call)
                 output = "a timeout" if outcome.verdict is Verdict.TIMEOUT else outcome.output.rstrip()
                 failure = template.format(test=prompter.show(test), output=output or "nothing")
                 code = prompter.own_code(parent.draft.program)

@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import ClassVar
 
 from codegym.models import Message, Reply, Request
-from codegym.problems import CallTest, CodeTest, Problem, StdinTest, Test
-from codegym.search.extraction import extract_program
+from codegym.problems import CallTest, CodeTest, Problem, StdinTest, SuiteTest, Test
+from codegym.search.extraction import extract_module, extract_program
 from codegym.search.settings import Settings
 from codegym.search.starter_code import StarterCode, function_name, starter_code
 from codegym.search.wording import Wording
@@ -18,15 +19,29 @@ CLOSING_FENCE = "\n```"
 FUTURE_IMPORT = re.compile(r"^from __future__ import [\w, ]+\n", re.MULTILINE)
 MAX_EXAMPLES = 5
 MAX_TEST_CHARACTERS = 500
+MAX_ITEM_CHARACTERS = 3000
 
 
 def program_in(problem: Problem, reply_text: str, head: str = "") -> str:
     """The whole program in a reply, or "" if it has no code."""
     starter = starter_code(problem)
-    code = extract_program(reply_text, function_name(problem), head or starter.signature, starter.preamble)
+    code = _module_in(problem, reply_text, head)
+    if not (code or (problem.suite and not problem.entry_point)):
+        code = extract_program(
+            reply_text, function_name(problem), head or starter.signature, starter.preamble
+        )
     # Python takes these only at the very top.
     futures = "".join(FUTURE_IMPORT.findall(code))
     return code and futures + starter.preamble + FUTURE_IMPORT.sub("", code).replace(starter.preamble, "", 1)
+
+
+def _module_in(problem: Problem, reply_text: str, head: str) -> str:
+    """Empty where the program is one function, or the reply only continues that."""
+    if not problem.module:
+        return ""
+    name = PurePosixPath(problem.module).stem
+    code = extract_module(reply_text, name, problem.interface, problem.description, head)
+    return code if re.search(rf"\b{function_name(problem)}", code) else ""
 
 
 @dataclass(frozen=True)
@@ -53,7 +68,9 @@ class Prompter:
 
     def statement_with(self, examples: tuple[Test, ...]) -> str:
         wording, entry_point = self.wording, self.problem.entry_point
-        if examples:
+        if self.problem.suite and self.problem.module:
+            task = wording.module_task if examples else wording.untested_module_task
+        elif examples:
             task = wording.function_task if entry_point else wording.stdin_task
         else:
             task = wording.untested_function_task if entry_point else wording.untested_stdin_task
@@ -61,7 +78,11 @@ class Prompter:
         parts = (
             self.problem.description.strip(),
             starter and f"{OPENING_FENCE}{starter}{CLOSING_FENCE}",
-            task.format(examples="\n".join(map(self.show, examples)), entry_point=entry_point),
+            task.format(
+                examples="\n".join(map(self.show, examples)),
+                entry_point=entry_point,
+                module=self.problem.module,
+            ),
         )
         return "\n".join(filter(None, parts))
 
@@ -73,6 +94,8 @@ class Prompter:
             case CallTest(args, expected):
                 call = f"{self.problem.entry_point}({short(', '.join(args))})"
                 return call if expected is None else f"assert {call} == {short(expected)}"
+            case SuiteTest():
+                return f"{OPENING_FENCE}{_fitted(test)}{CLOSING_FENCE}"
             case CodeTest(source):
                 return short(source)
             case StdinTest(given, printed):
@@ -122,6 +145,13 @@ class Prompter:
     def own_code(self, program: str) -> str:
         """A program without the starter's imports and helpers."""
         return program.replace(self.starter.preamble, "", 1)
+
+
+def _fitted(test: SuiteTest) -> str:
+    """The test's own function ends its file's part, so it is the start of that part that goes."""
+    own, others = test.code or test.source, test.source.removeprefix(test.code or test.source)
+    own = own if len(own) <= MAX_ITEM_CHARACTERS else f"...{own[-MAX_ITEM_CHARACTERS:]}"
+    return own + shortened(others, MAX_ITEM_CHARACTERS)
 
 
 def _sendable(text: str) -> str:

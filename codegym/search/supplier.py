@@ -107,7 +107,10 @@ class Supplier:
         if shown not in self._seen:
             problem = self.prompter.problem
             tests = [vars(test) for test in problem.tests[:shown]]
-            self._seen[shown] = digest(problem.description, problem.starter, problem.entry_point, tests)[:16]
+            module = [problem.module, problem.interface] if problem.module else []
+            self._seen[shown] = digest(
+                problem.description, problem.starter, problem.entry_point, tests, *module
+            )[:16]
         return self._seen[shown]
 
     def _key(

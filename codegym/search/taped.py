@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 from codegym.judge import JUDGE_STAMP
+from codegym.judge.errors import BrokenProblemError
 from codegym.models import PromptTooLongError
 from codegym.problems import Problem
 from codegym.problems.probes import probes_for
@@ -23,6 +24,8 @@ class TapedSource:
     """Alone in knowing the held-out tests. `suppliers` are by model, and know the visible ones."""
 
     def __init__(self, problem: Problem, rules: Rules, suppliers: Mapping[str, Supplier]) -> None:
+        if problem.suite and problem.suite.fault:  # before a model is paid, or a reply with no code scores 0
+            raise BrokenProblemError(problem.id, problem.suite.fault)
         self._whole, self._rules, self._moves, self._suppliers = problem, rules, rules.moves, suppliers
         first = next(iter(suppliers.values()))
         self.problem, self.tree, self._executions = first.prompter.problem, first.tree, first.executions

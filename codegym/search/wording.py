@@ -11,6 +11,8 @@ class Wording:
     untested_function_task: str = "Write a Python function named {entry_point}."
     """For a problem with no visible test, as is the next."""
     untested_stdin_task: str = "Write a Python program that reads with input() and prints the answer."
+    module_task: str = "Write the whole of {module}, so that it passes tests such as:\n{examples}"
+    untested_module_task: str = "Write the whole of {module}."
     stdin_example: str = "Input:\n{input}\nOutput:\n{output}"
     plan_style: str = (
         "Answer in three steps.\n"
@@ -23,6 +25,7 @@ class Wording:
     repair: str = "This code is wrong:\n```python\n{code}\n```\n{failure}\nWrite a corrected version."
     failed_call: str = "It fails: {test}\nIt gave: {output}"
     failed_stdin: str = "It fails on:\n{test}\nIt gave:\n{output}"
+    failed_item: str = "It fails this test:\n{test}\npytest says:\n{output}"
     think: str = "First say in two short sentences how to solve it. No code."
     rethink: str = "This plan failed: {thought}\nGive a better plan in two short sentences. No code."
     thought_lead: str = "The idea is to"

@@ -53,7 +53,7 @@ def stability_of_samples(
 ) -> Stability:
     """Compares each problem's samples in a file. Its first is the reference. The rows also go to `out`."""
     path = Path(samples).expanduser()
-    read = read_samples(path, load_problems(problems))
+    read = read_samples(path, load_problems(problems, sandbox=sandbox))
     chosen = choose_problems(
         problems, split, limit=limit, seed=seed, skip_broken=skip_broken, sandbox=sandbox
     )

@@ -32,7 +32,7 @@ def import_samples(
     """
     by_model = read_prices(prices)
     read = read_samples(
-        samples, None if problems is None else problems_by_id(problems, None).values(), raw=True
+        samples, None if problems is None else problems_by_id(problems, None, sandbox).values(), raw=True
     )
     name = Path(samples).name if isinstance(samples, str | os.PathLike) else "imported"
     is_named = isinstance(problems, str) and problems.lower() in NAMED_SETS

@@ -31,7 +31,7 @@ def choose_problems(
     sandbox: bool = True,
 ) -> list[Problem]:
     """A set or a file, or a seeded sample of it, perhaps less the problems that `check_problems` finds."""
-    chosen = list(problems_by_id(problems, split).values())
+    chosen = list(problems_by_id(problems, split, sandbox).values())
     if limit is not None:
         chosen = seeded_sample(chosen, limit, seed)
     if not skip_broken:

@@ -1,5 +1,6 @@
 """Task folders: read, collected by pytest, and judged in the real sandbox."""
 
+import json
 import tarfile
 
 import pytest
@@ -318,7 +319,7 @@ def test_exercism_folders_pass_with_their_examples_and_not_with_their_stubs(judg
 def test_the_cases_from_real_tasks(judge, data_dir):
     if not (cases := data_dir.parent / "cases" / "tasks").exists():
         pytest.skip("The cases are not part of the repository.")
-    samples = read_samples(cases / "samples.jsonl", load_problems(cases / "problems.jsonl"))
-    for sample in samples:
-        found = verdicts(judge, sample.problem, sample.program)
-        assert found.count("+") / len(found) == sample.row["expected_score"], sample.row["case"]
+    problems = load_problems(cases / "problems.jsonl")
+    for row in map(json.loads, (cases / "samples.jsonl").read_text().splitlines()):
+        found = [verdicts(judge, sample.problem, sample.program) for sample in read_samples([row], problems)]
+        assert {each.count("+") / len(each) for each in found} == {row["expected_score"]}, row["case"]

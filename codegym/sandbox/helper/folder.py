@@ -33,7 +33,8 @@ class Folder(Program):
     def __init__(self, channel: Channel, program: str, shares_names: bool, files: Files) -> None:
         super().__init__(channel)
         del sys.modules["solution"]
-        self._program, self._shares_names, self._files = program, shares_names, {}
+        self._program, self._shares_names = program, shares_names
+        self._files: Files = {}
         self._root = Path("task").absolute()
         self._root.mkdir()
         os.chdir(self._root)
