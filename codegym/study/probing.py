@@ -87,7 +87,7 @@ def _ask_all(
         shown, asked = problem.showing(sources.visible_count(problem)), AskForProbes(count, samples)
         if problem.suite and not problem.entry_point:  # a whole module has no one kind of input
             advance()
-            return [], []
+            return (), []
         try:
             exchanges = answers(
                 shown, sources.settings, asked, sources.replies[card.label], sources.migration
