@@ -49,12 +49,12 @@ class Examiner:
         return Outcome(Verdict.PASSED, session.as_outcome(last).output if last else "")
 
     def run_item(self, test: SuiteTest, session: FolderSession) -> Outcome:
-        names = session.names()
+        names = session.add(test.inputs) or session.names()
         if isinstance(names, Outcome):
             return names
-        if failure := session.begin_test() or session.add(test.inputs):
+        if failure := session.begin_test():
             return failure
-        ending, _ = self._relay(self._ready_child(names), ("item", {}, *item_of(test)), session)
+        ending, _ = self._relay(self._ready_child(names), ("item", *item_of(test)), session)
         if isinstance(ending, Returned):
             return outcome_of_item(ending, self._sandbox.scratch)
         return session.as_outcome(ending)

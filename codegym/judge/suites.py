@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from codegym.judge.session import Raised, Session
+from codegym.judge.session import Session
 from codegym.judge.wording import show_failure
 from codegym.problems import Problem, SuiteTest
 from codegym.problems.problem import Suite
@@ -37,20 +37,22 @@ class FolderSession(Session):
         return Outcome(Verdict.ERROR, UNREADABLE)
 
     def add(self, names: tuple[str, ...]) -> Outcome | None:
-        result = self.request("add", self._some(names)) if names else None
-        return self.as_outcome(result) if isinstance(result, Raised | Outcome) else None
+        """Before the program is imported, since it may read them as it is."""
+        result = self._prepare("add", self._some(names)) if names else None
+        return result if isinstance(result, Outcome) else None
 
     def run_beside(self, test: SuiteTest) -> Outcome:
-        suite = self._suite
-        for request in ("add", self._some(suite.shared)), ("collect", suite.test_files):
-            if isinstance(result := self._once(*request), Outcome):
-                return result
-        reply = super().begin_test() or self.request("item", self._some(test.files), *item_of(test))
-        return (
-            outcome_of_item(reply, self._sandbox.scratch)
-            if isinstance(reply, Returned)
-            else self.as_outcome(reply)
-        )
+        if failure := self._ready() or self.add(
+            test.files + self._suite.shared * ("collect" not in self._done)
+        ):
+            return failure
+        collected = self._once("collect", self._suite.test_files)
+        if isinstance(collected, Outcome):
+            return collected
+        reply = super().begin_test() or self.request("item", *item_of(test))
+        if isinstance(reply, Returned):
+            return outcome_of_item(reply, self._sandbox.scratch)
+        return self.as_outcome(reply)
 
     def _opening(self) -> tuple[object, ...]:
         self._done = {}
@@ -62,16 +64,21 @@ class FolderSession(Session):
         )
 
     def _once(self, *request: Any) -> Returned | Outcome:
-        """What fails here would for every test, so that none is run."""
         if failure := self._ready():
             return failure
         if request[0] not in self._done:
-            self._allow_loading()
-            result = self.request(*request)
-            self._done[request[0]] = result if isinstance(result, Returned) else self.as_outcome(result)
-        if isinstance(done := self._done[request[0]], Outcome):
-            self._load_failure = done
-        return done
+            self._done[request[0]] = self._prepare(*request)
+        return self._done[request[0]]
+
+    def _prepare(self, *request: object) -> Returned | Outcome:
+        """What fails here would for every test, so that no more are run."""
+        if failure := self._ready():
+            return failure
+        self._allow_loading()
+        if isinstance(result := self.request(*request), Returned):
+            return result
+        self._load_failure = self.as_outcome(result)
+        return self._load_failure
 
     def _some(self, names: tuple[str, ...]) -> dict[str, bytes]:
         return {name: self._files[name] for name in names}

@@ -256,6 +256,26 @@ def test_a_task_gets_the_packages_that_it_needs_and_no_others(judge, tmp_path):
     assert "PermissionError" in judge.run(problem, "import tabulate\nopen(tabulate.__file__, 'a')")[0].output
 
 
+@pytest.mark.parametrize(
+    ("statement", "test"),
+    [("Use `units`.", "assert f(1) == oracle.f(1)"), ("Do it.", "assert f(units.Metre(1)) == oracle.f(1)")],
+)
+def test_a_program_may_import_a_module_of_its_folder_that_it_was_told_of(judge, tmp_path, statement, test):
+    files = {
+        "README.md": statement,
+        "units.py": "class Metre(int): pass",
+        "oracle.py": "def f(n): return n",
+        "conftest.py": "from m import g",
+        "test_m.py": f"import units, oracle\nfrom m import f\ndef test_it(): {test}",
+    }
+    problem = task(tmp_path, files)
+    assert "def f" not in problem.tests[0].source
+    assert [verdicts(judge, problem, f"import units\n{names} = int") for names in ("f = g", "f")] == [
+        "+",
+        "-",
+    ]
+
+
 def test_a_test_that_the_reference_passes_only_in_its_own_process_moves_there(judge, tmp_path):
     reference = "class Half:\n    def __eq__(self, other): return other == 0.5\nf = Half"
     files = {"test_m.py": "from m import f\ndef test_it(): assert f() == 0.5", ".meta/example.py": reference}

@@ -12,7 +12,7 @@ from codegym.problems.imports import imports_in, names_of_program, spelling
 from codegym.problems.parsing import parse, parse_expression, try_parse
 from codegym.problems.problem import Problem, Suite, SuiteTest
 from codegym.problems.suites.collecting import Item
-from codegym.problems.suites.delivery import Delivery, words_in
+from codegym.problems.suites.delivery import MAY_ANSWER, Delivery, words_in
 from codegym.problems.suites.units import Unit, Units, decorator_name, written
 from codegym.problems.syntax import used_names
 
@@ -131,6 +131,8 @@ def _from_other_files(path: str, units: set[Unit], support: dict[str, Units]) ->
         imports = [each for unit in units for each in imports_in(unit.node)]
         if name in conftests:
             wanted = {used for used in uses if used.startswith("@")}
+        elif MAY_ANSWER.search(name):  # A test may compare the program with it, but no model may see it.
+            continue
         elif own := [each for each in imports if PurePosixPath(name).stem in each.dotted.split(".")]:
             members = {each.member for each in own if each.member and each.bound in uses}
             wanted = members | {used.lstrip(".") for used in uses if used[0] in ".@"}

@@ -9,8 +9,8 @@ from codegym.problems.imports import imports_in
 from codegym.problems.parsing import try_parse
 from codegym.problems.problem import Problem, Suite
 
-_MAY_ANSWER = re.compile(
-    r"solution|reference|example|answer|expected|\.(bak|orig|ipynb|pyc)$|~$", re.IGNORECASE
+MAY_ANSWER = re.compile(
+    r"solution|reference|oracle|example|answer|expected|\.(bak|orig|ipynb|pyc)$|~$", re.IGNORECASE
 )
 _LONGEST_PATH = 200
 
@@ -28,6 +28,8 @@ class Delivery:
         own = (try_parse(source) for source in (problem.starter, problem.solution or ""))
         of_program = set[str]().union(*map(words_in, filter(None, own)))
         stated = set(re.findall(r"[\w-]+(?:\.[\w-]+)+", problem.description))
+        modules = re.findall(r"(?:`|\bimport )(\w+)|\b(\w+)(?:\.\w| import\b)", problem.description)
+        stated |= {f"{first or second}.py" for first, second in modules}
         known = of_program.union(*self._words.values())
         conftests = [name for name in trees if name.endswith("conftest.py")]
         names = [name for name, _ in suite.files if name not in (*suite.test_files, *conftests)]
@@ -39,7 +41,7 @@ class Delivery:
             is_unnamed = (
                 not self._keys[str(path)] and path.suffix != ".py" and path.parts[0] not in ("test", "tests")
             )
-            return (is_unnamed or path.name in stated) and not _MAY_ANSWER.search(str(path))
+            return (is_unnamed or path.name in stated) and not MAY_ANSWER.search(str(path))
 
         self.given = self._with_needs(name for name in names if is_given(PurePosixPath(name)))
         """The program always has these."""

@@ -77,8 +77,7 @@ class Folder(Program):
     def describe(self) -> None:
         self._channel.send("returned", self._runner.describe())
 
-    def item(self, files: Files, *test: Any) -> None:
-        self._write(files)
+    def item(self, *test: Any) -> None:
         self._channel.send("returned", self._runner.run(*test))
 
     def _write(self, files: Files) -> None:

@@ -79,7 +79,12 @@ class Runner:
                 whole = f"exec(compile(open({self._program!r}, 'rb').read(), {self._program!r}, 'exec'))"
                 code[name] = code[name].replace(b"from solution import *", whole.encode(), 1)
                 (self._root / name).write_bytes(code[name])
-        for item in _session.perform_collect([str(self._root / name) for name in test_files]):
+        try:
+            _session.perform_collect([str(self._root / name) for name in test_files])
+        except pytest.UsageError:
+            if not self._collection_errors:  # Else a conftest.py has failed, as it may through the program.
+                raise
+        for item in _session.items:
             self._items.setdefault((*self._key(item.parent), item.originalname), []).append(item)
         plugins = [getattr(each, "__file__", "") for each in _session.config.pluginmanager.get_plugins()]
         loaded = {os.path.relpath(each, self._root) for each in plugins if each.endswith("conftest.py")}
