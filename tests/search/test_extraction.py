@@ -440,7 +440,12 @@ def test_a_module_keeps_what_it_runs_for_itself_and_what_the_statement_names():
 
 
 @pytest.mark.parametrize(
-    ("reply", "module"), [("I cannot.", ""), (fenced("class Box:\n    def ("), "class Box:\n    def (")]
+    ("reply", "module"),
+    [
+        ("I cannot.", ""),
+        ("def Box(): pass", "def Box(): pass"),
+        (fenced("class Box:\n    def ("), "class Box:\n    def ("),
+    ],
 )
 def test_a_broken_module_is_kept_and_prose_is_none(reply, module):
     assert extract_module(reply, "box", ["Box"]) == module

@@ -32,7 +32,11 @@ def extract_module(reply: str, module: str, names: Sequence[str], statement: str
         return count, bool(source.statements), bool(defined), number
 
     best = max(range(len(sources)), key=rank, default=None)
-    if best is None or not (rank(best)[0] or (rank(best)[2] and snippets[best].fenced)):
+    if best is None:
+        return ""
+    count, _, defines_something, _ = rank(best)
+    is_stub = any(each.binds.intersection(names) for each in parts[best])
+    if not (count or is_stub or (defines_something and snippets[best].fenced)):
         return ""
     if not sources[best].statements:
         return sources[best].text
