@@ -62,7 +62,7 @@ class Reply:
     """The server gave no usage, so the token counts are estimates."""
     refused: tuple[str, ...] = ()
     """The request's sampling fields that were not in force, because the server refused them."""
-    seconds: float | None = field(default=None, compare=False)
+    seconds: float | None = field(default=None, compare=False, repr=False)
     """How long the call took. codegym fills it in."""
 
     def __post_init__(self) -> None:

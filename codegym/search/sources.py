@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import Any, Self
 
 from codegym.models import Model
@@ -159,7 +160,8 @@ class Sources:
         """How many the live models gave to other requests than those that they would be sent now."""
         source = self.unpaid(problem)
         tree, live = source.tree, {each.card.identity for each in self.replies.values() if each.model}
-        pools = {pool.name for (_, _, model), each in tree.pools.items() if model in live for pool in each}
+        places = set(product(self.rules.moves.operators, live))
+        pools = {pool.name for place, each in tree.pools.items() if place[1:] in places for pool in each}
         pending, visited = [source.root] * bool(pools), set[str]()
         while pending and pools:
             parent: Child = pending.pop()

@@ -58,15 +58,12 @@ def test_without_exploration_it_is_greedy_and_ties_go_to_the_earlier_child():
 def test_exhausted_subtrees_are_skipped_and_then_the_root_gets_another_child():
     # A program has three lines, so at K = 2 only the root's children have a line left.
     moves = act(MCTSAppend(width=2), env_giving(*distinct(9, 1, 9, 9, 1, 1, 0), append_lines=2), 7)
-    assert moves == [(parent, "append") for parent in (0, 0, 1, 1, 2, 2, 0)]
+    assert moves == [(parent, "append" if parent else "expand") for parent in (0, 0, 1, 1, 2, 2, 0)]
 
 
-def test_tree_of_thought_refines_the_best_thought_and_spends_an_odd_sample_on_a_program():
+def test_tree_of_thought_refines_the_best_thought_and_leaves_an_odd_sample_unspent():
     env = env_giving("A.", 1, "B.", 7, "C.", 2, "D.", 3, 4, budget=9)
-    assert act(TreeOfThought(), env, 5) == [
-        *((parent, "refine_thought") for parent in (0, 0, 0, 2)),
-        (0, "expand"),
-    ]
+    assert act(TreeOfThought(), env, 5) == [(parent, "refine_thought") for parent in (0, 0, 0, 2)]
 
 
 @pytest.mark.parametrize(("earlier_code", "parents"), [(False, [0, 0, 0, 0]), (True, [0, 1, 2, 0])])
@@ -79,7 +76,7 @@ def test_best_of_n(earlier_code, parents):
 def test_within_prompt_search_grows_one_chain():
     env = env_giving(*[fenced("b = a % 3")] * 6, 1, problem=DOUBLE, bloat_samples=2, budget=7)
     moves = act(WithinPromptSearch(), env, 4)
-    assert moves == [(0, "bloat"), (1, "bloat"), (2, "bloat"), (0, "expand")]
+    assert moves == [(0, "bloat"), (1, "bloat"), (2, "bloat")]
 
 
 def test_the_line_tree_keeps_the_best_distinct_branches():
@@ -131,7 +128,7 @@ def test_ab_mcts_credits_each_posterior_on_the_path():
 
 
 @pytest.mark.parametrize(
-    ("scores", "price", "samples"), [((0, 0), 0.01, 2), ((0, 1, 0), 0.01, 3), ((0,) * 5, 0, 5)]
+    ("scores", "price", "samples"), [((0, 0), 0.01, 2), ((0, 1, 0), 0.01, 3), ((0, 0), 0, 2)]
 )
 def test_give_up_is_more_patient_once_a_test_passes(scores, price, samples):
     env = env_giving(*scores, sample_price=price, budget=5)

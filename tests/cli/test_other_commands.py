@@ -71,7 +71,7 @@ def test_record_needs_a_shape(codegym, server):
 
 
 def test_a_failed_import_leaves_no_tape(codegym):
-    assert "not a tape" in codegym("tape", "import", "problems.jsonl", "new.tape").err
+    assert "a sample needs" in codegym("tape", "import", "problems.jsonl", "new.tape").err
     assert not Path("new.tape").exists()
 
 

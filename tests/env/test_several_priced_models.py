@@ -176,7 +176,7 @@ def test_it_renders_a_picture_and_takes_its_mask_into_the_observation(env_id):
 
 def test_the_checkers_remark_only_that_nodes_and_models_have_rows():
     with warnings.catch_warnings(action="error"):
-        check_env(gym.make("CodeGym-v1"))
+        check_env(gym.make("CodeGym-v1", render_mode="ansi"))
     with warnings.catch_warnings(record=True, action="always") as caught:
         check_for_stable_baselines(gym.make("CodeGym-v1"))
     assert ["has an unconventional shape" in str(each.message) for each in caught] == [True, True]

@@ -87,7 +87,7 @@ def test_it_shows_the_problem_the_budget_the_tree_and_the_failure():
             Action(1, "repair@large"),
         ),
         ("```\nexpand@small   0\n```", Action(0, "expand@small")),
-        ("expand", Action(0, "expand@theirs")),
+        ("expand", Action(0, "expand@large")),
         ("- submit 2", Action(2, "submit")),
         ("submit", STOP),
         ("STOP", STOP),

@@ -1,12 +1,10 @@
 import json
-import warnings
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.utils.env_checker import check_env, data_equivalence
-from stable_baselines3.common.env_checker import check_env as check_for_stable_baselines
+from gymnasium.utils.env_checker import data_equivalence
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
@@ -18,19 +16,6 @@ from tests.server import completion, in_turn, serving
 from tests.toy import identity, identity_row, passing
 
 ID = "codegym:CodeGym-v1"
-
-
-def test_gymnasiums_checker_has_no_warning():
-    env = gym.make(ID, render_mode="ansi")
-    with warnings.catch_warnings(action="error"):
-        check_env(env)
-
-
-def test_stable_baselines_checker_remarks_only_that_nodes_have_rows():
-    env = gym.make(ID)
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        check_for_stable_baselines(env)
-    assert ["nodes has an unconventional shape" in str(each.message) for each in caught] == [True]
 
 
 @pytest.fixture
@@ -46,7 +31,8 @@ def test_gymnasiums_vector_envs_call_the_model_and_the_judge(live, mode, tmp_pat
     envs.reset(seed=0)
     masked = envs.call("encode", Action(0, "modify"))[0]
     assert not envs.call("action_masks")[0][masked]
-    *_, info = envs.step(np.array([masked, 0]))
+    envs.step(np.array([masked, 0]))
+    *_, info = envs.step(np.array([masked, masked]))
     envs.close()
     assert info["score"].tolist() == [0, 0.7]
 
@@ -57,6 +43,7 @@ def test_stable_baselines_workers_call_the_model_and_the_judge(live):
     )
     envs.reset()
     assert [mask[0] for mask in envs.env_method("action_masks")] == [True, True]
+    envs.step(np.array([0, 0]))
     _, rewards, dones, _ = envs.step(np.array([0, 0]))
     envs.close()
     assert (rewards.tolist(), dones.tolist()) == ([0.7, 0.7], [True, True])

@@ -58,10 +58,9 @@ def weight_shapes(operators: int, hidden: int) -> dict[str, tuple[int, ...]]:
     }
 
 
-def widened(weights: Weights, features: Mapping[str, Sequence[str]], operators: int) -> Weights:
-    """An input or a head that was added since training gets no weight, so the policy acts as it did."""
-    shapes = weight_shapes(operators, len(weights["model_bias"]))
-    found = {name: np.zeros(shapes[name], np.float32) for name in ("move_out", "curves")} | weights
+def widened(weights: Weights, features: Mapping[str, Sequence[str]]) -> Weights:
+    """An input that was added since training gets no weight, so the policy acts as it did."""
+    found = dict(weights)
     for (name, before), now in zip(_rows(features).items(), _rows(FEATURES).values(), strict=True):
         rows = dict(zip(before, weights[name], strict=True))
         if not rows.keys() <= set(now):

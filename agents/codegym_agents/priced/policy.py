@@ -130,7 +130,10 @@ class PricedPolicy:
         if header["version"] == 1:
             raise ValueError("it has format 1, which knows no models")
         origin = Origin(**header["origin"])
-        weights = widened(weights, origin.features, len(origin.operators))
+        if header["version"] < 4:
+            shapes = weight_shapes(len(origin.operators), len(weights["model_bias"]))
+            weights |= {name: np.zeros(shapes[name], np.float32) for name in ("move_out", "curves")}
+        weights = widened(weights, origin.features)
         check_sound(weights, weight_shapes(len(origin.operators), len(weights["model_bias"])))
         profiles = {model: Profile.of(each) for model, each in header["profiles"].items()}
         origin = replace(origin, features=Origin([], [], [], []).features)
