@@ -17,11 +17,12 @@ class DoctorCommand:
     base_url: str | None = None
     """The server's address, such as http://127.0.0.1:8000/v1."""
     key_variable: str | None = None
-    """The environment variable that holds the server's key. By default OPENAI_API_KEY."""
+    """The environment variable that holds the server's key. OPENAI_API_KEY goes unnamed only to OpenAI
+    and to OPENAI_BASE_URL."""
     fields: str | None = None
     """JSON to add to each request, such as '{"reasoning_effort": "low"}'. A null is not sent."""
     timeout: float | None = None
-    """Seconds to wait for an answer from the server. By default 600."""
+    """Seconds that the server may send no part of a reply. By default 600."""
 
     def run(self) -> None:
         fields = fields_from_json(self.fields)

@@ -1,15 +1,20 @@
 """Reads replies and their token counts out of a server's answer."""
 
 import math
+import re
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
+from codegym.models.meter import Usage
 from codegym.models.protocol import PromptTooLongError, Reply, Request
 
+CAPS = ("max_tokens", "max_completion_tokens")
 CHARACTERS_PER_TOKEN = 3.5
 # No server cuts prompts shorter than this, and some count only the uncached part of a short one.
 SMALLEST_CONTEXT = 500
 LARGEST_COUNT = 10**9
+
+Json = dict[str, Any]
 
 
 class Choice(NamedTuple):
@@ -18,42 +23,87 @@ class Choice(NamedTuple):
     finish_reason: str
 
     @property
+    def is_interrupted(self) -> bool:
+        """By the server, so that what there is of it says nothing of the model."""
+        return bool(re.search("error|abort|cancel|insufficient_system_resource", self.finish_reason))
+
+    @property
+    def is_filtered(self) -> bool:
+        return self.finish_reason.startswith("content_filter")  # Gemini adds the cause
+
+    @property
     def is_reply(self) -> bool:
         """A model that spent all its tokens on reasoning has replied, with no code."""
-        if self.finish_reason in ("error", "abort"):
-            return False
-        return self.content is not None or self.finish_reason in ("length", "content_filter")
+        has_ended = self.content is not None or self.finish_reason == "length"
+        return self.is_filtered or (has_ended and not self.is_interrupted)
 
 
-def choices_in(answer: dict[str, Any]) -> list[Choice]:
-    return [_choice(each) for each in _listed(answer)]
+def choices_in(answer: Json) -> list[Choice]:
+    return [_choice(each) for each in listed_in(answer)]
 
 
-def error_in(answer: dict[str, Any]) -> Any:
+def prompt_in(body: Json) -> list[str]:
+    return [message["content"] for message in body["messages"]]
+
+
+def error_in(answer: Json) -> Any:
     """The error that a successful answer holds in place of replies, if any."""
     if any(choice.is_reply for choice in choices_in(answer)):
         return None
-    errors = [part.get("error") for part in (answer, *_listed(answer))]
+    errors = [part.get("error") for part in (answer, *listed_in(answer))]
     return next(filter(None, errors), answer if answer.get("object") == "error" else None)
 
 
-def usage_in(answer: dict[str, Any]) -> tuple[int, int]:
-    """Prompt and completion tokens, or 0 for a count that is missing or absurd."""
-    usage = _part(answer, "usage")
+def usage_in(answer: Json) -> Usage:
+    """A count that is missing or absurd is 0."""
+    usage = part_of(answer, "usage")
     prompt, completion, total = (_count(usage, name) for name in ("prompt", "completion", "total"))
+    cached = _count(part_of(usage, "prompt_tokens_details"), "cached") or _count(usage, "prompt_cache_hit")
+    dollars = _number(usage, "cost")
+    if dollars is not None and usage.get("is_byok"):  # OpenRouter's `cost` is then its own fee alone
+        dollars += _number(part_of(usage, "cost_details"), "upstream_inference_cost") or 0
     # Some servers count reasoning in the total alone.
-    return prompt, max(completion, total - prompt if prompt else 0)
+    return Usage(prompt, max(completion, total - prompt if prompt else 0), min(cached, prompt), dollars)
 
 
-def counts_one_choice(answer: dict[str, Any]) -> bool:
+def billed_for(answer: Json, body: Json) -> Usage | None:
+    """With estimates for what the server left out. An answer with no choice and no usage is free."""
+    usage, choices = usage_in(answer), choices_in(answer)
+    if not choices and not any(usage):
+        return None
+    written = [_estimate(choice.reasoning + (choice.content or "")) for choice in choices]
+    uncounted = sum(written[1:]) if counts_one_choice(answer) else 0
+    return usage._replace(
+        prompt_tokens=usage.prompt_tokens or _estimate("\n".join(prompt_in(body))),
+        completion_tokens=usage.completion_tokens + uncounted or sum(written),
+    )
+
+
+def has_reasoning(answer: Json) -> bool:
+    """Shown apart, written into the text, or only counted."""
+    usage = part_of(answer, "usage")
+    return bool(
+        _count(part_of(usage, "completion_tokens_details"), "reasoning")
+        or 0 < _count(usage, "completion") < usage_in(answer).completion_tokens
+        or any(
+            each.reasoning.strip() or re.search("</?think>", each.content or "")
+            for each in choices_in(answer)
+        )
+    )
+
+
+def counts_one_choice(answer: Json) -> bool:
     """llama.cpp, which its `timings` give away, reports the usage of the first choice alone."""
-    return len(_listed(answer)) > 1 and _part(answer, "timings").get("predicted_n") == usage_in(answer)[1]
+    return (
+        len(listed_in(answer)) > 1
+        and part_of(answer, "timings").get("predicted_n") == usage_in(answer).completion_tokens
+    )
 
 
-def replies_in(answer: dict[str, Any], request: Request) -> list[Reply]:
+def replies_in(answer: Json, request: Request) -> list[Reply]:
     choices = choices_in(answer)
     prompt = "\n".join([*(message.content for message in request.messages), request.prefill])
-    prompt_tokens, completion_tokens = usage_in(answer)
+    prompt_tokens, completion_tokens, cached_tokens, dollars = usage_in(answer)
     words = len(prompt.split())
     # Ollama drops whole messages and keeps the last. If that is a prefill, hardly anything is read.
     if 0 < prompt_tokens < words and (words if request.prefill else prompt_tokens) >= SMALLEST_CONTEXT:
@@ -71,43 +121,57 @@ def replies_in(answer: dict[str, Any], request: Request) -> list[Reply]:
             share,
             cut_off=choice.finish_reason == "length",
             estimated=not (prompt_tokens and completion_tokens),
+            reasoned=has_reasoning(answer),
+            filtered=choice.is_filtered,
+            cached_tokens=cached_tokens,
+            dollars=dollars and dollars / len(choices),
         )
         for choice, share in zip(choices, shares, strict=True)
         if choice.is_reply
     ]
 
 
-def _choice(choice: dict[str, Any]) -> Choice:
-    message = _part(choice, "message")
+def texts_in(message: Json) -> dict[str, str]:
+    """The `content` and `reasoning` of a message, or of a piece of one, where it has them."""
     content = message.get("refusal") or message.get("content")
     if isinstance(content, list):
         content = "".join(
             _string(p, "text") for p in content if isinstance(p, dict) and p.get("type") == "text"
         )
-    content = content if isinstance(content, str) else None
     reasoning = _string(message, "reasoning") or _string(message, "reasoning_content")
+    texts = {"content": content, "reasoning": reasoning or None}
+    return {name: text for name, text in texts.items() if isinstance(text, str)}
+
+
+def _choice(choice: Json) -> Choice:
+    texts = texts_in(part_of(choice, "message"))
+    content, reasoning = texts.get("content"), texts.get("reasoning", "")
     finish_reason = "error" if choice.get("error") else _string(choice, "finish_reason")
     if finish_reason == "length" and content and reasoning.strip().startswith(content.strip()):
         content = ""  # some servers repeat reasoning that was cut off as the content
     return Choice(content, reasoning, finish_reason)
 
 
-def _listed(answer: dict[str, Any]) -> list[dict[str, Any]]:
+def listed_in(answer: Json) -> list[Json]:
     listed = answer.get("choices")
     return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
 
 
-def _part(whole: dict[str, Any], name: str) -> dict[str, Any]:
+def part_of(whole: Json, name: str) -> Json:
     return part if isinstance(part := whole.get(name), dict) else {}
 
 
-def _string(whole: dict[str, Any], name: str) -> str:
+def _string(whole: Json, name: str) -> str:
     return text if isinstance(text := whole.get(name), str) else ""
 
 
-def _count(usage: dict[str, Any], name: str) -> int:
-    count = usage.get(f"{name}_tokens")
-    return int(count) if isinstance(count, int | float) and 0 < count < LARGEST_COUNT else 0
+def _number(usage: Json, name: str) -> float | None:
+    number = usage.get(name)
+    return number if isinstance(number, int | float) and 0 <= number < LARGEST_COUNT else None
+
+
+def _count(usage: Json, name: str) -> int:
+    return int(_number(usage, f"{name}_tokens") or 0)
 
 
 def _text(content: str, request: Request) -> str:

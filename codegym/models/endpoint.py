@@ -4,30 +4,38 @@ import json
 import logging
 import math
 import os
-import re
-import ssl
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from functools import cache
 from typing import Any, cast
-from urllib.parse import urlsplit
 
 import httpx2
 import tenacity
 
-from codegym.models.completions import error_in
-from codegym.models.faults import LATER, RESUME, BusyError, Fault, FullCacheError, PassingError, RefusedError
-from codegym.models.protocol import ModelError
-from codegym.models.waits import Waits
+from codegym.models.access import Access
+from codegym.models.completions import CAPS, Json, billed_for, choices_in, error_in, prompt_in
+from codegym.models.connection import BYTES_PER_CHARACTER, Connection
+from codegym.models.faults import (
+    FLAGGED,
+    LATER,
+    RESUME,
+    UNKNOWN,
+    BusyError,
+    CapSpentError,
+    Fault,
+    FullCacheError,
+    PassingError,
+    RefusedError,
+    TimedOutError,
+)
+from codegym.models.meter import Call, Meter, most_tokens
+from codegym.models.protocol import LONGEST_REPLY, ROOM_TO_REASON, ModelError
+from codegym.models.streams import Assembly, TooLargeError
+from codegym.models.waits import Silence, Waits
 
 log = logging.getLogger(__name__)
 
-OPENAI_URL = "https://api.openai.com/v1"
-DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
-BILLING_VARIABLES = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
-CONNECT_SECONDS = 4
 REPLY_SECONDS = 600
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 300
@@ -37,35 +45,22 @@ TIMEOUT_RETRIES = 2
 FIRST_CONTACT_RETRIES = 1
 
 
-class TimedOutError(PassingError):
-    """Each try takes the whole timeout, and may be billed, so there are few."""
-
-
 class Endpoint:
-    """Reads its key from the environment when it connects, so that no pickle holds it."""
-
     def __init__(
         self, base_url: str | None, key_variable: str | None = None, timeout: float | None = None
     ) -> None:
-        self.base_url = base_url or os.environ.get("OPENAI_BASE_URL") or None
-        self.address = _without_secrets(self.base_url) if self.base_url else "OpenAI"
-        self.key_variable = key_variable
+        self._access, self._key_variable = Access(base_url, key_variable), key_variable
+        self.address = self._access.address
         self.timeout = REPLY_SECONDS if timeout is None else timeout
         if not (isinstance(self.timeout, int | float) and 0 < self.timeout < math.inf):
             raise ModelError(f"The timeout is {timeout!r}; it must be a number of seconds above 0.")
-        if key_variable is not None:
-            if not key_variable.isidentifier():  # it may be the key itself, so it is not quoted
-                raise ModelError("The key variable must be the name of an environment variable, like MY_KEY.")
-            self._key()
-        base = urlsplit(self.base_url or OPENAI_URL)
-        self._url = httpx2.URL(base._replace(path=f"{base.path.rstrip('/')}/chat/completions").geturl())
-        self._idle: dict[int, list[httpx2.Client]] = {}
+        self._idle: dict[int, list[Connection]] = {}
         self._one_at_a_time = threading.Lock()
-        self._has_answered = False
+        self._has_answered = self._has_streamed = False
         self._waits_by_process: dict[int, Waits] = {}
 
-    def post(self, body: dict[str, Any]) -> dict[str, Any]:
-        """The server's answer as plain data, since few servers keep to the whole schema."""
+    def post(self, body: Json, meter: Meter) -> Json:
+        """The server's answer as plain data, in one shape whether or not it was streamed."""
         backoff = tenacity.wait_exponential(0.75 * FIRST_WAIT_SECONDS)
         jitter = tenacity.wait_random_exponential(0.5 * FIRST_WAIT_SECONDS)
         retrying = tenacity.Retrying(
@@ -80,36 +75,105 @@ class Endpoint:
         for attempt in retrying:
             # Requests that filled a cache together would fill it again together.
             with attempt, self._one_at_a_time if was_crowded else nullcontext():
-                answer = self._post_once(body)
+                answer = self._post_metered(body, meter)
             was_crowded |= isinstance(_error(attempt.retry_state), FullCacheError)
         return answer
 
     def __reduce__(self) -> tuple[type["Endpoint"], tuple[object, ...]]:
-        return type(self), (self.base_url, self.key_variable, self.timeout)
+        return type(self), (str(self._access.url), self._key_variable, self.timeout)
 
-    def _post_once(self, body: dict[str, Any]) -> dict[str, Any]:
-        headers = {"accept": "application/json", "authorization": f"Bearer {self._key() or 'none'}"}
-        headers |= _headers_from_environment()
-        try:
-            with self._client() as client, self._waits().watched():
-                response = client.post(self._url, json=body, headers=headers)
-        except httpx2.RequestError as error:
-            raise self._unreached(error) from None
-        text = response.content.decode("utf-8-sig", errors="replace")  # JSON is UTF-8, whatever a header says
-        if not response.is_success:
-            retry_after = response.headers.get("retry-after", "")
-            fault = Fault.read(response.status_code, _json_or_text(text), retry_after)
-            raise self._explained(fault, body["model"])
-        answer = self._parsed(text)
-        self._has_answered = True
-        if inner := error_in(answer):
-            raise self._explained(Fault.read(200, inner), body["model"])
+    def _post_metered(self, body: Json, meter: Meter) -> Json:
+        name = next((each for each in CAPS if isinstance(body.get(each), int)), None)
+        cap, n = body[name] if name else ROOM_TO_REASON, body.get("n", 1)
+        with meter.running(Call(most_tokens(prompt_in(body)), cap, n)) as call:
+            if call.max_tokens < cap:
+                body = body | {name or CAPS[0]: call.max_tokens}
+            if call.n < n:
+                body = body | {"n": call.n}
+            try:
+                answer = self._post_once(body, call)
+            except TimedOutError:
+                call.used, call.is_lost = None, True
+                raise
+            except CapSpentError:
+                usage = {"completion_tokens": call.max_tokens}
+                answer = {"choices": [{"finish_reason": "length"}], "usage": usage}
+                call.used = billed_for(answer, body)
+            call.cut_off = any(choice.finish_reason == "length" for choice in choices_in(answer))
         return answer
 
-    def _parsed(self, text: str) -> dict[str, Any]:
+    def _post_once(self, body: Json, call: Call) -> Json:
+        try:
+            with (
+                self._connection() as connection,
+                self._waits().watched() as silence,
+                connection.post(body, silence) as response,
+            ):
+                if not response.is_success:
+                    fault = Fault.read(response.status_code, _json_or_text(_text(response)), response.headers)
+                    raise self._explained(fault, body["model"])
+                if response.headers.get("content-type", "").startswith("text/event-stream"):
+                    answer = self._streamed(response, body, silence, call)
+                else:
+                    answer = self._whole(_text(response), body, call)
+        except httpx2.RequestError as error:
+            raise self._unreached(error) from None
+        except TooLargeError:
+            raise ModelError(
+                f"{self.address} sent a reply past the limit of {LONGEST_REPLY:,} characters. "
+                "See that it heeds the token cap: `codegym doctor` shows that."
+            ) from None
+        return self._checked(answer, response.headers, body["model"])
+
+    def _checked(self, answer: Json, headers: httpx2.Headers, model: str) -> Json:
+        """Raises where a successful answer holds an error, or only replies that were broken off."""
+        choices, inner = choices_in(answer), error_in(answer)
+        has_begun = any(choice.content or choice.reasoning for choice in choices)
+        if inner:
+            fault = Fault.read(200, inner, headers)
+            if has_begun and fault.meaning == FLAGGED:  # it was the reply, and not the prompt
+                return answer | {"choices": [{"finish_reason": "content_filter"}]}
+            if not has_begun or fault.meaning != UNKNOWN:
+                raise self._explained(fault, model)
+        if choices and all(choice.is_interrupted for choice in choices):
+            reason = self._excerpt(fault.message if inner else choices[0].finish_reason)
+            raise BusyError(f"{self.address} broke off a reply ({reason}).", LATER)
+        return answer
+
+    def _streamed(self, response: httpx2.Response, body: Json, silence: Silence, call: Call) -> Json:
+        self._has_answered, assembly, is_done = True, Assembly(body), False
+        response.encoding = "utf-8-sig"
+        try:
+            for event in httpx2.EventSource(response, LONGEST_REPLY * BYTES_PER_CHARACTER):
+                if is_done := is_done or event.data.startswith("[DONE]"):
+                    continue  # to the end, so that the line can be used again
+                if isinstance(chunk := _json_or_text(event.data), str) and chunk.startswith("{"):
+                    raise PassingError(
+                        f"{self.address} gave a broken answer ({self._excerpt(chunk)}).", LATER
+                    )
+                if assembly.add(chunk):
+                    silence.end()
+        except httpx2.RequestError:
+            if not is_done:
+                raise
+        finally:
+            call.used = billed_for(answer := assembly.answer, body)
+        if not assembly.has_endings:
+            if is_done and not self._has_streamed and "stream" in body:
+                raise self._cannot_stream()
+            raise PassingError(f"{self.address} broke off a reply.", LATER)
+        self._has_streamed = True
+        return answer
+
+    def _whole(self, text: str, body: Json, call: Call) -> Json:
         match _json_or_text(text):
             case dict(answer) | [{"error": _} as answer]:
+                self._has_answered, call.used = True, billed_for(answer, body)
+                if any(len(choice.content or "") > LONGEST_REPLY for choice in choices_in(answer)):
+                    raise TooLargeError
                 return dict(answer)
+        if "stream" in body and text.lstrip().startswith("data:"):
+            raise self._cannot_stream()
         if self._has_answered or text.lstrip().startswith("{"):
             raise PassingError(f"{self.address} gave a broken answer ({self._excerpt(text)}).", LATER)
         raise ModelError(
@@ -117,17 +181,22 @@ class Endpoint:
             "Check the base URL, which usually ends in /v1."
         )
 
+    def _cannot_stream(self) -> RefusedError:
+        fault = Fault(200, codes="", message="", parameter="stream")
+        return RefusedError(f"{self.address} sends a stream that cannot be read.", LATER, fault)
+
     def _explained(self, fault: Fault, model: str) -> ModelError:
         kind, advice = fault.meaning
         answered = "with an error" if fault.status == 200 else fault.status
-        said = f"{self.address} answered {answered} ({self._excerpt(fault.message)})."
+        request = f" to request {self._excerpt(fault.request_id)}" * bool(fault.request_id)
+        said = f"{self.address} answered {answered}{request} ({self._excerpt(fault.message)})."
         if issubclass(kind, PassingError):
             if (fault.retry_after or 0) <= LONGEST_WAIT_SECONDS:
                 return kind(said, advice, fault.retry_after)
             return ModelError(
                 f"{said} It asks to wait {fault.retry_after:.0f} s. Run the same command then to resume."
             )
-        advice = advice.format(model=model, key=self.key_variable or DEFAULT_KEY_VARIABLE)
+        advice = advice.format(model=model, on_key=self._access.advice_on_key(model))
         if kind is RefusedError:
             return RefusedError(said, advice, fault)
         return kind(f"{said} {advice}")
@@ -135,7 +204,7 @@ class Endpoint:
     def _unreached(self, error: httpx2.RequestError) -> PassingError:
         if isinstance(error, httpx2.ReadTimeout):
             return TimedOutError(
-                f"{self.address} sent nothing for {self.timeout:g} s.",
+                f"{self.address} sent no part of a reply for {self.timeout:g} s.",
                 f"Raise --timeout or lower --concurrency, {RESUME}",
             )
         return PassingError(f"Cannot reach {self.address} ({self._excerpt(str(error))}).", LATER)
@@ -162,63 +231,23 @@ class Endpoint:
         return known.get(pid) or known.setdefault(pid, Waits(self.address, self.timeout))
 
     @contextmanager
-    def _client(self) -> Iterator[httpx2.Client]:
-        """One for each request in flight: a shared one would poll all its connections for every request."""
+    def _connection(self) -> Iterator[Connection]:
         idle = self._idle.setdefault(os.getpid(), [])  # a forked worker must not share its parent's sockets
         try:
-            client = idle.pop()
+            connection = idle.pop()
         except IndexError:
-            client = self._new_client()
+            connection = Connection(self._access, self.timeout)
         try:
-            yield client
+            yield connection
         finally:
-            idle.append(client)
-
-    def _new_client(self) -> httpx2.Client:
-        timeout = httpx2.Timeout(self.timeout, connect=CONNECT_SECONDS)
-        try:
-            return httpx2.Client(timeout=timeout, verify=_certificates(), follow_redirects=True)
-        except (ImportError, ValueError, httpx2.InvalidURL):  # their words may quote the proxy's password
-            raise ModelError(
-                "The proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY cannot be used. Write it like "
-                'http://HOST:PORT, or as socks5://HOST:PORT after pip install "httpx2[socks]".'
-            ) from None
-
-    def _key(self) -> str:
-        variable = self.key_variable or DEFAULT_KEY_VARIABLE
-        key = os.environ.get(variable, "").strip()
-        if not key and self.key_variable:
-            raise ModelError(f"{variable} is not set. Set it to the key of {self.address}.")
-        if not key and not self.base_url:
-            raise ModelError(f"{variable} is not set. Set it, or give the base URL of your own server.")
-        if not re.fullmatch(r"[!-~]*", key):
-            raise ModelError(f"{variable} holds a space or a character that no key has. Set it again.")
-        return key
+            idle.append(connection)
 
     def _excerpt(self, text: str) -> str:
-        """Servers quote the key that they turn down."""
-        for secret in self._key(), *_headers_from_environment().get("authorization", "").split()[-1:]:
-            text = text.replace(secret, "<key>") if len(secret) >= 6 else text
-        return " ".join(text.split())[:300].rstrip(".")
+        return " ".join(self._access.masked(text).split())[:300].rstrip(".")
 
 
-def _headers_from_environment() -> dict[str, str]:
-    """The variables that OpenAI's own clients read."""
-    billing = {name: os.environ[each] for name, each in BILLING_VARIABLES.items() if os.environ.get(each)}
-    lines = (line.partition(":") for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
-    headers = billing | {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
-    if not all(text.isascii() and text.isprintable() for text in (*headers, *headers.values())):
-        raise ModelError(
-            "OPENAI_ORG_ID, OPENAI_PROJECT_ID or OPENAI_CUSTOM_HEADERS holds a character that no header has. "
-            "Set it again."
-        )
-    return headers
-
-
-@cache
-def _certificates() -> ssl.SSLContext:
-    """Loading them is all that makes a client slow to make."""
-    return httpx2.create_ssl_context()
+def _text(response: httpx2.Response) -> str:
+    return response.read().decode("utf-8-sig", errors="replace")  # JSON is UTF-8, whatever a header says
 
 
 def _json_or_text(text: str) -> Any:
@@ -236,16 +265,3 @@ def _announce_retry(state: tenacity.RetryCallState) -> None:
     error = _error(state)
     if state.upcoming_sleep >= 5 or isinstance(error, TimedOutError):
         log.warning("%s Trying again in %.0f s.", error.said, state.upcoming_sleep)
-
-
-def _without_secrets(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        is_valid = (
-            parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and httpx2.URL(url)
-        )
-    except (ValueError, httpx2.InvalidURL):
-        is_valid = False
-    if not is_valid or not url.isprintable() or " " in url:
-        raise ModelError("The base URL is not a web address. Write it like http://127.0.0.1:8000/v1.")
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"

@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple, Self
@@ -23,6 +23,10 @@ class BusyError(PassingError):
     """The server is plainly there, so it is worth waiting for even if it has never answered."""
 
 
+class TimedOutError(PassingError):
+    """Each try takes a whole timeout, and may be billed, so there are few."""
+
+
 class FullCacheError(BusyError):
     """The requests in flight have filled the context that they share."""
 
@@ -33,6 +37,10 @@ class RefusedError(ModelError):
     def __init__(self, said: str, advice: str, fault: "Fault") -> None:
         super().__init__(f"{said} {advice}")
         self.said, self.fault = said, fault
+
+
+class NoRoomError(PromptTooLongError):
+    """The prompt and the token cap together do not fit."""
 
 
 class CapSpentError(ModelError):
@@ -48,16 +56,21 @@ LATER = "Run the same command later to resume."
 RESUME = "then run the same command to resume."
 PASSING = Meaning(PassingError, LATER)
 BUSY = Meaning(BusyError, LATER)
+GATEWAY_TIMEOUT = Meaning(
+    TimedOutError,
+    "A gateway timed out on the way to the model, and each try may be billed. Lower --concurrency or "
+    f"--max-tokens, or use an address with no gateway, {RESUME}",
+)
 FULL_CACHE = Meaning(
     FullCacheError,
     f"Its requests share one context. Lower --concurrency or --max-tokens, or give it a longer one, {RESUME}",
 )
 NO_QUOTA = Meaning(ModelError, f"The quota is spent. Raise it, {RESUME}")
-WRONG_KEY = Meaning(ModelError, "Set {key} to a key that may use {model!r} there.")
+WRONG_KEY = Meaning(ModelError, "{on_key}")
 WRONG_PLACE = Meaning(
     ModelError, "Check the model name {model!r}, and the base URL, which usually ends in /v1."
 )
-TOO_LONG = Meaning(PromptTooLongError, "Lower max_tokens, or give the model a longer context.")
+TOO_LONG = Meaning(NoRoomError, "Lower max_tokens, or give the model a longer context.")
 FLAGGED = Meaning(PromptTooLongError, "Its moderation turns down this prompt. Another server may take it.")
 CAP_SPENT = Meaning(CapSpentError, "Raise --max-tokens.")
 REFUSED = Meaning(RefusedError, "Check the model name {model!r} and the settings.")
@@ -88,14 +101,14 @@ RULES = (
     Rule(WRONG_KEY, [401]),
     Rule(WRONG_PLACE, [*range(300, 400), 404, 405]),
     Rule(TOO_LONG, [413]),
-    Rule(
-        NO_QUOTA, [200, 400, 403, 429], words="insufficient_quota|exceeded your current quota|credit balance"
-    ),
-    Rule(FLAGGED, [403], words="moderation|input was flagged"),
+    Rule(GATEWAY_TIMEOUT, [504, 524]),
+    Rule(NO_QUOTA, [400], words="credit balance"),  # Anthropic
+    Rule(TOO_LONG, [429], words="request too large"),  # OpenAI: more than a whole minute's tokens
     # llama.cpp ends every request in flight with this, however short. LM Studio passes it on as a 400.
     Rule(FULL_CACHE, [*BAD_REQUEST, 500], words="context size has been exceeded"),
     Rule(TOO_LONG, [500], words="exceeds the available context size"),  # older llama.cpp
-    Rule(REFUSED, [500], words="only one completion"),  # older llama.cpp
+    Rule(REFUSED, [500], words=r"only one completion|\bstream(ing)?\b.* not (supported|implemented)"),
+    Rule(REFUSED, [501]),
     Rule(CAP_SPENT, BAD_REQUEST, words="max_tokens or model output limit was reached"),
     Rule(WRONG_KEY, BAD_REQUEST, words="valid API key"),
     Rule(
@@ -117,10 +130,13 @@ class Fault(NamedTuple):
     """Every name that the error gives itself."""
     message: str
     parameter: str
-    retry_after: float | None
+    retry_after: float | None = None
+    should_retry: str = ""
+    """The server's own word: `true` or `false`."""
+    request_id: str = ""
 
     @classmethod
-    def read(cls, status: int, error: Any, retry_after: str = "") -> Self:
+    def read(cls, status: int, error: Any, headers: Mapping[str, str] = {}) -> Self:
         """`error` is the body of a failed answer, or the error in a successful one."""
         if isinstance(error, list) and error:  # Gemini
             error = error[0]
@@ -138,14 +154,23 @@ class Fault(NamedTuple):
         def found(*names: str) -> list[str]:
             return [text for part in parts for text in _texts(part, *names)]
 
-        seconds = _seconds(retry_after or "".join(found("retryDelay")[:1]))
+        seconds = _seconds(headers.get("retry-after") or "".join(found("retryDelay")[:1]))
+        if milliseconds := _seconds(headers.get("retry-after-ms", "")):
+            seconds = milliseconds / 1000
         codes = found("code", "type", "status", "reason", "error_type", "limit_source", "quotaId")
         codes += ["flagged_input"] * bool(found("flagged_input")) + ["retry_after"] * (seconds is not None)
         message = " ".join(found("message", "detail", "error", "raw")) or _as_text(error)
-        return cls(status, " ".join(codes), message, "".join(_texts(error, "param")), seconds)
+        told = headers.get("x-should-retry", ""), headers.get("x-request-id", "")
+        return cls(status, " ".join(codes), message, "".join(_texts(error, "param")), seconds, *told)
 
     @property
     def meaning(self) -> Meaning:
+        meaning = self._by_the_rules()
+        if issubclass(meaning.error, PassingError):
+            return UNKNOWN if self.should_retry == "false" else meaning
+        return BUSY if self.should_retry == "true" and self.status != 200 else meaning
+
+    def _by_the_rules(self) -> Meaning:
         for rule in RULES:
             if (
                 self.status in rule.statuses

@@ -1,26 +1,33 @@
 """`openai:NAME`: OpenAI, or any server that speaks its chat protocol."""
 
-import logging
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from codegym.models.completions import choices_in, counts_one_choice, replies_in, usage_in
+from codegym.models.completions import (
+    CAPS,
+    Json,
+    choices_in,
+    counts_one_choice,
+    prompt_in,
+    replies_in,
+    usage_in,
+)
 from codegym.models.endpoint import Endpoint
-from codegym.models.faults import CapSpentError, RefusedError
-from codegym.models.protocol import ModelError, Reply, Request
+from codegym.models.faults import NoRoomError, RefusedError
+from codegym.models.meter import Meter
+from codegym.models.prices import Tariff, list_price
+from codegym.models.protocol import ROOM_TO_REASON, ModelError, Reply, Request
 from codegym.models.symptoms import Symptoms
-
-log = logging.getLogger(__name__)
 
 EMPTY_ANSWERS = 3
 MAX_STOPS = 4
-CAPS = ("max_tokens", "max_completion_tokens")
+SMALL_CAP = Request.max_tokens
 
 # What servers refuse, by how their complaint names it, and what is done instead.
 FALLBACKS = {
     "max_tokens": (
-        r"max_completion_tokens|(unsupported|unknown|unrecognized).*max_tokens",
+        r"(unsupported|unknown|unrecognized).*max_tokens|use .?max_completion_tokens",
         "max_completion_tokens is sent",
     ),
     "system": (r"\bsystem\b|roles must alternate", "that message begins the user's"),
@@ -28,12 +35,12 @@ FALLBACKS = {
     # Before the temperature, which matters more: Anthropic takes either, and refuses the two together.
     "top_p": (r"\btop[_ ]?p\b", "its own default top_p applies"),
     "temperature": (r"\btemperature\b", "its own default temperature applies"),
+    "stream": (r"\bstream(ing|_options)?\b|include_usage", "replies are asked for whole"),
     "n": (r"\bn\b|\bchoices?\b|\bcandidates\b", "each sample is a request of its own"),
 }
 # vLLM and SGLang need these to continue a reply. llama.cpp and Ollama do it unasked.
 CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
-
-Json = dict[str, Any]
+STREAM = {"stream": True, "stream_options": {"include_usage": True}}
 
 
 @dataclass
@@ -45,53 +52,83 @@ class OpenAIModel:
     prefills: bool = False
     fields: Json = field(default_factory=dict)
     """The user's part of each request, which is never adapted."""
-    _unused: dict[str, object] = field(default_factory=dict)
+    _unused: set[str] = field(default_factory=set)
+    _lower_caps: dict[int, int] = field(default_factory=dict)
+    """Each token cap that passed where a higher one did not, and the shortest prompt that needed it."""
     _symptoms: Symptoms = field(default_factory=Symptoms)
 
     @property
     def name(self) -> str:
         return f"openai:{self.model}"
 
+    @property
+    def address(self) -> str:
+        """The server's base URL, normalised: with no trailing slash, credentials or query."""
+        return self.endpoint.address
+
+    @property
+    def default_max_tokens(self) -> int:
+        """A reply that is begun for the model has no reasoning to leave room for."""
+        return SMALL_CAP if self.prefills else ROOM_TO_REASON
+
+    @property
+    def tariff(self) -> Tariff | None:
+        return list_price(self.model, self.address)
+
     def sample(self, request: Request, n: int) -> list[Reply]:
+        return self.sample_on(Meter(), request, n)
+
+    def sample_on(self, meter: Meter, request: Request, n: int) -> list[Reply]:
         request = request.encodable()
         for _ in range(EMPTY_ANSWERS):
-            body, answer = self.exchange(request, n)
+            body, answer = self.exchange(request, n, meter)
             if replies := replies_in(answer, request)[:n]:
                 self._symptoms.watch(self.name, request, replies, body.get("temperature"))
                 refused = tuple(name for name in request.sampling if name not in body | self.fields)
                 return [replace(reply, refused=refused) for reply in replies]
         raise ModelError(
-            f"{self.endpoint.address} gave {EMPTY_ANSWERS} answers with no reply in them. "
+            f"{self.address} gave {EMPTY_ANSWERS} answers with no reply in them. "
             "See its log, then run the same command to resume."
         )
 
-    def exchange(self, request: Request, n: int = 1) -> tuple[Json, Json]:
+    def exchange(self, request: Request, n: int, meter: Meter) -> tuple[Json, Json]:
         """The first form of the request that the server takes, and its answer."""
+        length = sum(map(len, prompt_in(self.body(request, n))))
+        # A context holds the prompt too, so what a long prompt needed says nothing of a shorter one.
+        known = [cap for cap, shortest in self._lower_caps.copy().items() if shortest <= length]
+        cap, dropped = min([request.max_tokens, *known]), set[str]()
         while True:
-            body = self.body(request, n)
+            body = self.body(replace(request, max_tokens=cap), n, dropped)
             try:
-                answer = self._answer_outside_reasoning(body, request.prefill)
-            except RefusedError as refusal:
-                self._stop_sending(self._dispensable(body, refusal), "refuses")
-                continue
-            if counts_one_choice(answer):
-                self._stop_sending("n", "counts the tokens of only one choice with")
-                answer["choices"] = answer["choices"][:1]
-            allowed = 2 * request.max_tokens * len(choices_in(answer))
-            if self._is_ours("max_tokens", body) and 0 < allowed < usage_in(answer)[1]:
-                self._stop_sending("max_tokens", "ignores")
-            return body, answer
+                answer = self._answer_outside_reasoning(body, request.prefill, meter)
+                break
+            except (RefusedError, NoRoomError) as refusal:
+                if cap > SMALL_CAP and self._may_be_too_high(body, refusal):
+                    cap = max(cap // 2, SMALL_CAP)
+                elif isinstance(refusal, RefusedError):
+                    dropped.add(self._dispensable(body, refusal))
+                else:
+                    raise
+        for parameter in sorted(dropped):  # only now is it known that this was the cure
+            self._stop_sending(parameter, "refuses")
+        if cap < request.max_tokens:
+            self._lower_caps[cap] = min(length, self._lower_caps.get(cap, length))
+            self._symptoms.say(
+                f"{self.address} refuses a token cap of {request.max_tokens}, so {cap} is sent."
+            )
+        self._learn_from(body, answer, cap)
+        return body, answer
 
-    def body(self, request: Request, n: int) -> Json:
-        messages = [message._asdict() for message in request.messages]
-        while "system" in self._unused and len(messages) > 1 and messages[0]["role"] == "system":
+    def body(self, request: Request, n: int, dropped: Iterable[str] = ()) -> Json:
+        unused, messages = {*self._unused, *dropped}, [message._asdict() for message in request.messages]
+        while "system" in unused and len(messages) > 1 and messages[0]["role"] == "system":
             instructions = messages.pop(0)["content"]
             messages[0]["content"] = f"{instructions}\n\n{messages[0]['content']}"
         body: Json = {"model": self.model, "messages": messages, **request.sampling}
         if all(self.fields.get(cap) is None for cap in CAPS):
-            body["max_completion_tokens" if "max_tokens" in self._unused else "max_tokens"] = (
-                request.max_tokens
-            )
+            body["max_completion_tokens" if "max_tokens" in unused else "max_tokens"] = request.max_tokens
+        if "stream" not in unused:
+            body |= STREAM
         if n > 1:
             body["n"] = n
         if request.stop:
@@ -99,29 +136,43 @@ class OpenAIModel:
         if request.prefill:
             messages.append({"role": "assistant", "content": request.prefill})
             body |= CONTINUE
-        body = {name: value for name, value in body.items() if name not in self._unused} | self.fields
+        body = {name: value for name, value in body.items() if name not in unused} | self.fields
         is_hot = isinstance(temperature := body.get("temperature"), int | float) and temperature > 1
-        if is_hot and "//api.anthropic.com" in self.endpoint.address:
+        if is_hot and "//api.anthropic.com" in self.address:
             raise ModelError("Anthropic silently reads any temperature above 1 as 1. Ask for 1 at most.")
         return {name: value for name, value in body.items() if value is not None}
 
-    def post(self, body: Json) -> Json:
-        """The answer to this very body."""
-        try:
-            return self.endpoint.post(body)
-        except CapSpentError:
-            cap = next((body[cap] for cap in CAPS if cap in body), None)
-            return {"choices": [{"finish_reason": "length"}], "usage": {"completion_tokens": cap}}
+    def _learn_from(self, body: Json, answer: Json, cap: int) -> None:
+        if counts_one_choice(answer):
+            self._stop_sending("n", "counts the tokens of only one choice with")
+            answer["choices"] = answer["choices"][:1]
+        choices, written = choices_in(answer), usage_in(answer).completion_tokens
+        if self._is_ours("max_tokens", body) and 0 < 2 * cap * len(choices) < written:
+            self._stop_sending("max_tokens", "ignores")
+        if answer.get("streamed") and not written and any(c.content and not c.is_filtered for c in choices):
+            self._stop_sending("stream", "counts no tokens with")
 
-    def _answer_outside_reasoning(self, body: Json, prefill: str) -> Json:
+    def _may_be_too_high(self, body: Json, refusal: ModelError) -> bool:
+        """Whether a lower token cap may pass. Servers give their limit in prose alone."""
+        if not any(self._is_ours(cap, body) for cap in CAPS):
+            return False
+        if not isinstance(refusal, RefusedError):
+            return True
+        complaint = f"{refusal.fault.parameter} {refusal.fault.message}"
+        is_misnamed = "max_tokens" in body and re.search(FALLBACKS["max_tokens"][0], complaint, re.IGNORECASE)
+        return not is_misnamed and bool(re.search(r"max\w*tokens", complaint, re.IGNORECASE))
+
+    def _answer_outside_reasoning(self, body: Json, prefill: str, meter: Meter) -> Json:
         """Reasoning and no more may mean that a stop string fired in it, or that it is the continuation."""
-        answer = self.post(body)
+        answer = self.endpoint.post(body, meter)
         endings = _ends_in_reasoning(answer, prefill)
         if stopped_early := "stop" in endings and self._is_ours("stop", body):
-            answer = self.post({name: value for name, value in body.items() if name != "stop"})
+            answer = self.endpoint.post(
+                {name: value for name, value in body.items() if name != "stop"}, meter
+            )
         if prefill and _ends_in_reasoning(answer, prefill):
             raise ModelError(
-                f"{self.endpoint.address} answers a prefill with reasoning alone. "
+                f"{self.address} answers a prefill with reasoning alone. "
                 "Run without --prefill, or turn the model's reasoning off."
             )
         if stopped_early:
@@ -146,19 +197,16 @@ class OpenAIModel:
             return named[0]
         if body.keys() & CONTINUE and re.search("|".join([*CONTINUE, "assistant", "prefill"]), complaint):
             raise ModelError("This server cannot continue a reply that is begun for it. Run without prefill.")
-        if "n" in body:
-            return "n"
+        if guess := next((name for name in ("n", "stream") if name in body), None):
+            return guess
         raise ModelError(f"{refusal} The fields given were: {', '.join(given)}." if given else str(refusal))
 
     def _is_ours(self, parameter: str, body: Json) -> bool:
         return parameter in body and parameter not in self.fields
 
     def _stop_sending(self, parameter: str, fault: str) -> None:
-        ours = object()
-        if self._unused.setdefault(parameter, ours) is ours:  # the first of many threads
-            log.warning(
-                "%s %s `%s`, so %s.", self.endpoint.address, fault, parameter, FALLBACKS[parameter][1]
-            )
+        self._unused.add(parameter)
+        self._symptoms.say(f"{self.address} {fault} `{parameter}`, so {FALLBACKS[parameter][1]}.")
 
 
 def _ends_in_reasoning(answer: Json, prefill: str) -> set[str]:

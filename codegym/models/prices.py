@@ -4,6 +4,7 @@ import json
 import math
 import os
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,6 +33,50 @@ class Price(NamedTuple):
 
     def dollars(self, prompt_tokens: int, completion_tokens: int) -> float:
         return (self.prompt * prompt_tokens + self.completion * completion_tokens) / 1e6
+
+
+class Tariff(NamedTuple):
+    """A list price, with what only the bill takes note of."""
+
+    price: Price
+    cached_prompt: float | None = None
+    source: str = ""
+
+    def __str__(self) -> str:
+        cached = "" if self.cached_prompt is None else f" (${self.cached_prompt:g} cached)"
+        rates = (
+            f"${self.price.prompt:g}{cached} a million prompt tokens and ${self.price.completion:g} written"
+        )
+        return f"{rates}, from {self.source}" if self.source else rates
+
+    def dollars(self, prompt_tokens: int, completion_tokens: int, cached_tokens: int) -> float:
+        cached = self.price.prompt if self.cached_prompt is None else self.cached_prompt
+        return (
+            self.price.dollars(prompt_tokens - cached_tokens, completion_tokens)
+            + cached * cached_tokens / 1e6
+        )
+
+
+def list_price(model: str, address: str) -> Tariff | None:
+    """Today's, where the address is a provider's own. It is that of a short prompt, at the dearest hour."""
+    import genai_prices  # a replay need not wait for it
+
+    try:
+        known = genai_prices.calc_price(genai_prices.Usage(), model, provider_api_url=address).model
+    except LookupError:
+        return None
+    tariffs = []
+    for hour in range(24):
+        listed = vars(known.get_prices(datetime.now(UTC).replace(hour=hour)))
+        rates = [listed.get(f"{name}_mtok") for name in ("input", "output", "cache_read")]
+        prompt, completion, cached = (
+            None if each is None else float(getattr(each, "base", each)) for each in rates
+        )
+        if prompt is not None and completion is not None:
+            tariffs.append(
+                Tariff(Price(prompt, completion), cached, f"genai-prices {genai_prices.__version__}")
+            )
+    return max(tariffs, key=lambda tariff: dearness(tariff.price), default=None)
 
 
 def dearness(price: Price | None) -> float:

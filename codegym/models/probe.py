@@ -3,10 +3,18 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from codegym.models.completions import choices_in, counts_one_choice, replies_in, usage_in
+from codegym.models.completions import (
+    Json,
+    choices_in,
+    counts_one_choice,
+    has_reasoning,
+    replies_in,
+    usage_in,
+)
 from codegym.models.faults import RefusedError
+from codegym.models.meter import Meter
 from codegym.models.openai import CONTINUE, OpenAIModel
-from codegym.models.protocol import Message, Request
+from codegym.models.protocol import ROOM_TO_REASON, Message, Request
 from codegym.models.symptoms import MORE_ROOM, is_all_reasoning
 
 STORY = (Message("user", "Tell a long story about any animal."),)
@@ -14,7 +22,7 @@ COUNT = (Message("user", "Count from 1 to 12, with commas."),)
 COUNTED_SO_FAR = "1, 2, 3, 4, 5,"
 CAP = 12
 EMPTY = "cannot tell, as the replies were empty"
-REASONS = "comes first and counts towards --max-tokens, so leave room for it"
+REASONS = "comes first and counts towards --max-tokens; the temperature may not apply"
 
 
 class Finding(NamedTuple):
@@ -25,17 +33,18 @@ class Finding(NamedTuple):
 def probe(model: OpenAIModel) -> Iterator[Finding]:
     """Makes about ten short requests. Raises if the server does not answer the first."""
     request = Request(STORY, max_tokens=CAP, top_p=1)
-    body, first = model.exchange(request)
+    body, first = model.exchange(request, 1, Meter())
     for name in request.sampling:
         if name not in body | model.fields:
             yield Finding(name, "refused, so the server's own applies")
+    reasoning = REASONS if has_reasoning(first) else "none seen"
     if _only_reasons(first, request):
-        _, first = model.exchange(request := Request(COUNT))
-        still = _only_reasons(first, request)
-        yield Finding(
-            "reasoning", f"uses all of {request.max_tokens} tokens. {MORE_ROOM}" if still else REASONS
-        )
-    yield Finding("usage", "reported" if all(usage_in(first)) else "missing, so tokens are estimated")
+        body, first = model.exchange(request := Request(COUNT, max_tokens=ROOM_TO_REASON), 1, Meter())
+        reasoning = f"uses all the tokens. {MORE_ROOM}" if _only_reasons(first, request) else REASONS
+    yield Finding("streaming", _streaming(body, first))
+    yield Finding("reasoning", reasoning)
+    yield Finding("usage", "reported" if all(usage_in(first)[:2]) else "missing, so tokens are estimated")
+    yield Finding("price", _price(model, first))
     checks: dict[str, Callable[[], str]] = {
         "max_tokens": lambda: _cap(model, "max_tokens"),
         "max_completion_tokens": lambda: _cap(model, "max_completion_tokens"),
@@ -50,6 +59,19 @@ def probe(model: OpenAIModel) -> Iterator[Finding]:
             yield Finding(subject, "refused")
 
 
+def _streaming(body: Json, answer: Json) -> str:
+    if not answer.get("streamed"):
+        return f"{'ignored' if 'stream' in body else 'refused'}, so a gateway may cut a long reply"
+    return (
+        "honoured" if usage_in(answer).completion_tokens else "has no usage, so replies are asked for whole"
+    )
+
+
+def _price(model: OpenAIModel, answer: Json) -> str:
+    billed = "; the server says what it bills" * (usage_in(answer).dollars is not None)
+    return f"{model.tariff or 'not known: --prices gives one'}{billed}"
+
+
 def _only_reasons(answer: dict[str, Any], request: Request) -> bool:
     return any(map(is_all_reasoning, replies_in(answer, request)))
 
@@ -57,7 +79,7 @@ def _only_reasons(answer: dict[str, Any], request: Request) -> bool:
 def _ask(model: OpenAIModel, messages: tuple[Message, ...] = STORY, **changes: Any) -> dict[str, Any]:
     """Sends the changes as they are, with no adapting to what the server says of them."""
     body = model.body(Request(messages, temperature=1, max_tokens=CAP), 1) | changes
-    return model.post({name: value for name, value in body.items() if value is not None})
+    return model.endpoint.post({name: value for name, value in body.items() if value is not None}, Meter())
 
 
 def _text(answer: dict[str, Any]) -> str:
@@ -67,7 +89,11 @@ def _text(answer: dict[str, Any]) -> str:
 def _cap(model: OpenAIModel, parameter: str) -> str:
     caps: dict[str, Any] = {"max_tokens": None, "max_completion_tokens": None, parameter: CAP}
     answer = _ask(model, **caps)
-    return "honoured" if max(usage_in(answer)[1], len(_text(answer).split())) <= CAP + 1 else "ignored"
+    return (
+        "honoured"
+        if max(usage_in(answer).completion_tokens, len(_text(answer).split())) <= CAP + 1
+        else "ignored"
+    )
 
 
 def _choices(model: OpenAIModel) -> str:

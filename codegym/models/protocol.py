@@ -6,6 +6,11 @@ from typing import Literal, NamedTuple, Protocol, Self, runtime_checkable
 
 from codegym.errors import CodegymError
 
+ROOM_TO_REASON = 32_768
+"""A server's default token cap. OpenAI advises 25,000 or more for a model that reasons."""
+LONGEST_REPLY = 1_000_000
+"""In characters."""
+
 
 class ModelError(CodegymError):
     """The model gave no reply. It is never stored on a tape, and never scored."""
@@ -64,6 +69,14 @@ class Reply:
     """The request's sampling fields that were not in force, because the server refused them."""
     seconds: float | None = field(default=None, compare=False, repr=False)
     """How long the call took. codegym fills it in."""
+    reasoned: bool = False
+    """The model reasoned before it answered."""
+    filtered: bool = False
+    """The server's content filter ended or withheld it."""
+    cached_tokens: int = 0
+    """Those of `prompt_tokens` that the server had cached, and bills lower."""
+    dollars: float | None = None
+    """What the server says that it billed."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "refused", tuple(self.refused))  # JSON gives a list back

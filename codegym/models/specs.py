@@ -7,7 +7,7 @@ from typing import Any
 from codegym.models.local import LocalModel
 from codegym.models.protocol import Message, Model, ModelError, Request
 
-PROTOCOL_FIELDS = ("messages", "model", "n", "stream")
+PROTOCOL_FIELDS = ("messages", "model", "n", "stream", "stream_options")
 
 
 def open_model(
@@ -21,9 +21,10 @@ def open_model(
 ) -> Model | None:
     """Makes no request and loads no weights.
 
-    `key_variable` names the environment variable that holds the server's key, in place of OPENAI_API_KEY.
+    `key_variable` names the environment variable that holds the server's key. Without it, OPENAI_API_KEY goes
+    to OpenAI and to OPENAI_BASE_URL, and other servers get no key.
     `fields` go into each request, over codegym's own, and one that is None is left out of it.
-    `timeout` is the seconds that a server has for a request. Other models take no notice of it.
+    `timeout` is how long a server may send no part of a reply. Other models take no notice of it.
     """
     if model is None:
         if base_url or prefill or key_variable or fields:
@@ -39,7 +40,7 @@ def open_model(
         return model
     kind, _, name = model.partition(":")
     if kind == "openai" and name:
-        # A replay need not wait for an HTTP client to import.
+        # A replay need not wait for the openai package to import.
         from codegym.models.endpoint import Endpoint
         from codegym.models.openai import OpenAIModel
 

@@ -25,7 +25,7 @@ class Symptoms:
 
     def watch(self, model: str, request: Request, replies: list[Reply], temperature: float | None) -> None:
         if any(map(is_all_reasoning, replies)):
-            self._say(f"A reply of {model} is empty, because its reasoning used all the tokens. {MORE_ROOM}")
+            self.say(f"A reply of {model} is empty, because its reasoning used all the tokens. {MORE_ROOM}")
         if temperature == 0:
             return
         if len(self._last_texts) > REMEMBERED_REQUESTS:
@@ -35,12 +35,12 @@ class Symptoms:
                 self._identical = self._identical + 1 if last == text else 0
             self._last_texts[hash(request)] = text
         if self._identical >= IDENTICAL_IN_A_ROW:
-            self._say(
+            self.say(
                 f"{model} gives identical samples, so more of them may find nothing new. "
                 "See that its server samples, and has no fixed seed."
             )
 
-    def _say(self, message: str) -> None:
+    def say(self, message: str) -> None:
         ours = object()
         if self._said.setdefault(message, ours) is ours:  # the first of many threads
-            log.warning(message)
+            log.warning("%s", message)

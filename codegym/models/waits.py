@@ -1,4 +1,4 @@
-"""Tells the user of requests that take long."""
+"""Tells the user of requests that are kept waiting."""
 
 import logging
 import threading
@@ -11,41 +11,55 @@ log = logging.getLogger(__name__)
 SLOW_SECONDS = 30
 
 
+class Silence:
+    """Since a request began, or last brought a part of a reply. Blanks that keep a line open are none."""
+
+    def __init__(self) -> None:
+        self.end()
+
+    def end(self) -> None:
+        self._began, self.bytes = time.monotonic(), 0
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+
 class Waits:
     """Speaks only of a wait twice as long as the last that it spoke of, so a slow server is no flood."""
 
     def __init__(self, address: str, timeout: float) -> None:
         self._address, self._timeout = address, timeout
         self._worth_a_word: float = SLOW_SECONDS
-        self._begun: dict[object, float] = {}
+        self._silences: set[Silence] = set()
         self._is_watched = False
         self._lock = threading.Lock()
 
     @contextmanager
-    def watched(self) -> Iterator[None]:
+    def watched(self) -> Iterator[Silence]:
         """One thread watches all requests: starting one for each would cost more than the request."""
-        request = object()
+        silence = Silence()
         with self._lock:
-            self._begun[request] = time.monotonic()
+            self._silences.add(silence)
             if not self._is_watched:
                 threading.Thread(target=self._watch, daemon=True).start()
                 self._is_watched = True
         try:
-            yield
+            yield silence
         finally:
             with self._lock:
-                del self._begun[request]
+                self._silences.remove(silence)
 
     def _watch(self) -> None:
-        while (oldest := self._oldest()) is not None:
-            if (left := oldest + self._worth_a_word - time.monotonic()) > 0:
-                threading.Event().wait(left)
+        while (longest := self._longest()) is not None:
+            if longest < self._worth_a_word:
+                threading.Event().wait(self._worth_a_word - longest)
             else:
                 message = "A request has waited %g s for %s. It is given up at --timeout %g."
                 log.warning(message, self._worth_a_word, self._address, self._timeout)
                 self._worth_a_word *= 2
 
-    def _oldest(self) -> float | None:
+    def _longest(self) -> float | None:
         with self._lock:
-            self._is_watched = bool(self._begun)
-            return min(self._begun.values(), default=None)
+            self._is_watched = bool(self._silences)
+            return max((silence.seconds for silence in self._silences), default=None)

@@ -1,3 +1,4 @@
+import os
 from types import SimpleNamespace
 
 import pytest
@@ -10,5 +11,7 @@ from tests.server import KEY
 def waits(monkeypatch):
     waits = []
     monkeypatch.setattr(endpoint, "time", SimpleNamespace(sleep=waits.append))
+    for name in [name for name in os.environ if name.startswith(("OPENAI_", "AZURE_OPENAI_"))]:
+        monkeypatch.delenv(name)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     return waits

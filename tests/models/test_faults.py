@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from codegym.models import Message, ModelError, PromptTooLongError, Request, endpoint, open_model
 from codegym.models.completions import error_in, replies_in
 from codegym.models.faults import Fault
-from tests.server import HANG_UP, KEY, completion, failure, free_port, in_turn, serving, talking_to
+from codegym.models.streams import Assembly
+from tests.server import HANG_UP, KEY, completion, failure, free_port, in_turn, talking_to
 
 REQUEST = Request((Message("user", "Write f."),), max_tokens=50)
 FULL_CACHE = failure(500, "Context size has been exceeded.", code=500, type="server_error")
@@ -55,6 +56,25 @@ def test_retry_after_is_honoured(waits):
     assert 60 < waits[1] <= 100
 
 
+def test_a_wait_in_milliseconds_comes_before_one_in_seconds(waits):
+    limited = failure(429, "Slow down", {"retry-after-ms": "3500", "Retry-After": "4"})
+    with talking_to(in_turn(limited, completion("text"))) as (model, _):
+        model.sample(REQUEST, 1)
+    assert waits == [3.5]
+
+
+@pytest.mark.parametrize("status", [504, 524])
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_a_gateways_timeout_is_named_and_sent_three_times(status, earlier):
+    with talking_to(in_turn(*[completion("a")] * earlier, (status, "<html>"))) as (model, server):
+        for _ in range(earlier):
+            model.sample(REQUEST, 1)
+        with pytest.raises(ModelError, match="A gateway timed out") as raised:
+            model.sample(REQUEST, 1)
+    assert len(server.bodies) == earlier + 3
+    assert "base URL" not in str(raised.value)
+
+
 def test_an_outage_is_waited_out_for_a_bounded_time(waits):
     down = failure(503, "Loading")
     with talking_to(in_turn(completion("a"), HANG_UP, down, HANG_UP, completion("b"), down)) as (model, _):
@@ -79,11 +99,15 @@ def test_an_outage_is_waited_out_for_a_bounded_time(waits):
         (failure(402, "Insufficient credits"), "quota is spent"),
         (failure(400, "Your credit balance is too low"), "quota is spent"),
         (over_quota("GenerateRequestsPerDayPerProjectPerModel"), "quota is spent"),
+        (failure(500, "Never", {"x-should-retry": "false", "x-request-id": "r7"}), r"request r7 \(Never"),
         ((200, "<html>Welcome</html>"), "usually ends in /v1"),
     ],
 )
 def test_a_lasting_fault_is_explained_at_once_and_without_the_key(answer, advice, waits):
-    with talking_to(in_turn(answer)) as (model, _), pytest.raises(ModelError, match=advice) as raised:
+    with (
+        talking_to(in_turn(answer), key_variable="OPENAI_API_KEY") as (model, _),
+        pytest.raises(ModelError, match=advice) as raised,
+    ):
         model.sample(REQUEST, 1)
     assert KEY not in str(raised.value)
     assert waits == []
@@ -103,34 +127,6 @@ def test_a_malformed_address_is_refused(url):
         open_model("openai:m", url)
 
 
-def test_openais_variables_become_headers_and_a_query_and_a_redirect_are_kept(monkeypatch):
-    monkeypatch.setenv("OPENAI_ORG_ID", "org-1")
-    monkeypatch.setenv("OPENAI_PROJECT_ID", "proj-2")
-    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Title: a: b\nnothing\n")
-    with serving(in_turn((307, {}, {"Location": "/moved"}), completion("x"))) as server:
-        assert open_model("openai:m", f"{server.url}/a%2Fb/?api-version=1").sample(REQUEST, 1)[0].text == "x"
-    assert [path for path, _ in server.heads] == ["/v1/a%2Fb/chat/completions?api-version=1", "/moved"]
-    sent = [server.heads[0][1][name] for name in ("OpenAI-Organization", "OpenAI-Project", "X-Title")]
-    assert sent == ["org-1", "proj-2", "a: b"]
-
-
-def test_a_gateways_own_authorization_replaces_the_key_and_is_never_quoted(monkeypatch):
-    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "AUTHORIZATION: Basic made-up-secret")
-    answer = in_turn(failure(401, "Bad made-up-secret"))
-    with talking_to(answer) as (model, server), pytest.raises(ModelError, match="Bad <key>"):
-        model.sample(REQUEST, 1)
-    assert server.heads[0][1].get_all("Authorization") == ["Basic made-up-secret"]
-
-
-@pytest.mark.parametrize(("name", "value"), [("OPENAI_ORG_ID", "org-é"), ("all_proxy", "odd://127.0.0.1")])
-def test_a_variable_that_cannot_be_used_is_named(monkeypatch, name, value):
-    for each in "no_proxy", "NO_PROXY":
-        monkeypatch.delenv(each, raising=False)
-    monkeypatch.setenv(name, value)
-    with talking_to(in_turn(completion("x"))) as (model, _), pytest.raises(ModelError, match=name.upper()):
-        model.sample(REQUEST, 1)
-
-
 def test_an_echoed_prefill_has_no_part_in_the_split_of_the_tokens():
     request = Request(REQUEST.messages, prefill="p" * 700)
     _, answer = completion(request.prefill + "a" * 7, request.prefill + "b" * 63, usage=(300, 20))
@@ -143,20 +139,13 @@ def test_an_answer_is_read_as_utf_8_with_or_without_a_mark():
         assert model.sample(REQUEST, 1)[0].text == "é"
 
 
-def test_a_missing_key_is_named_before_any_connection(monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY")
-    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
-    monkeypatch.setattr(endpoint.httpx2, "Client", lambda **_: pytest.fail("a client was made"))
-    with pytest.raises(ModelError, match="OPENAI_API_KEY is not set"):
-        open_model("openai:m").sample(REQUEST, 1)
-
-
 @pytest.mark.parametrize(
     "fault",
     [
         FULL_CACHE,
         failure(400, "Context size has been exceeded."),
         failure(503, "Loading model"),
+        failure(400, "Not yet", {"x-should-retry": "true"}),
         failure(402, "Too much in flight", {"Retry-After": "1"}),
         failure(429, "Too many tokens for the context window this minute"),
         over_quota("GenerateRequestsPerMinutePerProjectPerModel"),
@@ -226,7 +215,7 @@ def test_a_hung_request_is_spoken_of_and_given_up(monkeypatch, caplog):
     monkeypatch.setattr("codegym.models.waits.SLOW_SECONDS", 0.01)
     released = threading.Event()
     with talking_to(lambda body: released.wait() and HANG_UP, timeout=0.15) as (model, _):
-        with pytest.raises(ModelError, match=r"sent nothing for 0\.15 s\. Raise --timeout"):
+        with pytest.raises(ModelError, match=r"sent no part of a reply for 0\.15 s\. Raise --timeout"):
             model.sample(REQUEST, 1)
         released.set()
     assert sum("has waited 0.01 s" in message for message in caplog.messages) == 1
@@ -258,6 +247,9 @@ NAMES = [
     "violations",
     "retryDelay",
     "param",
+    "delta",
+    "index",
+    "cost",
 ]
 LEAVES = st.sampled_from(
     [None, True, 0, 7, 429, 10**400, -1.5, float("inf"), "", "text", "length", "9s", "\ud800"]
@@ -273,6 +265,8 @@ OBJECTS = st.recursive(
 def test_no_answer_can_raise_anything_unforeseen(message, usage, error):
     answer = {"choices": [{"message": message}, message], "usage": usage, "error": error}
     assert Fault.read(200, error_in(answer)).meaning.advice
-    for reply in replies_in(answer, REQUEST):
+    assembly = Assembly({"messages": [{"role": "user"}]})
+    assembly.add({"choices": [{"delta": message}, message, {"finish_reason": error}], "usage": usage})
+    for reply in replies_in(answer, REQUEST) + replies_in(assembly.answer, REQUEST):
         assert isinstance(reply.text, str)
         assert 0 <= reply.completion_tokens < 10**9

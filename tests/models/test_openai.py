@@ -8,9 +8,10 @@ from codegym.cli.options import fields_from_json
 from codegym.models import Message, ModelError, PromptTooLongError, Reply, Request, open_model
 from codegym.models.probe import probe
 from codegym.tape import ModelCard, Replies, Tape
-from tests.server import KEY, completion, failure, in_turn, talking_to
+from tests.server import KEY, billed, completion, failure, in_turn, talking_to
 
 REQUEST = Request((Message("user", "Write f."),), max_tokens=50)
+STREAM = {"stream": True, "stream_options": {"include_usage": True}}
 PREFILLED = replace(REQUEST, prefill="```python\ndef f(", stop=("\n```",))
 CAP_SPENT = failure(400, "Could not finish the message because max_tokens or model output limit was reached.")
 
@@ -22,13 +23,13 @@ def refusing(parameter, complaint, status=400):
 def test_a_reply_carries_its_text_and_usage():
     with talking_to(in_turn(completion("text"))) as (model, server):
         assert model.sample(REQUEST, 1) == [Reply("text", 11, 7)]
-    assert server.keys == [f"Bearer {KEY}"]
     assert server.bodies == [
         {
             "model": "m",
             "messages": [{"role": "user", "content": "Write f."}],
             "temperature": 0.8,
             "max_tokens": 50,
+            **STREAM,
         }
     ]
 
@@ -93,9 +94,9 @@ def test_reasoning_is_paid_for_and_is_no_part_of_the_text(field):
         completion(None, usage=(11, 50), finish_reason="length", **{field: "Hm."}),
     )
     with talking_to(in_turn(*answers)) as (model, _):
-        assert model.sample(REQUEST, 1) == [Reply("code", 3, 100, estimated=True)]
-        assert model.sample(REQUEST, 1) == [Reply("code", 11, 42)]
-        assert model.sample(REQUEST, 1) == [Reply("", 11, 50, cut_off=True)]
+        assert model.sample(REQUEST, 1) == [Reply("code", 3, 100, estimated=True, reasoned=True)]
+        assert model.sample(REQUEST, 1) == [Reply("code", 11, 42, reasoned=True)]
+        assert model.sample(REQUEST, 1) == [Reply("", 11, 50, cut_off=True, reasoned=True)]
 
 
 def test_a_stop_string_that_fires_in_the_reasoning_is_dropped():
@@ -110,7 +111,6 @@ def test_a_stop_string_that_fires_in_the_reasoning_is_dropped():
     "empty",
     [
         completion(None),
-        completion("def", finish_reason="abort"),
         (200, {"choices": None}),
         (200, {"choices": [None]}),
     ],
@@ -154,7 +154,7 @@ def test_identical_samples_are_warned_of_once(texts, temperature, warnings, capl
 
 
 def test_a_used_model_pickles_without_its_key():
-    with talking_to(in_turn(completion("text"))) as (model, _):
+    with talking_to(in_turn(completion("text")), key_variable="OPENAI_API_KEY") as (model, _):
         model.sample(REQUEST, 1)
         pickled = pickle.dumps(model)
         assert pickle.loads(pickled).sample(REQUEST, 1)[0].text == "text"
@@ -176,10 +176,15 @@ def test_the_probe_tells_a_full_server_from_a_bare_one():
             "reported",
             "honoured",
             "continued",
+            "none seen",
+            "not known: --prices gives one",
         }
-    with talking_to(bare) as (model, server):
+    with talking_to(bare, streams=False) as (model, server):
         assert {subject: behaviour[:7] for subject, behaviour in probe(model)} == {
+            "streaming": "ignored",
+            "reasoning": "none se",
             "usage": "missing",
+            "price": "not kno",
             "max_tokens": "ignored",
             "max_completion_tokens": "refused",
             "n": "ignored",
@@ -224,7 +229,9 @@ def test_fields_override_ours_and_null_leaves_one_out():
     given = {"top_p": 0.9, "max_completion_tokens": 9, "chat_template_kwargs": {"enable_thinking": None}}
     with talking_to(in_turn(completion("text")), fields=given | {"temperature": None}) as (model, server):
         [reply] = pickle.loads(pickle.dumps(model)).sample(replace(REQUEST, top_p=1), 1)
-    assert server.bodies == [{"model": "m", "messages": [{"role": "user", "content": "Write f."}], **given}]
+    assert server.bodies == [
+        {"model": "m", "messages": [{"role": "user", "content": "Write f."}], **STREAM, **given}
+    ]
     assert reply.refused == ()
 
 
@@ -363,11 +370,96 @@ def test_the_probe_gets_through_a_reasoning_model():
     assert found == {
         "temperature": "refused",
         "top_p": "refused",
+        "streaming": "honoured",
         "reasoning": "comes",
         "usage": "reported",
+        "price": "not",
         "max_tokens": "refused",
         "max_completion_tokens": "honoured",
         "n": "cannot",
         "seed": "cannot",
         "prefill": "not",
     }
+
+
+def test_the_probe_sees_reasoning_that_is_only_counted():
+    answer = billed(completion("text"), completion_tokens_details={"reasoning_tokens": 5})
+    with talking_to(in_turn(answer)) as (model, _):
+        assert dict(probe(model))["reasoning"].startswith("comes first")
+
+
+@pytest.mark.parametrize(
+    ("status", "complaint"),
+    [
+        (400, "max_tokens is too large: 32768. This model supports at most 8192 completion tokens."),
+        (400, "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]"),
+        (400, "'max_tokens' or 'max_completion_tokens' is too large: 32768"),
+        (400, "This model's maximum context length is 9000 tokens."),
+        (422, "`inputs` tokens + `max_new_tokens` must be <= 9000"),
+        (429, "Request too large for m on tokens per min (TPM): Limit 10000"),
+    ],
+)
+def test_a_token_cap_past_the_servers_limit_is_halved_until_it_passes(status, complaint, caplog):
+    def answer(body):
+        return failure(status, complaint) if body["max_tokens"] > 8192 else completion("a", "b")
+
+    with talking_to(answer) as (model, server):
+        for _ in range(2):
+            assert len(model.sample(replace(REQUEST, max_tokens=model.default_max_tokens), 2)) == 2
+    assert [body["max_tokens"] for body in server.bodies] == [32768, 16384, 8192, 8192]
+    assert caplog.messages == [f"{server.url} refuses a token cap of 32768, so 8192 is sent."]
+
+
+def test_the_low_cap_that_a_long_prompt_needed_is_not_given_to_a_short_one():
+    def answer(body):
+        fits = len(body["messages"][0]["content"]) + body["max_tokens"] <= 9000
+        return (
+            completion(str(body["max_tokens"]))
+            if fits
+            else failure(400, "No", code="context_length_exceeded")
+        )
+
+    def cap_for(length):
+        return model.sample(Request((Message("user", "x" * length),), max_tokens=32768), 1)[0].text
+
+    with talking_to(answer) as (model, server):
+        assert [cap_for(6000), cap_for(10)] == ["2048", "8192"]
+        with pytest.raises(PromptTooLongError):
+            cap_for(8500)
+    assert server.bodies[-1]["max_tokens"] == 1024
+
+
+def test_a_guess_that_cured_nothing_is_not_kept(caplog):
+    with talking_to(in_turn(*[failure(400, "Bad request")] * 3, completion("a", "b"))) as (model, server):
+        with pytest.raises(ModelError, match="Bad request"):
+            model.sample(REQUEST, 2)
+        model.sample(REQUEST, 2)
+    assert server.bodies[-1] == server.bodies[0]
+    assert caplog.messages == []
+
+
+@pytest.mark.parametrize("streams", [True, False])
+@pytest.mark.parametrize("reason", ["content_filter", "content_filter: RECITATION"])
+def test_a_filtered_reply_is_an_empty_one_that_says_so(reason, streams):
+    with talking_to(in_turn(completion(None, finish_reason=reason)), streams=streams) as (model, server):
+        assert model.sample(REQUEST, 1) == [Reply("", 11, 7, filtered=True)]
+    assert len(server.bodies) == 1
+
+
+@pytest.mark.parametrize("streams", [True, False])
+@pytest.mark.parametrize(
+    ("usage", "cached", "dollars"),
+    [
+        ({"prompt_tokens_details": {"cached_tokens": 9}}, 9, None),
+        ({"prompt_cache_hit_tokens": 9}, 9, None),
+        ({"prompt_cache_hit_tokens": 900, "cost": -1}, 11, None),
+        ({"cost": 0.5, "cost_details": {"upstream_inference_cost": 2}}, 0, 0.25),
+        ({"cost": 0.5, "is_byok": True, "cost_details": {"upstream_inference_cost": 2}}, 0, 1.25),
+        ({"cost": 0}, 0, 0),
+    ],
+)
+def test_replies_keep_cached_tokens_and_share_the_servers_figure(usage, cached, dollars, streams):
+    with talking_to(in_turn(billed(completion("a", "b"), **usage)), streams=streams) as (model, _):
+        assert [(each.cached_tokens, each.dollars) for each in model.sample(REQUEST, 2)] == [
+            (cached, dollars)
+        ] * 2

@@ -1,0 +1,109 @@
+"""Counts what a model's requests are billed, whether or not they give a reply."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from codegym.models.prices import Tariff
+from codegym.models.protocol import LONGEST_REPLY, Model, ModelError, Reply, Request
+
+TEMPLATE_TOKENS = 24
+"""More than a chat template puts around a message."""
+
+
+class Usage(NamedTuple):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+    dollars: float | None = None
+    """The server's own figure."""
+
+
+@dataclass
+class Call:
+    """One request: the most that it may use, which a gate may lower, and then what it did use."""
+
+    prompt_tokens: int
+    max_tokens: int
+    n: int
+    used: Usage | None = None
+    cut_off: bool = False
+    is_lost: bool = False
+    """It ended with no word of what it used, so it may be billed in full."""
+
+
+@dataclass
+class Bill:
+    samples: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    dollars: float = 0.0
+
+
+class Meter:
+    def __init__(self, tariff: Tariff | None = None) -> None:
+        self.tariff = tariff
+        self.gates: list[Callable[[Call], AbstractContextManager[None]]] = []
+        """Each call is made inside these. One may hold it back, make it smaller, or refuse it."""
+        self.bill = Bill()
+        self.has_figures = False
+        """Whether the server says what it bills."""
+        self._lock = threading.Lock()
+
+    def sample(self, model: Model, request: Request, n: int) -> Sequence[Reply]:
+        if hasattr(model, "sample_on"):  # it may need several requests, and brings each here
+            return model.sample_on(self, request, n)  # type: ignore[no-any-return]
+        texts = [*(message.content for message in request.messages), request.prefill]
+        with self.running(Call(most_tokens(texts), request.max_tokens, n)) as call:
+            replies = model.sample(replace(request, max_tokens=call.max_tokens), call.n)
+            _check(model, replies)
+            replies = replies[: call.n]
+            call.used, call.cut_off = _usage_of(replies), any(reply.cut_off for reply in replies)
+        return replies
+
+    @contextmanager
+    def running(self, call: Call) -> Iterator[Call]:
+        with ExitStack() as gates:
+            for gate in self.gates:
+                gates.enter_context(gate(call))
+            try:
+                yield call
+            finally:
+                if call.used:
+                    self._add(call.used, call.n)
+
+    def _add(self, used: Usage, samples: int) -> None:
+        listed = self.tariff.dollars(*used[:3]) if self.tariff else 0.0
+        with self._lock:
+            self.has_figures |= used.dollars is not None
+            self.bill.samples += samples
+            self.bill.prompt_tokens += used.prompt_tokens
+            self.bill.completion_tokens += used.completion_tokens
+            self.bill.dollars += listed if used.dollars is None else used.dollars
+
+
+def most_tokens(messages: Iterable[str]) -> int:
+    """No tokenizer makes more than a token of a byte."""
+    return sum(len(text.encode(errors="backslashreplace")) + TEMPLATE_TOKENS for text in messages)
+
+
+def _check(model: Model, replies: object) -> None:
+    if not isinstance(replies, Sequence) or not replies or not all(isinstance(r, Reply) for r in replies):
+        raise ModelError(f"`sample` of {model.name} must return a list of one or more `Reply`.")
+    if any(len(reply.text) > LONGEST_REPLY for reply in replies):
+        raise ModelError(
+            f"A reply of {model.name} is past the limit of {LONGEST_REPLY:,} characters. "
+            "See that it heeds `max_tokens`."
+        )
+
+
+def _usage_of(replies: Sequence[Reply]) -> Usage:
+    figures = [reply.dollars for reply in replies if reply.dollars is not None]
+    return Usage(
+        sum(reply.prompt_tokens for reply in replies),
+        sum(reply.completion_tokens for reply in replies),
+        sum(reply.cached_tokens for reply in replies),
+        sum(figures) if len(figures) == len(replies) else None,
+    )
