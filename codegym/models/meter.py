@@ -50,6 +50,10 @@ class Meter:
         self.bill = Bill()
         self.has_figures = False
         """Whether the server says what it bills."""
+        self.markup = 1.0
+        """The most that it has billed, as a multiple of the list price."""
+        self.added_tokens = 0
+        """The most that it has counted in a prompt beyond what was sent."""
         self._lock = threading.Lock()
 
     def sample(self, model: Model, request: Request, n: int) -> Sequence[Reply]:
@@ -72,13 +76,16 @@ class Meter:
                 yield call
             finally:
                 if call.used:
-                    self._add(call.used, call.n)
+                    self._add(call, call.used)
 
-    def _add(self, used: Usage, samples: int) -> None:
+    def _add(self, call: Call, used: Usage) -> None:
         listed = self.tariff.dollars(*used[:3]) if self.tariff else 0.0
         with self._lock:
+            if used.dollars and listed:
+                self.markup = max(self.markup, used.dollars / listed)
+            self.added_tokens = max(self.added_tokens, used.prompt_tokens // call.n - call.prompt_tokens)
             self.has_figures |= used.dollars is not None
-            self.bill.samples += samples
+            self.bill.samples += call.n
             self.bill.prompt_tokens += used.prompt_tokens
             self.bill.completion_tokens += used.completion_tokens
             self.bill.dollars += listed if used.dollars is None else used.dollars

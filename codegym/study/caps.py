@@ -7,24 +7,23 @@ from functools import partial
 
 from codegym.env import CodeGymV1Env
 from codegym.models import ModelError
-from codegym.models.prices import Price
-from codegym.search.cost import Cost
-from codegym.search.sources import paid_for
+from codegym.models.allowance import GIVE_PRICES, Dollars, Tokens
+from codegym.models.prices import Price, Tariff
 from codegym.tape import Replies
 
 
 @dataclass(frozen=True, kw_only=True)
 class Caps:
-    """Replayed replies are free, and requests in flight still finish."""
+    """Replayed replies are free. A request is sent only once the most that it can use is set aside."""
 
     max_total_tokens: int | None = None
-    """Stop after this many new tokens. The same command then goes on, and may spend as many again."""
+    """Use at most this many new tokens. The same command then goes on, and may use as many again."""
     max_cost: float | None = None
-    """The same for dollars."""
+    """The same for the dollars that are billed."""
     prompt_price: float | None = None
-    """Of a million prompt tokens, for --max-cost, in place of the model's own price."""
+    """What a million prompt tokens are billed, in place of the model's own price. Rewards keep that."""
     completion_price: float | None = None
-    """Of a million completion tokens, likewise."""
+    """The same for completion tokens."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -36,21 +35,26 @@ class Caps:
         self.enforce([replies for env in envs for replies in env.setup.sources.replies.values()])
 
     def enforce(self, every: Collection[Replies]) -> None:
-        """From now on, none of them asks its model once they have together reached a cap."""
-        prompt, completion = self.prompt_price, self.completion_price
-        price = None if prompt is None or completion is None else Price(prompt, completion)
-        if self.max_cost is not None and not all(price or each.card.price for each in every if each.model):
-            raise ModelError("--max-cost needs --prompt-price and --completion-price, or --prices.")
-        for each in every:
-            each.before_paying = partial(self._check, list(every), price)
+        """From now on, what they spend together stays within the caps."""
+        live = [each for each in every if each.model]
+        for each in live:
+            each.meter.tariff = self._tariff(each)
+        meters = [each.meter for each in live]
+        caps = (Tokens, self.max_total_tokens), (Dollars, self.max_cost)
+        allowances = [unit(cap, meters) for unit, cap in caps if cap is not None]
+        for meter in meters:
+            meter.gates = [partial(allowance.admitting, meter) for allowance in allowances]
 
-    def _check(self, every: list[Replies], price: Price | None) -> None:
-        paid = sum((paid_for(each, price) for each in every), Cost())
-        for flag, cap, spent in (
-            ("--max-total-tokens", self.max_total_tokens, paid.tokens),
-            ("--max-cost", self.max_cost, paid.dollars),
-        ):
-            if cap is not None and spent >= cap:
-                raise ModelError(
-                    f"The run has reached {flag} {cap}. Run the same command to go on from here."
-                )
+    def _tariff(self, replies: Replies) -> Tariff | None:
+        own, given = replies.meter.tariff, (self.prompt_price, self.completion_price)
+        prompt, completion = (
+            listed if rate is None else rate
+            for rate, listed in zip(given, own.price if own else given, strict=True)
+        )
+        if prompt is not None and completion is not None:
+            cached = own.cached_prompt if own and self.prompt_price is None else None
+            return Tariff(Price(prompt, completion), cached)
+        may_say = hasattr(replies.model, "address")  # a server, of what it bills
+        if given != (None, None) or (self.max_cost is not None and not may_say):
+            raise ModelError(f"There is no price for {replies.card.label}. {GIVE_PRICES}")
+        return None
