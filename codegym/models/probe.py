@@ -38,7 +38,7 @@ def probe(model: OpenAIModel) -> Iterator[Finding]:
         if name not in body | model.fields:
             yield Finding(name, "refused, so the server's own applies")
     reasoning = REASONS if has_reasoning(first) else "none seen"
-    if _only_reasons(first, request):
+    if _only_reasons(first, request) and not has_reasoning(first):  # it may be hidden
         body, first = model.exchange(request := Request(COUNT, max_tokens=ROOM_TO_REASON), 1, Meter())
         reasoning = f"uses all the tokens. {MORE_ROOM}" if _only_reasons(first, request) else REASONS
     yield Finding("streaming", _streaming(body, first))
