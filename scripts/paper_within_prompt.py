@@ -63,8 +63,8 @@ class WithinPromptStudy(ModelOptions):
     """Every method may draw four samples for each."""
     shown: int | None = None
     """The env's `bloat_shown`, which suits a small model. The paper shows every line."""
-    max_tokens: int = Settings.max_tokens
-    """The most tokens in a reply."""
+    max_tokens: int | None = None
+    """The most tokens in a reply. By default 32768 for a server, or else 1024."""
     out: Path | None = None
     """A folder for a run folder per method."""
 

@@ -23,13 +23,14 @@ class ModelOptions:
     base_url: str | None = None
     """The server's address, such as http://127.0.0.1:8000/v1."""
     key_variable: str | None = None
-    """The environment variable that holds its key. By default OPENAI_API_KEY."""
+    """The environment variable that holds its key. Unless named here, OPENAI_API_KEY goes only to OpenAI
+    and to OPENAI_BASE_URL."""
     prefill: bool = False
     """Begin each reply for the model. `codegym doctor` shows whether the server can continue one."""
     fields: str | None = None
     """JSON that goes into each request, such as '{"reasoning_effort": "low"}'."""
     timeout: float | None = None
-    """Seconds that a server has for a request."""
+    """Seconds that a server may send no part of a reply. By default 600."""
     tape: Path | None = None
     """A file, or starter, livecodebench-repair, adaptivellm-humaneval or adaptivellm-leetcode. With a
     model, by default one in the cache."""
@@ -38,7 +39,7 @@ class ModelOptions:
     sandbox: bool = True
     """Confine generated programs. Without it they are limited in time and memory only."""
     caps: tyro.conf.OmitArgPrefixes[Caps] = field(default_factory=Caps)
-    """Replayed replies are free, and requests in flight still finish."""
+    """Replayed replies are free, and a cap holds with requests in flight."""
 
     @property
     def server(self) -> dict[str, Any]:

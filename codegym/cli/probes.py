@@ -8,7 +8,6 @@ import tyro
 
 from codegym import show
 from codegym.cli.options import ModelOptions, ProblemOptions
-from codegym.search import Settings
 from codegym.study import write_probes
 
 
@@ -28,8 +27,8 @@ class ProbesCommand(ModelOptions, ProblemOptions):
     """Replies per problem."""
     examples: bool = True
     """Show the model the public tests. Turn it off for probes that are to be used at --visible 0."""
-    max_tokens: int = Settings.max_tokens
-    """The most tokens in a reply."""
+    max_tokens: int | None = None
+    """The most tokens in a reply. By default 32768 for a server, or else 1024."""
     prices: Path | None = None
     """JSON of dollars per million tokens: {"NAME": {"prompt": 2.5, "completion": 10}}."""
 

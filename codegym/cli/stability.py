@@ -8,7 +8,6 @@ import tyro
 
 from codegym import CodegymError, show
 from codegym.cli.options import ModelOptions, ProblemOptions
-from codegym.search import Settings
 from codegym.stability import stability_of_model, stability_of_samples
 
 
@@ -22,8 +21,8 @@ class DrawingOptions:
     """A separate request for each answer, one request for all, or both. The first is the baseline."""
     answers: int = 5
     """How many answers to each prompt are compared."""
-    max_tokens: int = Settings.max_tokens
-    """The most tokens in a reply."""
+    max_tokens: int | None = None
+    """The most tokens in a reply. By default 32768 for a server, or else 1024."""
     minutes: float | None = None
     """After this long, begin no new problem, and report on those that were begun."""
 

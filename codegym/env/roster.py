@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from codegym.models import Model, ModelError, open_model
-from codegym.models.prices import Price, PriceError
+from codegym.models.prices import GIVEN, Price, PriceError, Tariff
 from codegym.search.settings import SettingsError
 from codegym.tape import ModelCard, Tape, TapeError
-from codegym.tape.cards import card_named, cards_on, label_for
+from codegym.tape.cards import card_named, cards_on, check_price_names, label_for
 
 SERVER_OPTIONS = ("base_url", "prefill", "key_variable", "fields", "timeout")
 LIVE_KINDS = ("openai:", "local:")
@@ -65,7 +65,7 @@ def wanted_models(specs: ModelSpecs, only: ModelSpec | None = None, **shared: An
     return wanted
 
 
-def roster(wanted: Sequence[Wanted], tape: Tape, prices: Mapping[str, Price]) -> list[Member]:
+def roster(wanted: Sequence[Wanted], tape: Tape, prices: Mapping[str, Tariff]) -> list[Member]:
     """All the tape's models, if none is wanted."""
     recorded = cards_on(tape)
     if not wanted and not recorded:
@@ -84,10 +84,21 @@ def roster(wanted: Sequence[Wanted], tape: Tape, prices: Mapping[str, Price]) ->
                 )
     places = {card.label: place for place, (card, _) in enumerate(members, start=len(recorded))}
     places |= {card.label: card.place for card in recorded}
-    return [
-        Member(replace(card, price=card.look_up(prices) or card.price, place=places[card.label]), model)
-        for card, model in members
-    ]
+    check_price_names(prices, [card for card, _ in members], recorded)
+    return _priced(
+        [Member(replace(card, place=places[card.label]), model) for card, model in members], prices
+    )
+
+
+def _priced(members: list[Member], prices: Mapping[str, Tariff]) -> list[Member]:
+    """By the prices that are given, or else the tape's, or else the provider's list."""
+    own, listed = [], []
+    for card, model in members:
+        card = replace(card, price_source="") if card.price_source == GIVEN else card  # in an earlier run
+        own.append(Member(card := card.priced(card.look_up(prices)), model))
+        listed.append(Member(card if card.price else card.priced(getattr(model, "tariff", None)), model))
+    # All have a price or none has, and a list that knows only some of them must not stop the run.
+    return listed if all(card.price for card, _ in listed) or any(card.price for card, _ in own) else own
 
 
 def check_prices(cards: Sequence[ModelCard], are_needed: bool) -> None:
@@ -130,7 +141,10 @@ def _member(wanted: Wanted, recorded: list[ModelCard], tape: Tape) -> Member:
     card = ModelCard.of(model, wanted.label)
     same = [each for each in recorded if each.name == card.name and not wanted.label]
     if before := next(iter(same), None) or card_named(card.label, recorded):
-        card = replace(before, name=card.name, prefills=card.prefills, fields=card.fields, prompted=True)
+        cap = (before if before.prompted else card).max_tokens
+        card = replace(
+            before, name=card.name, prefills=card.prefills, fields=card.fields, prompted=True, max_tokens=cap
+        )
     if not card.price and (parameters := getattr(model, "parameters", None)) and isinstance(parameters, int):
-        card = replace(card, price=Price.by_size(parameters))
+        card = card.priced(Tariff(Price.by_size(parameters), source="its size"))
     return Member(card, model)

@@ -39,11 +39,7 @@ class SB3VecEnv(VecEnv):
         is_reset = self.envs.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for each in done.nonzero()[0].tolist():
-            last = (
-                info["final_obs"][each]
-                if is_reset
-                else {name: part[each] for name, part in observation.items()}
-            )
+            last = info["final_obs"][each] if is_reset else _part_of(observation, each)
             infos[each] = {name: info.get("final_info", info)[name][each].item() for name in RESULTS}
             infos[each] |= {"terminal_observation": last, "TimeLimit.truncated": not terminated[each]}
         if done.any() and not is_reset:
@@ -81,3 +77,9 @@ class SB3VecEnv(VecEnv):
 
     def _picked(self, values: Sequence[Any] | NDArray[Any], indices: VecEnvIndices) -> list[Any]:
         return [values[each] for each in self._get_indices(indices)]
+
+
+def _part_of(batch: Any, episode: int) -> Any:
+    return (
+        {name: part[episode] for name, part in batch.items()} if isinstance(batch, dict) else batch[episode]
+    )

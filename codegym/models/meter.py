@@ -1,6 +1,7 @@
 """Counts what a model's requests are billed, whether or not they give a reply."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -54,7 +55,12 @@ class Meter:
         """The most that it has billed, as a multiple of the list price."""
         self.added_tokens = 0
         """The most that it has counted in a prompt beyond what was sent."""
-        self._lock = threading.Lock()
+        self._lock, self._latest = threading.Lock(), threading.local()
+
+    @property
+    def seconds(self) -> float:
+        """What this thread's last call took, without its wait at the gates."""
+        return float(self._latest.seconds)
 
     def sample(self, model: Model, request: Request, n: int) -> Sequence[Reply]:
         if hasattr(model, "sample_on"):  # it may need several requests, and brings each here
@@ -72,9 +78,11 @@ class Meter:
         with ExitStack() as gates:
             for gate in self.gates:
                 gates.enter_context(gate(call))
+            started = time.monotonic()
             try:
                 yield call
             finally:
+                self._latest.seconds = time.monotonic() - started
                 if call.used:
                     self._add(call, call.used)
 

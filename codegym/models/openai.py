@@ -17,12 +17,11 @@ from codegym.models.endpoint import Endpoint
 from codegym.models.faults import NoRoomError, RefusedError
 from codegym.models.meter import Meter
 from codegym.models.prices import Tariff, list_price
-from codegym.models.protocol import ROOM_TO_REASON, ModelError, Reply, Request
+from codegym.models.protocol import ROOM_TO_REASON, SMALL_CAP, ModelError, Reply, Request
 from codegym.models.symptoms import Symptoms
 
 EMPTY_ANSWERS = 3
 MAX_STOPS = 4
-SMALL_CAP = Request.max_tokens
 
 # What servers refuse, by how their complaint names it, and what is done instead.
 FALLBACKS = {

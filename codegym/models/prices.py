@@ -4,6 +4,7 @@ import json
 import math
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from codegym.errors import CodegymError
 
 # About what hosts charge for small open models.
 DOLLARS_PER_BILLION_PARAMETERS = 0.1
+
+GIVEN, LISTED = "--prices", "genai-prices"
 
 PriceSource = str | os.PathLike[str] | Mapping[str, Any] | None
 
@@ -73,9 +76,7 @@ def list_price(model: str, address: str) -> Tariff | None:
             None if each is None else float(getattr(each, "base", each)) for each in rates
         )
         if prompt is not None and completion is not None:
-            tariffs.append(
-                Tariff(Price(prompt, completion), cached, f"genai-prices {genai_prices.__version__}")
-            )
+            tariffs.append(Tariff(Price(prompt, completion), cached, f"{LISTED} {genai_prices.__version__}"))
     return max(tariffs, key=lambda tariff: dearness(tariff.price), default=None)
 
 
@@ -84,8 +85,8 @@ def dearness(price: Price | None) -> float:
     return sum(price or ())
 
 
-def read_prices(source: PriceSource) -> dict[str, Price]:
-    """From a JSON file or a mapping: by model, its `prompt` and `completion` prices, or one for both."""
+def read_prices(source: PriceSource) -> dict[str, Tariff]:
+    """From a JSON file or a mapping: by model, `prompt`, `completion` and `cached_prompt`, or one price."""
     entries: Any = source or {}
     if isinstance(entries, str | os.PathLike):
         try:
@@ -94,22 +95,22 @@ def read_prices(source: PriceSource) -> dict[str, Price]:
             raise PriceError(f"Cannot read the prices in {source} ({error}). {_EXAMPLE}") from error
     if not isinstance(entries, Mapping):
         raise PriceError(f"The prices must be an object with a key for each model. {_EXAMPLE}")
-    return {str(model).strip(): _price(model, entry) for model, entry in entries.items()}
+    return {str(model).strip(): _tariff(model, entry) for model, entry in entries.items()}
 
 
 _EXAMPLE = 'Write dollars per million tokens as JSON: {"gpt-4o": {"prompt": 2.5, "completion": 10}}.'
 
 
-def _price(model: str, entry: Any) -> Price:
+def _tariff(model: str, entry: Any) -> Tariff:
     match entry:
+        case {"prompt": prompt, "completion": completion, "cached_prompt": cached} if cached is not None:
+            given = [prompt, completion, cached]
         case {"prompt": prompt, "completion": completion} | [prompt, completion]:
-            pair = prompt, completion
+            given = [prompt, completion]
         case _:
-            pair = entry, entry
-    try:
-        price = Price(*(float(str(each)) for each in pair))
-        if all(0 <= each < math.inf for each in price):
-            return price
-    except ValueError:
-        pass
+            given = [entry, entry]
+    with suppress(ValueError):
+        rates = [float(str(each)) for each in given]
+        if all(0 <= each < math.inf for each in rates):
+            return Tariff(Price(*rates[:2]), next(iter(rates[2:]), None), GIVEN)
     raise PriceError(f"The price of {model} is {entry!r}; it must be two numbers from 0. {_EXAMPLE}")

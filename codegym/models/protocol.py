@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Protocol, Self, runtime_checkable
 
 from codegym.errors import CodegymError
 
+SMALL_CAP = 1024
 ROOM_TO_REASON = 32_768
 """A server's default token cap. OpenAI advises 25,000 or more for a model that reasons."""
 LONGEST_REPLY = 1_000_000
@@ -35,7 +36,7 @@ class Request:
     stop: tuple[str, ...] = ()
     """Text at which the model may stop early. It is left out of the reply."""
     temperature: float = 0.8
-    max_tokens: int = 1024
+    max_tokens: int = SMALL_CAP
     top_p: float | None = None
     """None leaves it to the server."""
 

@@ -17,6 +17,13 @@ def is_all_reasoning(reply: Reply) -> bool:
     return reply.cut_off and (not text or (text.startswith("<think>") and "</think>" not in text))
 
 
+def is_unfinished(reply: Reply) -> bool:
+    """It ran into the token cap before the end of any block of code."""
+    return is_all_reasoning(reply) or (
+        reply.cut_off and reply.text.rpartition("</think>")[2].count("```") < 2
+    )
+
+
 @dataclass
 class Symptoms:
     _last_texts: dict[int, str] = field(default_factory=dict)

@@ -144,8 +144,15 @@ def _differences(first: Part, second: Part) -> Iterator[str]:
             prompting = (
                 name for name in Settings().prompting if name in first.settings.keys() & second.settings
             )
-            yield from of(f"both use {model}, but ", first.settings, second.settings, *prompting)
+            sent = _as_sent(first.settings, ours), _as_sent(second.settings, theirs)
+            yield from of(f"both use {model}, but ", *sent, *prompting)
     yield from _other_draws(first, second)
+
+
+def _as_sent(settings: Mapping[str, Any], model: Mapping[str, Any]) -> dict[str, Any]:
+    """A token cap that is not set is the model's own."""
+    caps = "max_tokens", "max_thought_tokens"
+    return {**settings} | {name: settings.get(name) or model.get("max_tokens") for name in caps}
 
 
 def _other_problems(ours: list[str] | None, theirs: list[str] | None) -> Iterator[str]:

@@ -63,7 +63,8 @@ def _sent(part: Part, model: Mapping[str, Any], refusals: Mapping[tuple[str, ...
     """`refusals` counts the model's nodes by the settings that its server refused for them."""
     if not model.get("prompted", True):
         return "nothing: its samples were imported", ""
-    asked = {name: part.settings.get(name) for name in SAMPLING} | model.get("fields", {})
+    asked = {name: part.settings.get(name) for name in SAMPLING}
+    asked |= {"max_tokens": asked["max_tokens"] or model.get("max_tokens")} | model.get("fields", {})
     total = sum(refusals.values())
     refused = {
         name: sum(count for names, count in refusals.items() if name in names)

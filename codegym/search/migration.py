@@ -117,7 +117,7 @@ class Migration:
         for wording, top_p in product((Wording1, Wording2, Wording3), {settings.top_p, None}):
             suppliers = [
                 Supplier(
-                    wording(shown, replace(settings, top_p=top_p), card.prefills),
+                    wording(shown, replace(settings.capped(card.max_tokens), top_p=top_p), card.prefills),
                     tree,
                     Replies(self._tape, card),
                     self.executions,

@@ -117,7 +117,7 @@ class Prompter:
             _sendable(prefill),
             stop,
             settings.temperature,
-            max_tokens or settings.max_tokens,
+            max_tokens or settings.max_tokens or Request.max_tokens,
             settings.top_p,
         )
 

@@ -3,7 +3,7 @@
 import difflib
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Literal, Self, get_args, get_origin
 
@@ -44,8 +44,10 @@ class Settings:
 
     temperature: float = _prompting(0.8, "The sampling temperature.", 0, 2)
     top_p: float | None = _prompting(1.0, "Sample from the likeliest tokens that add up to this.", 0.001, 1)
-    max_tokens: int = _prompting(1024, "The most tokens in a reply, reasoning included.", 1)
-    max_thought_tokens: int = _prompting(1024, "The same for the plans of refine_thought.", 1)
+    max_tokens: int | None = _prompting(
+        None, "The most tokens in a reply, reasoning included. If unset, 32768 for a server, or else 1024.", 1
+    )
+    max_thought_tokens: int | None = _prompting(None, "The same for the plans of refine_thought.", 1)
     style: Literal["direct", "plan"] = _prompting(
         "direct", "expand asks for code, or to analyse and plan first."
     )
@@ -77,6 +79,14 @@ class Settings:
     def prompting(self) -> dict[str, Any]:
         """The settings that change what the model is asked."""
         return {each.name: getattr(self, each.name) for each in fields(self) if each.metadata["prompting"]}
+
+    def capped(self, tokens: int) -> Self:
+        """For a model whose own token cap this is."""
+        if self.max_tokens and self.max_thought_tokens:
+            return self
+        return replace(
+            self, max_tokens=self.max_tokens or tokens, max_thought_tokens=self.max_thought_tokens or tokens
+        )
 
     def shaping(self, names: Iterable[str]) -> dict[str, Any]:
         """Those of a request whose operator reads `names`."""

@@ -6,7 +6,6 @@ from itertools import product
 from typing import Any, Self
 
 from codegym.models import Model
-from codegym.models.prices import Price
 from codegym.problems import Problem
 from codegym.search.attempt import Attempt, Exchange
 from codegym.search.builtin import OPERATORS
@@ -25,9 +24,9 @@ from codegym.tape import Executions, Replies, TapeMissError
 from codegym.tape.trees import StoredTree
 
 
-def paid_for(replies: Replies, price: Price | None = None) -> Cost:
-    tokens = replies.new_prompt_tokens, replies.new_completion_tokens
-    return Cost(replies.new_count, *tokens, (price or replies.card.price or Price(0, 0)).dollars(*tokens))
+def paid_for(replies: Replies) -> Cost:
+    bill = replies.meter.bill
+    return Cost(replies.new_count, bill.prompt_tokens, bill.completion_tokens, bill.dollars)
 
 
 def answers(
@@ -36,7 +35,7 @@ def answers(
     """One try of an operator on the root, for a study that is no search. All the tests are visible."""
     tree = StoredTree.of(replies.tape, problem)
     migration.place(problem, tree, len(problem.tests), settings, [operator])
-    prompter = Prompter(problem, settings, replies.card.prefills)
+    prompter = Prompter(problem, settings.capped(replies.card.max_tokens), replies.card.prefills)
     supplier = Supplier(prompter, tree, replies, migration.executions, replays=not replies.model)
     asking = supplier.asking("", root := Attempt(), operator)
     assert asking is not None
@@ -56,6 +55,7 @@ class Sources:
         self.keeps_stored = False
         """Whether a live model only fills the gaps in the stored trees, whatever wording made them."""
         self.marks, self.migration = Marks(self.tape, rules), Migration(executions, self.models)
+        self._capped = {card.label: self.settings.capped(card.max_tokens) for card in self.models}
         self._trees: dict[str, StoredTree] = {}
         self._sources: dict[str, TapedSource] = {}
         self._complete: dict[str, bool] = {}
@@ -66,7 +66,7 @@ class Sources:
 
     @property
     def paid(self) -> Cost:
-        """For the replies that were new."""
+        """What was billed for the replies that were new."""
         return sum((paid_for(each) for each in self.replies.values()), Cost())
 
     def of(self, problem: Problem) -> TapedSource:
@@ -85,7 +85,7 @@ class Sources:
         shown = problem.showing(visible)
         suppliers = {
             label: Supplier(
-                Prompter(shown, self.settings, each.card.prefills),
+                Prompter(shown, self._capped[label], each.card.prefills),
                 tree,
                 each if may_pay else Replies(self.tape, each.card),
                 self.executions,

@@ -14,7 +14,6 @@ from codegym.judge import Judge
 from codegym.models import Model
 from codegym.output import rows_written
 from codegym.problems import Problem, load_problems, locate, read_samples
-from codegym.search.settings import Settings
 from codegym.stability import tables
 from codegym.stability.drawing import Condition, Design, Drawn, Requests, Style, WatchedModel, draw
 from codegym.stability.written import answers_by_problem, measure_written
@@ -83,7 +82,7 @@ def stability_of_model(
     temperatures: Sequence[float] = (1.0,),
     requests: Sequence[Requests] = ("separate",),
     answers: int = 5,
-    max_tokens: int = Settings.max_tokens,
+    max_tokens: int | None = None,
     minutes: float | None = None,
     limit: int | None = None,
     seed: int = 0,
@@ -109,6 +108,7 @@ def stability_of_model(
     )
     _check_testable(chosen := seeded_sample(chosen, None, seed))
     replies = _replies(model, tape, server)
+    max_tokens = max_tokens or replies.card.max_tokens
     (caps or Caps()).enforce([replies])
     with (
         replies.tape,

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from codegym.judge import Outcome
 from codegym.models import Model, PromptTooLongError, Reply, Request
+from codegym.models.meter import Meter
 from codegym.problems import Problem
 from codegym.search import Attempt, Operator, Prompt, Prompter, program_in
 from codegym.search.attempt import Exchange
@@ -56,7 +57,7 @@ class Design:
     temperatures: Sequence[float]
     requests: Sequence[Requests]
     answers: int = 5
-    max_tokens: int = Settings.max_tokens
+    max_tokens: int | None = None
     contiguous_lcs: bool = False
 
     def __post_init__(self) -> None:
@@ -86,11 +87,14 @@ class WatchedModel:
 
     def __init__(self, model: Model) -> None:
         self.name, self.prefills, self.concurrency = model.name, model.prefills, concurrency_for([model])
-        self._model = model
+        self.tariff, self._model = getattr(model, "tariff", None), model
         self._short_calls = itertools.count()
 
     def sample(self, request: Request, n: int) -> Sequence[Reply]:
-        replies = self._model.sample(request, n)
+        return self.sample_on(Meter(), request, n)
+
+    def sample_on(self, meter: Meter, request: Request, n: int) -> Sequence[Reply]:
+        replies = meter.sample(self._model, request, n)
         if len(replies) < n and next(self._short_calls) == 0:
             log.warning(
                 "%s gave %d of %d answers to one request. The rest are asked for again, "

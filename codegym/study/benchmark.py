@@ -67,7 +67,9 @@ class Benchmark:
             "model": ", ".join(card.name for card in setup.models),
             "prefill": any(card.prefills for card in setup.models),
             "models": {
-                card.label: {name: getattr(card, name) for name in ("fields", "price", "prompted")}
+                card.label: {
+                    name: getattr(card, name) for name in ("fields", "price", "prompted", "max_tokens")
+                }
                 for card in setup.models
             },
             "agents": list(self.agents),

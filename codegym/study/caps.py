@@ -54,7 +54,7 @@ class Caps:
         if prompt is not None and completion is not None:
             cached = own.cached_prompt if own and self.prompt_price is None else None
             return Tariff(Price(prompt, completion), cached)
-        may_say = hasattr(replies.model, "address")  # a server, of what it bills
+        may_say = hasattr(replies.model, "sample_on")  # a server, of what it bills
         if given != (None, None) or (self.max_cost is not None and not may_say):
             raise ModelError(f"There is no price for {replies.card.label}. {GIVE_PRICES}")
         return None

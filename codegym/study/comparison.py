@@ -216,6 +216,15 @@ class Comparison:
             notes.append(
                 f"A server refused {' and '.join(refused)}, so replies were drawn at its own default."
             )
+        if filtered := sum(row.filtered for row in rows):
+            notes.append(
+                f"A server's content filter ended {filtered} of {sum(r.samples for r in rows)} samples."
+            )
+        steps = {
+            (step.model, step.cut_off and step.result == "no code") for row in rows for step in row.steps
+        }
+        for model in sorted(model for model, is_lost in steps if is_lost and (model, False) not in steps):
+            notes.append(f"Every reply of {model} ran into --max-tokens before it had any code.")
         for agent in self.agents:
             if masked := sum(row.masked_actions for row in self.rows(agent)):
                 notes.append(f"{agent} wasted budget on {masked} actions that were not legal.")

@@ -100,6 +100,8 @@ def play(
         dollars=spent.dollars if is_priced else None,
         submitted=env.choice(),
         refused=sorted({name for reply in replies for name in reply.refused}),
+        filtered=sum(reply.filtered for reply in replies),
+        reasoned=any(reply.reasoned for reply in replies),
     )
 
 

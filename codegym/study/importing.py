@@ -30,7 +30,7 @@ def import_samples(
     docs/tapes.md lists the keys of a row. `model` is for the rows that name none, and by default the file's
     name. The tape is created if need be. An error changes nothing, and neither does the same call again.
     """
-    by_model = read_prices(prices)
+    by_model = {name: tariff.price for name, tariff in read_prices(prices).items()}
     read = read_samples(
         samples, None if problems is None else problems_by_id(problems, None, sandbox).values(), raw=True
     )

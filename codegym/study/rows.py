@@ -79,6 +79,10 @@ class EpisodeRow:
     """The node."""
     refused: list[str] = field(default_factory=list)
     """Sampling settings that a server did not take, so that they were not in force."""
+    filtered: Count = 0
+    """How many of its samples a server's content filter ended or withheld."""
+    reasoned: bool = False
+    """Whether a model reasoned before it answered."""
 
     @classmethod
     def from_json(cls, fields: dict[str, Any], model: str = "") -> Self:

@@ -1,15 +1,19 @@
 """What a tape knows of each of its models."""
 
+import logging
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from codegym.models import Model
-from codegym.models.prices import Price
+from codegym.models.prices import Price, PriceError, Tariff
+from codegym.models.protocol import SMALL_CAP
 from codegym.tape.keys import digest
 from codegym.tape.store import Tape, TapeError
+
+log = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
 
@@ -36,11 +40,29 @@ class ModelCard:
     """False if it has nothing but those."""
     place: int = 0
     """Among the models that it was recorded with, since their first replies come in any order."""
+    max_tokens: int = SMALL_CAP
+    """Its token cap, where the settings give none."""
+    cached_price: float | None = None
+    """Of prompt tokens that its server had cached. Only the bill takes note of it."""
+    price_source: str = ""
 
     @classmethod
     def of(cls, model: Model, label: str | None = None) -> Self:
         fields = dict(getattr(model, "fields", {}))
-        return cls(label or label_for(model.name), model.name, model.prefills, fields)
+        cap = getattr(model, "default_max_tokens", SMALL_CAP)
+        return cls(label or label_for(model.name), model.name, model.prefills, fields, max_tokens=cap)
+
+    @property
+    def tariff(self) -> Tariff | None:
+        return self.price and Tariff(self.price, self.cached_price, self.price_source)
+
+    def priced(self, tariff: Tariff | None) -> Self:
+        """With None, it keeps its price."""
+        if not tariff:
+            return self
+        return replace(
+            self, price=tariff.price, cached_price=tariff.cached_prompt, price_source=tariff.source
+        )
 
     @cached_property
     def identity(self) -> str:
@@ -84,6 +106,20 @@ def card_named(name: str, cards: Iterable[ModelCard]) -> ModelCard | None:
     return min(
         (card for card in cards if card.answers_to(name)), key=lambda card: card.label != name, default=None
     )
+
+
+def check_price_names(
+    prices: Mapping[str, object], used: Sequence[ModelCard], others: Sequence[ModelCard]
+) -> None:
+    """A misspelt name would leave a model at another price. A file that prices them all may have more."""
+    cards = [*used, *others]
+    if unknown := ", ".join(repr(name) for name in prices if not card_named(name, cards)):
+        if not all(card.look_up(prices) for card in used):
+            labels = ", ".join(dict.fromkeys(card.label for card in cards))
+            raise PriceError(
+                f"The prices name {unknown}, but the models are {labels}. Mend or drop that name."
+            )
+        log.warning("The prices name %s, which no model here is called.", unknown)
 
 
 def check_same_model(tape: Tape, recorded: ModelCard, card: ModelCard) -> None:

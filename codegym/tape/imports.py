@@ -14,7 +14,7 @@ from codegym.models import Reply
 from codegym.models.completions import CHARACTERS_PER_TOKEN
 from codegym.models.prices import Price
 from codegym.problems.samples import Sample
-from codegym.tape.cards import ModelCard, card_named, cards_on, label_for
+from codegym.tape.cards import ModelCard, card_named, cards_on, check_price_names, label_for
 from codegym.tape.filling import Grown, shapes_of
 from codegym.tape.keys import IMPORTED, digest, tree_key
 from codegym.tape.replies import row_of
@@ -69,6 +69,7 @@ def import_samples(
         if sample.dollars is not None:
             billed[sample.model or model].append(sample)
     card_of = {name: _card(name, first.place, firsts, cards) for name, first in firsts.items()}
+    check_price_names(prices, list(card_of.values()), cards)
     own_prices = {card_of[name].label: _price_of(own) for name, own in billed.items()}
     for name, card in card_of.items():
         if (

@@ -48,9 +48,8 @@ def _cards(tape: Tape, source: Tape) -> list[Row]:
             )
         imported = max(ours, card, key=lambda each: each.imported)
         cards[card.label] = replace(
-            ours if ours.prompted else card,
+            (ours if ours.prompted else card).priced(ours.tariff or card.tariff),
             place=ours.place,
-            price=ours.price or card.price,
             **{name: getattr(imported, name) for name in ("imported", "shape", "largest", "holds_out")},
         )
     return [("meta", key, json.dumps(value)) for key, value in (card.row for card in cards.values())]

@@ -1,12 +1,15 @@
 """One model's replies to requests, each paid for once."""
 
 import threading
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 from codegym.models import Model, ModelError, PromptTooLongError, Reply, Request
+from codegym.models.allowance import CapReachedError
+from codegym.models.meter import Meter
+from codegym.models.prices import LISTED
+from codegym.models.symptoms import MORE_ROOM, is_all_reasoning, is_unfinished
 from codegym.tape.cards import ModelCard, card_named, cards_on, check_same_model
 from codegym.tape.claims import among_threads
 from codegym.tape.keys import digest
@@ -15,6 +18,8 @@ from codegym.threads import request_slot
 
 # What a server may refuse of a request's sampling. A reply is kept under the request that was really sent.
 REFUSALS = (), ("temperature",), ("top_p",), ("temperature", "top_p")
+
+FIRST_REPLIES = 4
 
 Pools = dict[tuple[str, ...], str]
 """By what was refused, how the keys of one request's replies begin."""
@@ -34,8 +39,13 @@ class Replies:
         self, tape: Tape, card: ModelCard, model: Model | None = None, settings: Mapping[str, Any] = {}
     ) -> None:
         self.tape, self.card, self.model, self.settings = tape, card, model, dict(settings)
-        self.new_count = self.new_prompt_tokens = self.new_completion_tokens = 0
-        self.before_paying: Callable[[], None] | None = None
+        self.new_count = 0
+        # The card keeps the list price of its first day for rewards. The bill is at today's.
+        is_listed = not card.price or card.price_source.startswith(LISTED)
+        self.meter = Meter((is_listed and getattr(model, "tariff", None)) or card.tariff)
+        self._unfinished: dict[int, set[str]] = {}
+        """By token cap, the replies that ran into it."""
+        self._roomy_caps: set[int] = set()
         self._failure: ModelError | None = None
         self._is_writable = self._is_labelled = self._is_remembered = False
         self._guard = threading.Lock()
@@ -85,7 +95,10 @@ class Replies:
                             replies = self._ask(request, len(missing), earlier_failure)
                         rows |= self._record(dict(zip(missing, replies, strict=False)), pools)
         with self.tape.reading():
-            return [reply_from(rows[index]) for index in indices]
+            drawn = {f"{pools[()]}/{index}": reply_from(rows[index]) for index in indices}
+        if self.model and not request.prefill and request.max_tokens not in self._roomy_caps:
+            self._check_cap(request.max_tokens, drawn)
+        return [drawn[f"{pools[()]}/{index}"] for index in indices]
 
     def remember(self) -> None:
         """Makes its settings and its card the tape's, in place of earlier ones."""
@@ -125,24 +138,32 @@ class Replies:
         assert self.model is not None
         if self._failure is not earlier_failure:  # or each that waited sits out the outage
             raise ModelError(str(self._failure))
-        if self.before_paying:
-            self.before_paying()
-        started = time.monotonic()
         try:
-            replies = self.model.sample(request, count)
+            replies = self.meter.sample(self.model, request, count)
         except ModelError as error:
-            if not isinstance(error, PromptTooLongError):
+            if not isinstance(error, PromptTooLongError | CapReachedError):
                 self._failure = error
             raise
-        if not isinstance(replies, Sequence) or not replies or not all(isinstance(r, Reply) for r in replies):
-            raise ModelError(f"`sample` of {self.card.name} must return a list of one or more `Reply`.")
-        seconds = round(time.monotonic() - started, 3)
-        replies = [replace(reply, seconds=seconds) for reply in replies[:count]]
         with self._guard:
             self.new_count += len(replies)
-            self.new_prompt_tokens += sum(reply.prompt_tokens for reply in replies)
-            self.new_completion_tokens += sum(reply.completion_tokens for reply in replies)
-        return replies
+        return [replace(reply, seconds=round(self.meter.seconds, 3)) for reply in replies]
+
+    def _check_cap(self, cap: int, replies: Mapping[str, Reply]) -> None:
+        """Stops at a cap that nothing has fitted. The tape knows, as a resumed run has the hardest left."""
+        is_plan = cap == self.settings.get("max_thought_tokens") != self.settings.get("max_tokens")
+        spoiled = is_all_reasoning if is_plan else is_unfinished  # half a plan is still a plan
+        mark = f"fits/{self.card.identity}/{cap}"
+        if not all(map(spoiled, replies.values())) or self.tape.get("meta", mark):
+            self._roomy_caps.add(cap)
+            self.tape.add_later("meta", mark, True)
+            return
+        (unfinished := self._unfinished.setdefault(cap, set())).update(replies)
+        if len(unfinished) >= FIRST_REPLIES:
+            advice = MORE_ROOM.replace("--max-tokens", "--max-thought-tokens") if is_plan else MORE_ROOM
+            raise ModelError(
+                f"The first {FIRST_REPLIES} replies of {self.card.label} all ran into the cap of {cap} "
+                f"tokens before they had answered. {advice}"
+            )
 
     def _record(self, replies: Mapping[int, Reply], pools: Pools) -> dict[int, Any]:
         if not self._is_labelled:  # only now, so that a mistyped model name leaves no trace
@@ -165,8 +186,13 @@ def _refusal(reply: Reply) -> tuple[str, ...]:
     return tuple(name for name in REFUSALS[-1] if name in reply.refused)
 
 
+_UNSAID = {"refused": (), "reasoned": False, "filtered": False, "cached_tokens": 0}
+
+
 def row_of(reply: Reply) -> dict[str, Any]:
-    return {name: value for name, value in vars(reply).items() if value not in ((), None)}
+    return {
+        name: value for name, value in vars(reply).items() if value is not None and _UNSAID.get(name) != value
+    }
 
 
 def reply_from(row: dict[str, Any]) -> Reply:

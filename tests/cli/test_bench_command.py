@@ -225,7 +225,7 @@ def test_broken_problems_can_be_left_out(codegym, server):
         (["--budgt", 3], "--budget"),
         (["--budget", 0], "budget is 0"),
         (["--concurrency", 0], "concurrency is 0"),
-        (["--max-cost", 5], "needs --prompt-price"),
+        (["--max-cost", 5, "--completion-price", 1], "needs --prompt-price"),
         (["--agents", "mcts"], "Unknown agent 'mcts'"),
         (["--model", "gpt"], "openai:NAME"),
         (["--base-url", "localhost"], "not a web address"),

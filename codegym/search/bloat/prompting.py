@@ -68,7 +68,7 @@ def continuing(prompter: Prompter, listing: str, lead: str, tokens: int) -> Requ
         *_task(prompter),
         prefill=f"{OPENING_FENCE}{listing}{lead}",
         stop=("\n",) if settings.bloat_lines == 1 else LISTING_ENDS,
-        max_tokens=min(tokens, settings.max_tokens),
+        max_tokens=min(tokens, settings.max_tokens or Request.max_tokens),
     )
 
 
