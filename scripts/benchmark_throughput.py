@@ -31,7 +31,7 @@ from codegym_agents import BestOfN
 class ThroughputBenchmark:
     """Best-of-N on the starter set, with the sandbox, a tape and a run folder on disk.
 
-    A server on loopback hands out the packaged tape's programs after a delay.
+    A server on loopback streams the packaged tape's programs after a delay, four characters to a chunk.
     """
 
     concurrency: int = 64
@@ -43,7 +43,8 @@ class ThroughputBenchmark:
         programs = recorded_programs()
         with serving(programs, self.delay) as url:
             rates = {
-                "the openai package alone": self._requests(url, next(iter(programs))),
+                "the openai package alone": self._requests(url, next(iter(programs)), stream=False),
+                "the same, streaming": self._requests(url, next(iter(programs)), stream=True),
                 "codegym, verdicts on the tape": self._episodes(url, judged=programs),
                 "codegym, judging as it goes": self._episodes(url, judged={}),
             }
@@ -72,11 +73,15 @@ class ThroughputBenchmark:
             rate = env.paid.samples / (time.perf_counter() - started)
             return env.paid.samples, tape_info(tape).executions - known, rate
 
-    def _requests(self, url: str, prompt: str) -> tuple[int, int, float]:
+    def _requests(self, url: str, prompt: str, stream: bool) -> tuple[int, int, float]:
         client, count = openai.OpenAI(base_url=url, api_key="none"), self.concurrency * 40
 
         def ask(_: int) -> None:
-            client.chat.completions.create(model="replay", messages=[{"role": "user", "content": prompt}])
+            answer = client.chat.completions.create(
+                model="replay", messages=[{"role": "user", "content": prompt}], stream=stream
+            )
+            if isinstance(answer, openai.Stream):
+                list(answer)
 
         with client, ThreadPoolExecutor(self.concurrency) as pool:
             started = time.perf_counter()
@@ -118,21 +123,36 @@ def serving(programs: dict[str, list[str]], delay: float) -> Iterator[str]:
             server.kill()
 
 
+def response(text: str, stream: bool) -> bytes:
+    usage = {"prompt_tokens": 100, "completion_tokens": len(text) // 4}
+    if stream:
+        deltas = [{"index": 0, "delta": {"content": text[at : at + 4]}} for at in range(0, len(text), 4)]
+        chunks = [
+            {"choices": [each]} for each in (*deltas, {"index": 0, "delta": {}, "finish_reason": "stop"})
+        ]
+        events = [*map(json.dumps, chunks), json.dumps({"choices": [], "usage": usage}), "[DONE]"]
+        kind, body = "text/event-stream", "".join(f"data: {each}\n\n" for each in events)
+    else:
+        choice = {"message": {"content": text}, "finish_reason": "stop"}
+        kind, body = "application/json", json.dumps({"choices": [choice], "usage": usage})
+    return f"HTTP/1.1 200 OK\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+
+
 def serve(listener: socket.socket, programs: dict[str, list[str]], delay: float) -> None:
     """Bare asyncio, so that the server takes little of the cores that it shares with the client."""
-    turns = {prompt: itertools.cycle(texts) for prompt, texts in programs.items()}
+    turns = {
+        (prompt, stream): itertools.cycle([response(fenced(text), stream) for text in texts])
+        for prompt, texts in programs.items()
+        for stream in (False, True)
+    }
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(asyncio.IncompleteReadError, ConnectionError):
             while True:
                 [length] = re.findall(rb"(?i)content-length: (\d+)", await reader.readuntil(b"\r\n\r\n"))
-                prompt = json.loads(await reader.readexactly(int(length)))["messages"][-1]["content"]
-                program = next(turns[prompt])
-                choice = {"message": {"content": fenced(program)}, "finish_reason": "stop"}
-                body = json.dumps({"choices": [choice]}).encode()
+                asked = json.loads(await reader.readexactly(int(length)))
                 await asyncio.sleep(delay)
-                head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
-                writer.write(head % len(body) + body)
+                writer.write(next(turns[asked["messages"][-1]["content"], bool(asked.get("stream"))]))
 
     async def main() -> None:
         await (await asyncio.start_server(answer, sock=listener, backlog=1024)).serve_forever()
