@@ -115,3 +115,17 @@ def test_the_adapter_gives_what_stable_baselines_own_vector_env_does(mixed_tape,
         for info, expected_info in zip(infos, expected_infos, strict=True):
             assert ("terminal_observation" in info) == ("terminal_observation" in expected_info)
             np.testing.assert_equal(info, {name: expected_info[name] for name in info})
+
+
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+def test_the_adapter_takes_the_flat_env(mixed_tape, mode):
+    from codegym.env.sb3 import SB3VecEnv
+
+    envs = SB3VecEnv(gym.make_vec("CodeGymFlat-v1", 2, vector_kwargs={"autoreset_mode": mode}, **mixed_tape))
+    envs.reset()
+    ended = []
+    while not ended:
+        *_, infos = envs.step(envs.action_masks().argmax(1))
+        ended = [info for info in infos if info]
+    assert ended[0]["terminal_observation"] in envs.observation_space
+    assert 0 <= ended[0]["score"] <= 1
