@@ -59,9 +59,8 @@ def confinement_rules(kit: Kit) -> dict[str, Any]:
     return {
         "readable": [str(path) for path in (*installed, *_readable_paths(), *tables)],
         "listable": [str(path) for path in (*_standard_library(), *installed) if path.is_dir()],
-        "syscalls": _syscall_filter(
-            kit.runs_suites, signals_are_scoped=version >= kernel.SCOPES_SIGNALS_FROM
-        ),
+        "is_scoped": (is_scoped := kernel.can_scope()),
+        "syscalls": _syscall_filter(kit.runs_suites, signals_are_scoped=is_scoped),
     }
 
 

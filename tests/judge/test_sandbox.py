@@ -156,6 +156,16 @@ def test_limits_are_enforced_and_named(judge, code, output):
     assert attempt(judge, "result = os.listdir()") == []
 
 
+def test_a_kernel_that_refuses_a_scope_still_judges_and_guards_signals(monkeypatch):
+    monkeypatch.setattr(kernel, "_SCOPE_SOCKETS_AND_SIGNALS", 1 << 40)
+    monkeypatch.setattr(policy, "confinement_rules", policy.confinement_rules.__wrapped__)
+    assert not kernel.can_scope()
+    with Judge() as judge:
+        assert judge.call("f = lambda: 1", "f", [()]) == [Returned(1)]
+        assert attempt(judge, "os.kill(os.getpid(), 0)").startswith("PermissionError")
+        test_another_process_cannot_be_killed_or_limited(judge)
+
+
 def test_without_landlock_the_judge_refuses_and_names_the_flag(monkeypatch):
     monkeypatch.setattr(kernel, "landlock_version", lambda: 0)
     monkeypatch.setattr(policy, "confinement_rules", policy.confinement_rules.__wrapped__)

@@ -13,7 +13,6 @@ _MAKE_FILE, _TRUNCATE = 1 << 8, 1 << 14
 _REMOVE_DIR, _MAKE_DIR, _MOVE = 1 << 4, 1 << 7, 1 << 13
 _FILE_RIGHTS_BY_VERSION = {1: 13, 2: 14, 3: 15, 4: 15, 5: 16}
 _SCOPE_SOCKETS_AND_SIGNALS = 0b11
-SCOPES_SIGNALS_FROM = 6
 
 _PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 22, 38
 _SECCOMP_MODE_FILTER = 2
@@ -39,6 +38,20 @@ def landlock_version() -> int:
         return 0
 
 
+def can_scope() -> bool:
+    """The version does not tell: some RHEL 9 kernels report 6, and lack the scope of signals."""
+    try:
+        os.close(_new_ruleset(_READ_FILE, _SCOPE_SOCKETS_AND_SIGNALS))
+    except OSError:
+        return False
+    return True
+
+
+def _new_ruleset(handled: int, scoped: int) -> int:
+    attributes = struct.pack("QQQ", handled, 0, scoped)
+    return _call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
+
+
 def die_with_parent() -> None:
     _call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
 
@@ -46,12 +59,12 @@ def die_with_parent() -> None:
 class Confinement:
     """Making one takes this process's privileges away; `enter` takes the rest from a forked child."""
 
-    def __init__(self, readable: list[str], listable: list[str], scratch: str, syscalls: bytes) -> None:
+    def __init__(
+        self, readable: list[str], listable: list[str], scratch: str, syscalls: bytes, is_scoped: bool
+    ) -> None:
         version = landlock_version()
         handled = (1 << _FILE_RIGHTS_BY_VERSION[min(version, 5)]) - 1
-        scoped = _SCOPE_SOCKETS_AND_SIGNALS if version >= SCOPES_SIGNALS_FROM else 0
-        attributes = struct.pack("QQQ", handled, 0, scoped)
-        self._ruleset = _call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
+        self._ruleset = _new_ruleset(handled, _SCOPE_SOCKETS_AND_SIGNALS if is_scoped else 0)
         for path in readable:
             self._allow(path, _READ_FILE)
         for path in listable:
