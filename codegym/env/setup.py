@@ -14,7 +14,7 @@ from codegym.env.roster import Member, Wanted, check_prices, roster
 from codegym.judge import Judge
 from codegym.models.prices import PriceSource, dearness, read_prices
 from codegym.problems import Problem, ProblemError, load_problems
-from codegym.problems.dates import window_in
+from codegym.problems.catalog import is_subset
 from codegym.problems.loading import of_split
 from codegym.problems.probes.files import with_probes
 from codegym.search import OPERATORS, Operator
@@ -87,12 +87,12 @@ def set_up(
         tape = "starter"
     named, opened = named_tape(tape), open_tape(tape, to_grow=is_live)
     source = problems if problems is not None else problems_on(opened)
-    whole = problems_by_id(source, split if window_in(split) else None, sandbox)
+    whole = problems_by_id(source, split if is_subset(source, split) else None, sandbox)
     # The columns are those of the whole set, so that a policy of one split fits another.
     columns = ProblemFeatures(whole.values(), features)
     by_id = (
         whole
-        if split is None or window_in(split)
+        if split is None or is_subset(source, split)
         else problems_by_id(
             of_split(
                 tuple(whole.values()), split, source if isinstance(source, str | os.PathLike) else "The list"

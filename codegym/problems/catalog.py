@@ -14,7 +14,7 @@ from codegym.problems.download import Download
 from codegym.problems.folders import read_folders
 from codegym.problems.formats import prose
 from codegym.problems.problem import ProblemError
-from codegym.problems.rows import decode_text, parse_json
+from codegym.problems.rows import decode_text, fold, parse_json
 
 STARTER = Path(__file__).with_name("starter.jsonl")
 
@@ -41,14 +41,24 @@ _LIVECODEBENCH_FILES = {
     "test5.jsonl": "7f77571c2a6df0c2a72a3277650309f67e01e0008e18117e624633df53f81214",
     "test6.jsonl": "bb4c364f71921c4495a6ad15abe1a927350b720009f4933e2e71f8af0f6fd1f5",
 }
-_LIVECODEBENCH_ENDS = {
-    "test.jsonl": "2024-05",
-    "test2.jsonl": "2024-07",
-    "test3.jsonl": "2024-09",
-    "test4.jsonl": "2024-11",
-    "test5.jsonl": "2025-03",
+_LIVECODEBENCH_MONTHS = {
+    "test.jsonl": ("", "2024-05"),
+    "test2.jsonl": ("", "2024-07"),  # it adds a contest of August 2023
+    "test3.jsonl": ("2024-04", "2024-09"),
+    "test4.jsonl": ("2024-06", "2024-11"),
+    "test5.jsonl": ("2024-08", "2025-03"),
+    "test6.jsonl": ("2024-12", "9999-12"),
 }
-"""Two months after the one that its authors state for each release, to be safe."""
+"""A month or two more at each end than its authors state for each release, to be safe."""
+
+
+def _releases(files: list[str]) -> dict[str, list[str]]:
+    """LiveCodeBench's names. Each file is what one release added."""
+    releases = {"release_latest": files}
+    for last in range(1, len(files) + 1):
+        releases |= {f"release_v{last}": files[:last], f"v{last}": [files[last - 1]]}
+        releases |= {f"v{first}_v{last}": files[first - 1 : last] for first in range(1, last)}
+    return releases
 
 
 @dataclass(frozen=True)
@@ -57,8 +67,10 @@ class NamedSet:
     local: tuple[str, ...] = ()
     """Where it may lie under $CODEGYM_DATA. The first pattern that matches is taken."""
     downloads: tuple[Download, ...] = ()
-    ends: Mapping[str, str] = field(default_factory=dict)
-    """A month that none of a file's contests is later than, by the file's name."""
+    months: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """Those between which a file's contests lie, by the file's name."""
+    releases: Mapping[str, list[str]] = field(default_factory=dict)
+    """The names of each one's files."""
 
 
 def prose_digest(archive: Path) -> str:
@@ -160,10 +172,11 @@ NAMED_SETS = {
         ),
     ),
     "livecodebench": NamedSet(
-        "LiveCodeBench: dated contest problems. Choose dates with --split 2024-08..2025-01",
+        "LiveCodeBench: dated contest problems. Choose with --split release_v5 or 2024-08..2025-01",
         ("livecodebench/*.jsonl", "livecodebench/*.jsonl.gz", "livecodebench/*.parquet"),
         tuple(Download(f"{_LIVECODEBENCH}/{name}", sha256) for name, sha256 in _LIVECODEBENCH_FILES.items()),
-        _LIVECODEBENCH_ENDS,
+        _LIVECODEBENCH_MONTHS,
+        _releases(list(_LIVECODEBENCH_FILES)),
     ),
     "bigcodebench": NamedSet(
         "BigCodeBench: functions that use libraries, with unittest files",
@@ -214,18 +227,44 @@ def split_in(name: str) -> str | None:
     return next(filter(None, map(_SPLIT_SPELLINGS.get, re.findall("[a-z]+", name.lower()))), None)
 
 
+def is_subset(source: object, split: str | None) -> bool:
+    """Whether the split is a window of dates or a release, and no name that problems carry.
+
+    Raises for one that a set of several files lacks, since those are large.
+    """
+    named = NAMED_SETS.get(source.lower()) if isinstance(source, str) else None
+    if not split or window_in(split) or (named and split.lower() in named.releases):
+        return bool(split)
+    if named and len(named.downloads) > 1 and not _local(named):
+        known = sorted({split_in(each.name) or "" for each in named.downloads})
+        if fold(split) not in known:
+            more = ", a window of dates, release_v1 to release_latest, v2, v4_v5 and the like" * bool(
+                named.releases
+            )
+            raise ProblemError(f"{source} has no split {split!r}. Its splits are {', '.join(known)}{more}.")
+    return False
+
+
+def _local(named: NamedSet) -> list[Path]:
+    folder = os.environ.get("CODEGYM_DATA")
+    found = (sorted(Path(folder).expanduser().glob(pattern)) for pattern in named.local if folder)
+    return next(filter(None, found), [])
+
+
 def _locate_named(name: str, named: NamedSet, split: str | None) -> list[Path]:
-    if folder := os.environ.get("CODEGYM_DATA"):
-        for pattern in named.local:
-            if paths := sorted(Path(folder).expanduser().glob(pattern)):
-                return paths
+    release = named.releases.get((split or "").lower(), [])
+    if paths := _local(named):
+        by_name = {path.name.removesuffix(".gz"): path for path in paths}
+        if missing := [each for each in release if each not in by_name]:
+            raise ProblemError(f"{split} needs {', '.join(missing)}. Add that to {paths[0].parent}.")
+        return [by_name[each] for each in release] or paths
     wanted = [download for download in named.downloads if split and split_in(download.name) == split.lower()]
-    if window := window_in(split):
-        if not named.ends:
+    if release:
+        wanted = [each for each in named.downloads if each.name in release]
+    elif window := window_in(split):
+        if not named.months:
             raise ProblemError(f"{name} has no contest dates, so a window of dates cannot choose from it.")
-        wanted = [
-            each for each in named.downloads if window.first[:7] <= named.ends.get(each.name, "9999-12")
-        ]
+        wanted = [each for each in named.downloads if window.meets(*named.months[each.name])]
     try:
         return [download.fetch(cache_folder() / "problems") for download in wanted or named.downloads]
     except ProblemError as error:

@@ -17,6 +17,9 @@ class Window:
     def __contains__(self, day: date) -> bool:
         return self.first <= day.isoformat() and day.isoformat()[: len(self.last)] <= self.last
 
+    def meets(self, first_month: str, last_month: str) -> bool:
+        return self.first[:7] <= last_month and first_month[: len(self.last)] <= self.last
+
 
 def window_in(split: str | None) -> Window | None:
     if not split or ".." not in split:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from codegym.problems import preludes
-from codegym.problems.catalog import locate, split_in
+from codegym.problems.catalog import is_subset, locate, split_in
 from codegym.problems.dates import Window, window_in
 from codegym.problems.folders import holds_folders, list_files, read_folders
 from codegym.problems.formats import (
@@ -53,10 +53,10 @@ def load_problems(
 ) -> tuple[Problem, ...]:
     """Reads a named set, a file or a folder. A problem with no usable test is kept, with `tests == ()`.
 
-    `split` is a name such as "test", or a window of contest dates such as "2024-08-01..2025-01-31".
+    `split` is a name such as "test" or "release_v5", or contest dates such as "2024-08-01..2025-01-31".
     pytest files are imported to list their tests, which is done in the `sandbox`.
     """
-    window = window_in(split)
+    window, is_chosen = window_in(split), is_subset(source, split)
     found: dict[str, tuple[str, Problem]] = {}
     for path in locate(source, split):
         if window and holds_folders(path):
@@ -75,7 +75,7 @@ def load_problems(
             f"{source} holds no problems. docs/problems.md lists the formats that can be read."
         )
     return tuple(
-        with_items(problems if split is None or window else of_split(problems, split, source), sandbox)
+        with_items(problems if split is None or is_chosen else of_split(problems, split, source), sandbox)
     )
 
 

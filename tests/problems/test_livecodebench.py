@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from codegym.env import CodeGymV1Env
 from codegym.judge import Verdict
 from codegym.problems import CallTest, ProblemError, StdinTest, load_problems
 from codegym.problems.download import Download
@@ -160,3 +161,40 @@ def test_by_name_from_local_files_or_only_the_downloads_that_a_window_needs(tmp_
     monkeypatch.delenv("CODEGYM_DATA")
     load_problems("livecodebench", "2024-08..")
     assert asked == ["test3.jsonl", "test4.jsonl", "test5.jsonl", "test6.jsonl"]
+
+
+@pytest.mark.parametrize(
+    ("split", "numbers"),
+    [
+        ("release_v1", "1"),
+        ("Release_V5", "12345"),
+        ("release_latest", "123456"),
+        ("v2", "2"),
+        ("v4_v5", "45"),
+        ("..2024-03", "12"),
+    ],
+)
+def test_only_the_files_of_a_release_or_an_early_window_are_fetched(tmp_path, monkeypatch, split, numbers):
+    def fetch(download, _):
+        row = STDIN | {"question_id": download.name[4].replace(".", "1"), "contest_date": "2023-09-01"}
+        (tmp_path / download.name).write_text(json.dumps(row))
+        return tmp_path / download.name
+
+    monkeypatch.delenv("CODEGYM_DATA", raising=False)
+    monkeypatch.setattr(Download, "fetch", fetch)
+    env = CodeGymV1Env("livecodebench", split=split, model="openai:unused")
+    assert "".join(env.problem_ids) == numbers
+
+
+def test_a_split_is_checked_before_any_download_and_a_release_against_local_files(tmp_path, monkeypatch):
+    monkeypatch.setenv("CODEGYM_DATA", str(tmp_path))
+    monkeypatch.setattr(Download, "fetch", lambda *_: pytest.fail("a file was fetched"))
+    for name, splits in ("livecodebench", "test, a window of dates, release_v1"), ("apps", "test, train"):
+        with pytest.raises(ProblemError, match=f"no split 'release_v9'. Its splits are {splits}"):
+            CodeGymV1Env(name, split="release_v9", model="openai:unused")
+    (folder := tmp_path / "livecodebench").mkdir()
+    (folder / "test.jsonl").write_text(json.dumps(STDIN))
+    (folder / "test2.jsonl").write_text(json.dumps(FUNCTIONAL))
+    assert [problem.id for problem in load_problems("livecodebench", "v2")] == ["3000"]
+    with pytest.raises(ProblemError, match=r"release_v3 needs test3\.jsonl"):
+        load_problems("livecodebench", "release_v3")
