@@ -131,14 +131,14 @@ def test_a_full_disk_stops_the_run_resumably(codegym, server, tape, out, size):
 @pytest.mark.parametrize(
     "cap",
     [
-        ["--max-total-tokens", 30 * 18],
-        ["--max-cost", 30 * 25, "--prompt-price", 1e6, "--completion-price", 2e6],
+        ["--max-total-tokens", 50 * 18],
+        ["--max-cost", 40 * 25, "--prompt-price", 1e6, "--completion-price", 2e6],
     ],
 )
 def test_a_cap_stops_the_run_resumably(codegym, server, cap):
     stopped = codegym(*BENCH, *server.flags, "--out", "run", "--concurrency", 1, *cap)
     assert f"reached {cap[0]}" in stopped.err
-    assert len(server.bodies) == 30
+    assert 15 < len(server.bodies) <= 40  # the rest was set aside for a prompt, at a token a byte
     check_resumes(codegym, server)
 
 

@@ -17,6 +17,7 @@ def servers(codegym, monkeypatch):
         serving(lambda body: completion(*[fenced(passing(10))] * body.get("n", 1))) as large,
     ):
         monkeypatch.setenv("OPENAI_API_KEY", "for-small")
+        monkeypatch.setenv("OPENAI_BASE_URL", small.url)
         monkeypatch.setenv("OTHER_KEY", "for-large")
         models = [
             {"model": "openai:small", "base_url": small.url},

@@ -62,9 +62,10 @@ def test_a_model_that_is_no_server_is_greeted(model):
     assert list(check_model(model)) == [("answers a greeting with", repr(fenced(RIGHT)))]
 
 
-def test_one_cap_holds_for_several_envs_together(model, problems):
+def test_one_cap_holds_for_several_envs_together(problems):
+    model = FakeModel(lambda request, draw: fenced(RIGHT) + " word" * 1900)
     first, second = (CodeGymV1Env(problems, model=model) for _ in range(2))
-    Caps(max_total_tokens=1).limit(first, second)
+    Caps(max_total_tokens=2000).limit(first, second)
     bench({"best-of-n": BestOfN}, env=first)
     with pytest.raises(ModelError, match="--max-total-tokens"):
         bench({"best-of-n": BestOfN}, env=second)

@@ -67,8 +67,7 @@ def test_no_more_requests_are_in_flight_than_were_allowed():
     assert len(counts) == 40 and max(counts) <= IN_FLIGHT
 
 
-@pytest.mark.parametrize("is_outage", [True, False], ids=["outage", "cap"])
-def test_an_episode_that_waited_for_its_turn_asks_nothing_once_the_run_has_stopped(is_outage):
+def test_an_episode_that_waited_for_its_turn_asks_nothing_once_the_run_has_stopped():
     all_asking = threading.Barrier(IN_FLIGHT, timeout=PATIENCE)
 
     def together():
@@ -76,17 +75,21 @@ def test_an_episode_that_waited_for_its_turn_asks_nothing_once_the_run_has_stopp
             all_asking.wait()
             time.sleep(0.05)  # for the spare episodes to queue
             all_asking.abort()
-            if is_outage:
-                raise ModelError("The server is down.")
+            raise ModelError("The server is down.")
 
     env, model = env_whose_model_first(together)
-    caps = None if is_outage else Caps(max_total_tokens=1)
-    with pytest.raises(ModelError, match="down" if is_outage else "max-total-tokens"):
-        bench({"a": BestOfN}, env=env, repeats=40, concurrency=IN_FLIGHT, caps=caps)
+    with pytest.raises(ModelError, match="down"):
+        bench({"a": BestOfN}, env=env, repeats=40, concurrency=IN_FLIGHT)
     assert model.samples == IN_FLIGHT
-    if is_outage:
-        run_episode(env, BestOfN())
-        assert model.samples == IN_FLIGHT + 1  # the env outlives the run
+    run_episode(env, BestOfN())
+    assert model.samples == IN_FLIGHT + 1  # the env outlives the run
+
+
+def test_episodes_that_wait_under_a_cap_all_end_when_it_is_reached():
+    env, _ = env_whose_model_first(lambda: time.sleep(0.002))
+    with pytest.raises(ModelError, match="max-total-tokens"):
+        bench({"a": BestOfN}, env=env, repeats=200, concurrency=IN_FLIGHT, caps=Caps(max_total_tokens=2000))
+    assert 1500 < env.paid.tokens <= 2000
 
 
 def test_an_episode_that_outlives_an_interrupted_run_asks_nothing():
