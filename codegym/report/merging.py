@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import Any
 
 from codegym.errors import CodegymError
+from codegym.models.protocol import SMALL_CAP
 from codegym.report.families import family_of
 from codegym.search.settings import Settings
 from codegym.study import Run
@@ -151,8 +152,9 @@ def _differences(first: Part, second: Part) -> Iterator[str]:
 
 def _as_sent(settings: Mapping[str, Any], model: Mapping[str, Any]) -> dict[str, Any]:
     """A token cap that is not set is the model's own."""
-    caps = "max_tokens", "max_thought_tokens"
-    return {**settings} | {name: settings.get(name) or model.get("max_tokens") for name in caps}
+    caps = {name: settings.get(name) for name in ("max_tokens", "max_thought_tokens")}
+    capped = Settings.of(caps).capped(model.get("max_tokens", SMALL_CAP))
+    return {**settings} | {name: getattr(capped, name) for name in caps}
 
 
 def _other_problems(ours: list[str] | None, theirs: list[str] | None) -> Iterator[str]:

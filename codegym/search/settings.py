@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Literal, Self, get_args, get_origin
 
 from codegym.errors import CodegymError
+from codegym.models.protocol import SMALL_CAP
 from codegym.search.shape import Shape
 
 
@@ -82,11 +83,9 @@ class Settings:
 
     def capped(self, tokens: int) -> Self:
         """For a model whose own token cap this is."""
-        if self.max_tokens and self.max_thought_tokens:
-            return self
-        return replace(
-            self, max_tokens=self.max_tokens or tokens, max_thought_tokens=self.max_thought_tokens or tokens
-        )
+        reply = self.max_tokens or tokens
+        thought = self.max_thought_tokens or min(tokens, max(reply, SMALL_CAP))
+        return replace(self, max_tokens=reply, max_thought_tokens=thought)
 
     def shaping(self, names: Iterable[str]) -> dict[str, Any]:
         """Those of a request whose operator reads `names`."""

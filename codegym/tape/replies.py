@@ -150,7 +150,7 @@ class Replies:
 
     def _check_cap(self, cap: int, replies: Mapping[str, Reply]) -> None:
         """Stops at a cap that nothing has fitted. The tape knows, as a resumed run has the hardest left."""
-        is_plan = cap == self.settings.get("max_thought_tokens") != self.settings.get("max_tokens")
+        is_plan = cap != (self.settings.get("max_tokens", cap) or self.card.max_tokens)
         spoiled = is_all_reasoning if is_plan else is_unfinished  # half a plan is still a plan
         mark = f"fits/{self.card.identity}/{cap}"
         if not all(map(spoiled, replies.values())) or self.tape.get("meta", mark):

@@ -97,8 +97,8 @@ def test_each_model_has_its_own_token_cap_and_a_tape_keeps_it(tmp_path, monkeypa
         play("expand@small", "expand@begun", "expand@m", "refine_thought@m")
         monkeypatch.setattr("codegym.models.openai.ROOM_TO_REASON", 7)
         play("expand@m", "expand@m")
-        play("expand@m", "expand@small", max_tokens=9)
-    assert caps == [1024, 1024, 32768, 32768, 32768, 32768, 9, 9]
+        play("expand@m", "expand@small", "refine_thought@m", max_tokens=9)
+    assert caps == [1024, 1024, 32768, 32768, 32768, 32768, 9, 9, 1024, 9]
 
 
 def test_filtered_replies_are_counted_and_the_run_goes_on(bench):
