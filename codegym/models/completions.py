@@ -134,13 +134,15 @@ def replies_in(answer: Json, request: Request) -> list[Reply]:
 def texts_in(message: Json) -> dict[str, str]:
     """The `content` and `reasoning` of a message, or of a piece of one, where it has them."""
     content = message.get("refusal") or message.get("content")
+    reasoning = message.get("reasoning") or message.get("reasoning_content")
     if isinstance(content, list):
         content = "".join(
             _string(p, "text") for p in content if isinstance(p, dict) and p.get("type") == "text"
         )
-    reasoning = _string(message, "reasoning") or _string(message, "reasoning_content")
-    texts = {"content": content, "reasoning": reasoning or None}
-    return {name: text for name, text in texts.items() if isinstance(text, str)}
+    texts = {"content": content} if isinstance(content, str) else {}
+    if isinstance(reasoning, str):
+        texts["reasoning"] = reasoning
+    return texts
 
 
 def _choice(choice: Json) -> Choice:

@@ -16,6 +16,7 @@ from codegym.models.protocol import LONGEST_REPLY, ModelError
 from codegym.models.streams import TooLargeError
 from codegym.models.waits import Silence
 
+PATH = "/chat/completions"
 CONNECT_SECONDS = 4
 BYTES_PER_CHARACTER = 8
 """Room for a reply and its reasoning, escaped as JSON."""
@@ -27,6 +28,9 @@ class Connection:
     def __init__(self, access: Access, timeout: float) -> None:
         self._access, self._timeout = access, timeout
         self._client = self._new_client()
+        # Joining the path anew is a tenth of a request's work. Azure's client puts the deployment in it.
+        is_azure = isinstance(self._client, openai.AzureOpenAI)
+        self._url = PATH if is_azure else str(self._client.base_url).rstrip("/") + PATH
 
     @contextmanager
     def post(self, body: Json, silence: Silence) -> Iterator[httpx2.Response]:
@@ -38,7 +42,7 @@ class Connection:
         headers: dict[str, Any] = withheld | plain | self._own
         try:
             response = self._client.post(
-                "/chat/completions",
+                self._url,
                 body=body,
                 cast_to=httpx2.Response,
                 options={"headers": headers},

@@ -147,12 +147,13 @@ class Endpoint:
             for event in httpx2.EventSource(response, LONGEST_REPLY * BYTES_PER_CHARACTER):
                 if is_done := is_done or event.data.startswith("[DONE]"):
                     continue  # to the end, so that the line can be used again
-                if isinstance(chunk := _json_or_text(event.data), str) and chunk.startswith("{"):
+                if isinstance(chunk := _json_or_text(event.data), dict):
+                    if assembly.add(chunk):
+                        silence.end()
+                elif event.data.startswith("{"):
                     raise PassingError(
                         f"{self.address} gave a broken answer ({self._excerpt(chunk)}).", LATER
                     )
-                if assembly.add(chunk):
-                    silence.end()
         except httpx2.RequestError:
             if not is_done:
                 raise

@@ -1,6 +1,7 @@
 """Puts a streamed answer together, into the shape of one that came whole."""
 
-from typing import Any
+import io
+from collections import defaultdict
 
 from codegym.models.completions import Json, listed_in, part_of, texts_in
 from codegym.models.protocol import LONGEST_REPLY
@@ -12,35 +13,33 @@ class TooLargeError(Exception):
 
 class Assembly:
     def __init__(self, body: Json) -> None:
-        self._n = body.get("n", 1)
+        self._indices = range(body.get("n", 1))
         # To end a begun reply at once is an answer. To write nothing at all is none.
         self._nothing = "" if body["messages"][-1]["role"] == "assistant" else None
         self._whole: Json = {"streamed": True}
-        self._texts: dict[int, dict[str, list[str]]] = {}
-        self._sizes: dict[tuple[int, str], int] = {}
-        self._endings: dict[int, Json] = {}
+        self._texts: dict[int, dict[str, io.StringIO]] = defaultdict(lambda: defaultdict(io.StringIO))
+        self._endings: dict[int, Json] = defaultdict(dict)
 
-    def add(self, chunk: Any) -> bool:
-        """Whether it brought more than blanks."""
-        if not isinstance(chunk, dict):
-            return False
+    def add(self, chunk: Json) -> bool:
+        """Whether it brought more than blanks. It is called for each token, so it does little."""
+        for name in "usage", "timings", "error":
+            if chunk.get(name):
+                self._whole[name] = chunk[name]
         if chunk.get("object") == "error":
-            chunk = {"error": chunk}
-        self._whole |= {name: chunk[name] for name in ("usage", "timings", "error") if chunk.get(name)}
+            self._whole["error"] = chunk
         has_news = False
         for choice in listed_in(chunk):
-            if (index := choice.get("index") or 0) not in range(self._n):
+            if (index := choice.get("index") or 0) not in self._indices:
                 continue
-            texts = self._texts.setdefault(index, {})
+            texts = self._texts[index]
             for name, text in texts_in(part_of(choice, "delta")).items():
-                size = self._sizes[index, name] = self._sizes.get((index, name), 0) + len(text)
-                if size > LONGEST_REPLY:
+                if texts[name].write(text) and not text.isspace():
+                    has_news = True
+                if texts[name].tell() > LONGEST_REPLY:
                     raise TooLargeError
-                if text or name not in texts:
-                    texts.setdefault(name, []).append(text)
-                has_news |= bool(text.strip())
-            if ending := {name: choice[name] for name in ("finish_reason", "error") if choice.get(name)}:
-                self._endings[index] = self._endings.get(index, {}) | ending
+            for name in "finish_reason", "error":
+                if choice.get(name):
+                    self._endings[index][name] = choice[name]
         return has_news
 
     @property
@@ -51,7 +50,7 @@ class Assembly:
     def answer(self) -> Json:
         """A choice that the server never ended was interrupted."""
         choices = [
-            {"message": {"content": self._nothing} | {name: "".join(each) for name, each in texts.items()}}
+            {"message": {"content": self._nothing} | {name: each.getvalue() for name, each in texts.items()}}
             | self._endings.get(index, {"finish_reason": "error"})
             for index, texts in sorted(self._texts.items())
         ]
