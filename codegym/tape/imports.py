@@ -69,7 +69,6 @@ def import_samples(
         if sample.dollars is not None:
             billed[sample.model or model].append(sample)
     card_of = {name: _card(name, first.place, firsts, cards) for name, first in firsts.items()}
-    check_price_names(prices, list(card_of.values()), cards)
     own_prices = {card_of[name].label: _price_of(own) for name, own in billed.items()}
     for name, card in card_of.items():
         if (
@@ -81,6 +80,7 @@ def import_samples(
                 f"{firsts[name].place}: the model {card.name!r} has no price, and others have. "
                 "Give it one, with `prices` or --prices."
             )
+    check_price_names(prices, list(card_of.values()), cards)
 
     labels: dict[str | None, str] = {name: card.label for name, card in card_of.items()}
     labels[None] = labels.get(model, "")
