@@ -85,6 +85,13 @@ def test_the_entry_point_may_be_a_method_of_solution(judge):
     assert verdicts(judge, problem("assert f(1) == 2"), program) == [PASSED]
 
 
+@pytest.mark.parametrize("name", ["search", "count", "add"])
+def test_a_method_comes_before_a_name_that_the_prelude_imports(judge, name):
+    starter = f"class Solution:\n    def {name}(self, n):\n"
+    task = problem(f"assert {name}(1) == 2", entry_point=name, starter=starter)
+    assert verdicts(judge, task, f"{starter}        return n + 1") == [PASSED]
+
+
 def test_outputs_are_short_and_the_same_on_every_run(judge):
     program = """
 import os, random
