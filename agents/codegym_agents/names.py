@@ -100,8 +100,8 @@ def default_agents(**arguments: Any) -> list[str]:
             names.append(name)
     if len(env.models) == 1:
         return names
-    # Where the choice of a model is all that there is, or each search would be paid for, compare the models.
-    if names == ["best-of-n", "ab-mcts"] or env.setup.sources.is_live:
+    # Where a search cannot play, or each would be paid for, the choice of a model is the question.
+    if len(names) < len(SEARCHES) or env.setup.sources.is_live:
         return [*(f"best-of-n@{model}" for model in reversed(env.models)), "cascade", "ab-mcts"]
     return [*names, "cascade"]
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,6 @@ def test_a_run_does_not_resume_with_another_policy_under_the_same_name(codegym):
     policy, flags = Learned.load(), ["bench", "--limit", "1", "--agents", "mine.npz", "--out", "run"]
     policy.save("mine.npz")
     assert codegym(*flags).status == codegym(*flags).status == 0
-    Learned(policy.weights | {"mix": -policy.weights["mix"]}, policy.origin).save("mine.npz")
+    replace(policy, weights=policy.weights | {"rule": -policy.weights["rule"]}).save("mine.npz")
     result = codegym(*flags)
     assert (result.status, "mine.npz" in result.err) == (1, True)
