@@ -180,7 +180,7 @@ def _reach(episodes: list[dict[str, Any]]) -> str:
     curve = np.array(
         [_means(episodes, f"learned ${price:g}", problems).mean(0) for price in reversed(PRICES)]
     )
-    return f"{np.interp(goal, *curve.T, right=np.inf) / dollars:.0%}"
+    return f"{np.interp(goal, curve[:, 0], curve[:, 1], right=np.inf) / dollars:.0%}"
 
 
 def _interval(differences: Floats) -> str:

@@ -189,4 +189,4 @@ def _step(child: Child, parent: int, choice: int, is_priced: bool) -> Step:
             *(details_id(attempt), child.model, attempt.dollars if is_priced else None),
         )
     refused = {name for _, reply in attempt.exchanges for name in reply.refused}
-    return Step(int(parent), *alike, choice, tuple(sorted(refused)))  # type: ignore[call-arg, arg-type]
+    return Step(int(parent), *alike, choice, tuple(sorted(refused)))  # type: ignore[call-arg]

@@ -107,7 +107,7 @@ def next_chances(rates: Floats, independence: Floats, made_by: NDArray[np.int64]
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return 1 / (1 + np.exp(-logits.clip(-12, 12)))
+    return np.asarray(1 / (1 + np.exp(-logits.clip(-12, 12))))
 
 
 def _shares(logits: Floats) -> Floats:

@@ -7,6 +7,7 @@ from itertools import chain
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from codegym.env.env import CodeGymV1Env
@@ -42,14 +43,7 @@ class Profile(NamedTuple):
 
     @classmethod
     def of(cls, stored: Sequence[Any]) -> "Profile":
-        moves = {
-            name: Measured(
-                float(prompt),
-                float(reply),
-                Curve(*map(float, curve[:3]), {k: (float(w), float(m)) for k, (w, m) in curve[3].items()}),
-            )
-            for name, (prompt, reply, curve) in dict(*stored[5:]).items()
-        }
+        moves = msgspec.convert(dict(*stored[5:]), dict[str, Measured])
         prompt, reply, passes, holds_up, solves = figures = list(map(float, stored[:5]))
         sizes = [*figures, *(size for each in moves.values() for size in (*each[:2], *each.curve[1:3]))]
         if not (min(sizes) >= 0 and max(figures[2:]) < 1 and math.isfinite(sum(sizes))):
