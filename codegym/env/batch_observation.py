@@ -46,7 +46,7 @@ class BatchObserver:
     def add(self, grown: Grown) -> None:
         episodes, nodes, parents, children, above = grown
         batch, made = self._batch, self._row(episodes, nodes)
-        _as_rows(self._nodes)[made] = self._rows.take(children, 0)
+        _put_rows(self._nodes, made, self._rows.take(children, 0))
         _write(self._nodes, made - 1, column.IS_NEWEST, 0)
 
         contents = batch.contents.take(episodes, 1)
@@ -155,12 +155,19 @@ def _as_rows(table: NDArray[Any]) -> NDArray[Any]:
     return table.reshape(-1, table.shape[-1])
 
 
+def _put_rows(table: NDArray[Any], rows: Ints, values: NDArray[Any]) -> None:
+    """Each as one item, which is several times quicker than as short rows."""
+    whole = np.dtype((np.void, values.itemsize * values.shape[1]))
+    table.ravel().view(whole)[rows] = values.ravel().view(whole)
+
+
 def _write(part: NDArray[np.float32], rows: Ints, columns: Any, values: Any) -> None:
     """Rows are counted through all episodes."""
-    part.put(rows * part.shape[-1] + columns % part.shape[-1], values)
+    part.ravel()[rows * part.shape[-1] + columns % part.shape[-1]] = values
 
 
 def _tally(totals: NDArray[np.float64], rows: Ints, more: NDArray[np.float64]) -> NDArray[np.float64]:
     """Adds to these rows, and gives their columns."""
-    _as_rows(totals)[rows] = new = _as_rows(totals).take(rows, 0) + more
+    new = _as_rows(totals).take(rows, 0) + more
+    _put_rows(totals, rows, new)
     return np.transpose(new)

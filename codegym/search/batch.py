@@ -50,7 +50,11 @@ class Batch:
         )
         self.values = np.zeros(trees)
         # By episode and action. A node's submission, like `stop`, has one try and no pool.
-        self._pools, self._tries_left = np.zeros((2, count, self.moves.count), np.int32)
+        # These are the widest arrays, so they have the narrowest type, and are worked on whole.
+        self._narrow = np.min_scalar_type(
+            -1 - max(catalogue.pool.max(), catalogue.tries.max(), rules.budget.units)
+        )
+        self._pools, self._tries_left = np.zeros((2, count, self.moves.count), self._narrow)
         self.legal = np.zeros((count, self.moves.count), bool)
         self._tabulate_actions()
 
@@ -63,8 +67,8 @@ class Batch:
             column[episodes] = 0
         self.contents[:, episodes], self._drawn_from[:, episodes] = self.catalogue.roots[problems], 0
         self._pools[episodes] = self._first_pools.take(problems, 0)
-        self._tries_left[episodes] = tries = self._first_tries.take(problems, 0)
-        self.legal[episodes] = (tries > 0) & self._affordable[self._purse(self.rules.budget)]
+        self._tries_left[episodes] = self._first_tries.take(problems, 0)
+        self.legal[episodes] = self._first_legal.take(problems, 0)
 
     def step(self, actions: Ints) -> tuple[Grown, Flags]:
         """Also gives which actions were masked. Episodes that are over take no notice of theirs."""
@@ -80,7 +84,7 @@ class Batch:
         self.left.units[masked & self.has_move] -= MASKED_UNITS
         np.copyto(self.submitted, nodes, where=submits)
         grown = self._grow(growing, nodes[growing], columns[growing])
-        self._settle(goes_on.nonzero()[0])
+        self._settle(goes_on)
         unasked = self.rules.ends_unasked(self.reason, self.catalogue.holds_out[self.problem])
         self._end((ends | goes_on & unasked).nonzero()[0])
         return grown, masked
@@ -95,7 +99,7 @@ class Batch:
 
     def _tabulate_actions(self) -> None:
         catalogue, moves, width = self.catalogue, self.moves, len(self.moves.table)
-        self._first_pools, self._first_tries = np.zeros((2, len(catalogue.roots), moves.count), np.int32)
+        self._first_pools, self._first_tries = np.zeros((2, len(catalogue.roots), moves.count), self._narrow)
         self._first_pools[:, :width] = catalogue.pool[catalogue.roots]
         self._first_tries[:, :width] = catalogue.tries[catalogue.roots]
         self._first_tries[:, width] = self._first_tries[:, moves.stop] = 1
@@ -103,6 +107,10 @@ class Batch:
         units = np.append(np.tile([*self._units, 0], moves.rows), 0)
         self._affordable = units <= np.arange(self.rules.most_units + 1)[:, None]
         self._is_move = units > 0
+        self._first_legal = (self._first_tries > 0) & self._affordable[self._purse(self.rules.budget)]
+        self._child_pools, self._child_tries = (
+            each.astype(self._narrow) for each in (catalogue.pool, catalogue.tries)
+        )
 
     def _purse(self, left: Budget) -> Any:
         """The row of `_affordable` for what is left."""
@@ -163,24 +171,29 @@ class Batch:
 
     def _count_tries(self, episodes: Ints, nodes: Ints, pools: Ints, children: Ints) -> None:
         """Takes one from each action on the pool that was drawn, and gives the new node its own."""
-        catalogue, moves = self.catalogue, self.moves
-        on_the_pool = self._pools.take(episodes, 0) == pools.astype(np.int32)[:, None]
-        self._tries_left[episodes] = self._tries_left.take(episodes, 0) - on_the_pool
+        moves = self.moves
+        (drawn_now := np.full(self.count, -1, self._narrow))[episodes] = pools
+        self._tries_left -= (self._pools == drawn_now[:, None]).view(np.int8)
         rows = episodes * moves.count + moves.number(nodes, 0)
         self._tries_left.put(rows + moves.submit_column, 1)
         [opens] = self._opens.take(children).nonzero()
         if len(opens):
             actions, new = rows[opens, None] + np.arange(len(moves.table)), children[opens]
-            self._pools.put(actions, its_pools := catalogue.pool.take(new, 0))
-            drawn = (self._drawn_from.take(episodes[opens], 1)[:, :, None] == its_pools).sum(0)
-            self._tries_left.put(actions, catalogue.tries.take(new, 0) - drawn)
+            its_pools, tries = self._child_pools.take(new, 0), self._child_tries.take(new, 0)
+            for drawn_from in (
+                self._drawn_from[1 : nodes.max() + 1].take(episodes[opens], 1).astype(self._narrow)
+            ):
+                tries -= (its_pools == drawn_from[:, None]).view(np.int8)
+            self._pools.ravel()[actions], self._tries_left.ravel()[actions] = its_pools, tries
 
-    def _settle(self, episodes: Ints) -> None:
-        left = self._left(episodes)
-        affordable = self._affordable.take(self._purse(left), 0)
-        self.legal[episodes] = legal = (self._tries_left.take(episodes, 0) > 0) & affordable
-        self.has_move[episodes] = has_move = legal @ self._is_move
-        self.reason[episodes] = self.rules.reason_to_end(self.values[ROOT][episodes], left, has_move)
+    def _settle(self, goes_on: Flags) -> None:
+        np.greater(self._tries_left, 0, out=self.legal)
+        self.legal &= self._affordable.take(self._purse(self.left), 0)
+        self.legal[self.is_over, :-1] = False
+        self.has_move = (self.legal & self._is_move).any(1)
+        np.copyto(
+            self.reason, self.rules.reason_to_end(self.values[ROOT], self.left, self.has_move), where=goes_on
+        )
 
     def _end(self, episodes: Ints) -> None:
         self.is_over[episodes], self.legal[episodes, :-1] = True, False

@@ -54,6 +54,8 @@ class Catalogue:
         table = np.zeros((5, len(self.children), moves), np.int64)
         ids: dict[str, int] = {}
         for number, child in enumerate(self.children):
+            if not child.depth:
+                ids.clear()  # an episode has one problem, so small numbers will do
             for move, (pool, tries, imported, *_) in child.openings.items():
                 pool_id = ids.setdefault(pool, len(ids) + 1)
                 table[:, number, move] = (
