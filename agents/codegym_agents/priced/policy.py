@@ -73,7 +73,7 @@ class PricedPolicy:
     submits: ClassVar[bool] = True
 
     def at(self, dollar_price: float) -> Self:
-        return replace(self, dollar_price=dollar_price)
+        return replace(self, dollar_price=float(dollar_price))
 
     def knowing(self, profiles: Mapping[str, Profile], measured_on: Collection[Problem] = ()) -> Self:
         """With these profiles as well, which `measure` gives. It needs no more training."""
