@@ -17,9 +17,11 @@ errors = Console(markup=False, highlight=False, emoji=False, stderr=True, force_
 
 
 def show(*lines: str, stderr: bool = False, style: str | None = None) -> None:
-    """Prints above any progress bar. Control characters are spelled out, and no line is wrapped."""
+    """Prints above any progress bar. Control characters are spelled out, as is what the locale lacks."""
+    stream = errors if stderr else console
     for line in lines:
-        (errors if stderr else console).print(plain(line), style=style, soft_wrap=True)
+        text = plain(line).encode(stream.encoding, "backslashreplace").decode(stream.encoding)
+        stream.print(text, style=style, soft_wrap=True)
 
 
 @contextmanager

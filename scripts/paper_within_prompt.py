@@ -3,6 +3,7 @@
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median_low
 from typing import Any, Literal, get_args
 
 from codegym import CodegymError, show
@@ -145,7 +146,11 @@ def _sharing_prompts(row: EpisodeRow) -> EpisodeRow:
 
 
 def _success_table(comparison: Comparison, charging: str) -> str:
-    cap = round(comparison.equal_spend())
+    """The cap is what the thriftiest method typically spends on a task that it does not fit."""
+    by_method = [comparison.rows(method) for method in comparison.agents]
+    unfit = [[row.tokens for row in rows if row.ending != "solved"] for rows in by_method]
+    most = max(row.tokens for rows in by_method for row in rows)
+    cap = min((median_low(tokens) for tokens in unfit if any(tokens)), default=most)
 
     def line(method: str) -> list[str]:
         tokens = f"{comparison.spent(method, 'tokens'):.0f}"

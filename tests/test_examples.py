@@ -48,7 +48,7 @@ def scores(out):
 
 def table(out):
     """By agent, the pass fraction."""
-    return {agent: float(score) for agent, score in re.findall(r"(?m)^\| (\S.*?) +\| (\d\.\d+) ", out)}
+    return {agent: float(score) for agent, score in re.findall(r"(?m)^(\S+) +\d+% .*? (\d\.\d+) ", out)}
 
 
 def test_the_cleanrl_loop_learns(example):

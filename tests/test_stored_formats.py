@@ -36,7 +36,7 @@ def test_a_tape_replays_the_run_and_the_policy_plays_as_it_did(stored, tape, mon
     assert list(map(course, played)) == list(map(course, rows))
 
 
-@pytest.mark.parametrize("run", ["v1/run", "v2/run", "v2/golden/run", "v2/golden/run-on-v0"])
+@pytest.mark.parametrize("run", ["v1/run", "v2/run", "v2/golden/run", "v2/golden/run-on-v0", "v3/run"])
 def test_a_run_opens_whole_and_reports(tmp_path, run):
     folder = shutil.copytree(FIXTURES.parent / run, tmp_path / "run")
     stored = list(map(json.loads, (folder / "episodes.jsonl").read_text().splitlines()))

@@ -21,12 +21,14 @@ class BenchCommand(ClusterOptions, ProblemOptions):
     learned, line-tree, best-of-n-earlier-code, a policy's .npz, a Stable-Baselines3 .zip (whose pickles are
     run) and module:Class. NAME@MODEL pins one to a model. By default, those of the first eight
     that can play."""
+    baseline: str | None = None
+    """The agent that differences are from. By default the best best-of-n or best-of-n@MODEL."""
     repeats: int = 1
     """Episodes per agent and problem, each with draws of its own."""
     out: Path | None = None
     """A folder for episodes.jsonl and the settings. The same command again resumes it."""
     rejudge: bool = False
-    """Run every program again, instead of taking its verdicts from the tape."""
+    """Run every program again, and not take its verdicts from the tape. Stored episodes are played again."""
 
     def run(self) -> None:
         names = self.agents.strip(", ").split(",") if self.agents is not None else []
@@ -37,6 +39,7 @@ class BenchCommand(ClusterOptions, ProblemOptions):
             agents,
             self.out,
             repeats=self.repeats,
+            baseline=self.baseline,
             concurrency=self.concurrency,
             caps=self.caps,
             rejudge=self.rejudge,
@@ -44,14 +47,8 @@ class BenchCommand(ClusterOptions, ProblemOptions):
             env=env,
             seed=self.seed,
         )
-        comparison = run.comparison
-        show(*run.notes())
-        for table in reversed(comparison.tables()):
-            show("", table.markdown())
-        show("", comparison.legend)
+        show(*run.notes(), "", str(run), "", run.comparison.legend)
         for agent, make in agents.items():
-            if agent in ("wps", "line-tree"):
-                show(f"Solved by {agent}: {comparison.paths(agent)}.")
             if seen := problems_seen(make(), env):
                 show(f"{agent} was trained on {seen} of these problems, so its score here flatters it.")
         if self.out:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from tyro.conf import Positional
 
-from codegym import show
+from codegym import CodegymError, show
 from codegym.cli.options import ProblemOptions
-from codegym.study import import_samples, rejudge_tape
+from codegym.study import import_samples, pass_rates, rejudge_tape
 from codegym.tape import TapeError, export_tape, import_tape, is_tape, tape_info
 
 PRICE = "${} and ${} a million prompt and completion tokens"
@@ -15,13 +15,18 @@ PRICE = "${} and ${} a million prompt and completion tokens"
 
 @dataclass
 class TapeInfo:
-    """Shows a tape's models, its settings and how much it holds."""
+    """Shows a tape's models, each one's pass@k, its settings and how much it holds."""
 
     tape: Positional[Path | None] = None
     """A tape, an export or a name. By default the packaged tape."""
+    problems: str | None = None
+    """The set or the file that it was made for, which pass@k needs. By default the tape's, or starter."""
+    judge: bool = False
+    """For pass@k, run the fresh programs that have no verdicts yet."""
 
     def run(self) -> None:
         info = tape_info(self.tape or "starter")
+        rates = self._pass_rates() if info.models else {}
         facts: list[tuple[str, object]] = [] if info.models else [("model", "none yet")]
         for card in info.models:
             known = {
@@ -31,6 +36,9 @@ class TapeInfo:
                 "  fields": card.fields,
                 "  price": card.price and PRICE.format(*card.price),
                 "  imported": card.imported and f"{card.imported:,} samples, at the shape {card.shape}",
+                "  pass@k": rates.get(
+                    card.label, "unknown: it needs --problems, or --judge, or more samples"
+                ),
             }
             facts += [(name, value) for name, value in known.items() if value]
         facts += [
@@ -41,6 +49,19 @@ class TapeInfo:
         ]
         facts += [("complete", f"{count} problems at {shape}") for shape, count in info.complete.items()]
         show(*(f"{name:20}{value}" for name, value in facts))
+
+    def _pass_rates(self) -> dict[str, str]:
+        try:
+            every = pass_rates(self.tape or "starter", problems=self.problems, judge=self.judge)
+        except CodegymError:
+            if self.problems or self.judge:
+                raise
+            return {}
+        return {
+            each.model: ", ".join(f"pass@{k} {rate:.3f}" for k, rate in each.at.items())
+            + f" ({each.samples} samples of each of {each.problems} problems)"
+            for each in every
+        }
 
 
 @dataclass

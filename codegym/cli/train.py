@@ -52,7 +52,8 @@ class TrainCommand(EnvOptions, ProblemOptions):
             **arguments,
         )
         show(
-            f"\nOn {len(run.comparison.problems)} unseen problems: the share solved, and dollars per 1,000.",
+            f"\nOn {len(run.comparison.problems)} unseen problems: the share solved, and "
+            f"{run.comparison.unit_name('dollars')} per 1,000.",
             "",
             trade_off_table(run).markdown(),
             *run.comparison.caveats(),

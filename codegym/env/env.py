@@ -89,7 +89,11 @@ class CodeGymV1Env(EnvWithPlainSpec[Observation, AnyAction]):
         self.global_features, self.model_features, self.node_features, self.problem_features = (
             setup.features.names.values()
         )
-        self.action_space, self.observation_space = Actions(self._moves.count), setup.features.space
+        self.action_space, self.observation_space = (
+            Actions(self._moves.count, self.moves),
+            setup.features.space,
+        )
+        self.names_its_models = bool(wanted)
         self._episode: Episode | None = None
 
     @property
@@ -133,6 +137,14 @@ class CodeGymV1Env(EnvWithPlainSpec[Observation, AnyAction]):
         episode = Episode(self.setup.sources.of(problem), self.setup.rules, draws)
         if not episode.has_move:
             raise no_move_at_the_start(problem)
+        self._enter(episode)
+
+    def within(self, episode: Episode) -> Self:
+        """A copy to look at that episode through."""
+        (viewer := copy.copy(self))._enter(episode)
+        return viewer
+
+    def _enter(self, episode: Episode) -> None:
         self._episode, self._observer = episode, Observer(episode, self.setup.features)
         self._paid = 0.0
 

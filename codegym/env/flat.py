@@ -45,7 +45,7 @@ class Flattening:
             *(f"{node}.{name}" for node in ("root", "best", "newest") for name in features.node),
             *features.problem.names,
         )
-        self.action_space = Actions(len(self.actions))
+        self.action_space = Actions(len(self.actions), env.moves)
         self.observation_space = gymnasium.spaces.Box(-1, 1, (len(self.features),), np.float32)
 
     def action(self, state: State, choice: int) -> Action:

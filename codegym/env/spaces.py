@@ -13,6 +13,13 @@ from gymnasium.vector.utils import read_from_shared_memory
 class Actions(gymnasium.spaces.Discrete[np.int64]):
     """A `Discrete` whose `sample` takes any mask: Gymnasium wants int8, and Stable-Baselines3 gives bool."""
 
+    moves: tuple[str, ...] = ()
+    """The env's. A library that saves a model's spaces thus saves what its actions meant."""
+
+    def __init__(self, n: int, moves: Sequence[str] = (), **options: Any) -> None:
+        super().__init__(n, **options)
+        self.moves = tuple(moves)
+
     def sample(self, mask: Any = None, probability: Any = None) -> np.int64:
         return super().sample(None if mask is None else np.asarray(mask, np.int8), probability)
 

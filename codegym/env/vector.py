@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
+from gymnasium.spaces import flatdim
 from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space
@@ -23,6 +24,9 @@ from codegym.search.submitting import SUBMIT_RULES, vote
 from codegym.terminal import progress
 
 EPISODES_DRAWN_AHEAD = 64
+MAX_ENVS = 100_000
+MAX_NUMBERS = 200_000_000
+"""In the masks and observations of all episodes together. They take about 3 GB."""
 
 
 def make_vector_env(
@@ -32,6 +36,13 @@ def make_vector_env(
     if not isinstance(num_envs, int | np.integer) or num_envs < 1:
         raise SettingsError(f"num_envs is {num_envs!r}; it must be an integer from 1.")
     env, mode = CodeGymV1Env(**arguments), AutoresetMode(autoreset_mode)
+    most = min(
+        MAX_ENVS, max(MAX_NUMBERS // (env.setup.rules.moves.count + flatdim(env.observation_space)), 1)
+    )
+    if num_envs > most:
+        raise SettingsError(
+            f"num_envs is {num_envs:,}; at this budget and these models the most is {most:,}."
+        )
     is_replay = not env.setup.sources.is_live and all(map(env.is_complete, env.problem_ids))
     if is_replay and env.submit_rule in SUBMIT_RULES.values() and env.render_mode is None:
         return CodeGymVectorEnv(env, num_envs, mode)
@@ -102,12 +113,24 @@ class CodeGymVectorEnv(VectorEnv[Observation, Ints, NDArray[Any]]):
     def action_masks(self) -> Flags:
         return self._batch.legal.copy()
 
-    def call(self, name: str, *arguments: Any) -> tuple[Any, ...]:
-        """As in Gymnasium's own vector envs, for `action_masks` and for what all episodes share."""
+    def call(self, name: str, *arguments: Any, **options: Any) -> tuple[Any, ...]:
+        """As in Gymnasium's own vector envs, to look at the episodes. `state` is as it was at the call."""
+
+        def called(env: CodeGymV1Env) -> Any:
+            member = getattr(env, name)
+            return member(*arguments, **options) if callable(member) else member
+
+        if name in ("reset", "step", "close"):
+            raise SettingsError(f"`{name}` is for all the episodes at once. Call it on the vector env.")
         if name == "action_masks":
             return tuple(self.action_masks())
-        member = getattr(self.single_env, name)
-        return (member(*arguments) if callable(member) else member,) * self.num_envs
+        try:
+            return (called(self.single_env),) * self.num_envs
+        except ResetNeeded:  # it is of an episode, and `single_env` has none
+            if not self._batch.size.all():
+                raise
+        episodes = map(self._batch.episode, range(self.num_envs))
+        return tuple(called(self.single_env.within(episode)) for episode in episodes)
 
     get_attr = call
 

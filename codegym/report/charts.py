@@ -4,6 +4,7 @@ import io
 import re
 import textwrap
 import warnings
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import matplotlib.style
@@ -13,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
 
 from codegym.report.curves import Curves, Line, Point
+from codegym.report.cutting import SCALES, spend_name
 from codegym.report.labels import Track, placed
 from codegym.study.comparison import figure
 from codegym.study.tables import one_line
@@ -38,11 +40,6 @@ LEFT, BOTTOM, TOP, PLOT_WIDTH, PLOT_HEIGHT = 50, 40, 10, 420, 270
 LEGEND_CHARACTERS, CHARACTER_WIDTH, LEGEND_LINE = 36, 5.4, 15
 LOG_FROM_RATIO = 30
 BACKDROP_FROM = 3
-UNITS = {
-    "samples": (1, "mean samples per problem"),
-    "tokens": (1, "mean tokens per problem"),
-    "dollars": (1000, "dollars per 1,000 problems"),
-}
 
 
 class Spot(NamedTuple):
@@ -51,6 +48,7 @@ class Spot(NamedTuple):
     x: float
     y: float
     text: str
+    line: int
 
 
 class Chart(NamedTuple):
@@ -64,22 +62,27 @@ class Chart(NamedTuple):
 def draw(curves: Curves) -> Chart:
     backdrop = _backdrop(curves)
     lines = [line for line in curves.lines if line not in backdrop]
+    if backdrop:  # in so full a picture, the highest line comes first, and it alone has a band
+        lines.sort(key=lambda line: -fmean(point.score.mean for point in line.points))
     labels = [_wrapped(line.label) for line in lines]
     if backdrop:
+        labels[0] = _wrapped(f"{lines[0].label}, with its 95% interval")
         labels.append(_wrapped(f"{backdrop[0].label.partition('@')[0]} on one model"))
     labels += [FRONT] * bool(curves.front)
     legend = "\n".join(labels).split("\n")
     width = LEFT + PLOT_WIDTH + 45 + CHARACTER_WIDTH * max(map(len, legend))
     height = max(BOTTOM + PLOT_HEIGHT + TOP, LEGEND_LINE * len(legend) + 2 * TOP)
-    title = f"{_measure(curves).capitalize()} against {curves.unit}"
+    title = f"{_measure(curves).capitalize()} against {curves.unit_name}"
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # in the SVG, the reader's fonts draw it
         picture = Figure((width / 72, height / 72), dpi=72)
         axes = picture.add_axes(
             (LEFT / width, BOTTOM / height, PLOT_WIDTH / width, 1 - (BOTTOM + TOP) / height)
         )
-        _set_axes(axes, curves)
-        handles = [_draw_line(axes, curves, line, place, len(lines)) for place, line in enumerate(lines)]
+        _set_axes(axes, curves, margin=3 if backdrop else 1.5)
+        for place, line in enumerate(banded := lines[:1] if backdrop else lines):
+            _draw_band(axes, curves, line, COLOURS[place % len(COLOURS)], len(banded))
+        handles = [_draw_line(axes, curves, line, place) for place, line in enumerate(lines)]
         front = [_draw_front(axes, curves)] if curves.front else []
         if backdrop:
             handles.append(_draw_backdrop(axes, curves, backdrop))
@@ -89,8 +92,8 @@ def draw(curves: Curves) -> Chart:
         picture.savefig(pdf, format="pdf", metadata={"Title": title, "CreationDate": None})
 
     spots = [
-        Spot(round(x, 1), round(height - y, 1), _described(curves, point))
-        for line in curves.lines
+        Spot(round(x, 1), round(height - y, 1), _described(curves, point), place)
+        for place, line in enumerate(curves.lines)
         for point, (x, y) in zip(line.points, _track(axes, curves, line).tolist(), strict=True)
     ]
     return Chart(curves, title, _compact(svg.getvalue()), pdf.getvalue(), spots)
@@ -107,7 +110,8 @@ def _backdrop(curves: Curves) -> list[Line]:
     return most if BACKDROP_FROM <= len(most) < len(curves.lines) else []
 
 
-def _set_axes(axes: Axes, curves: Curves) -> None:
+def _set_axes(axes: Axes, curves: Curves, margin: float) -> None:
+    """On a log axis, `margin` is the factor that is left free on the right, for names."""
     spent = [_x(curves, point) for line in curves.lines for point in line.points]
     least, most = min(filter(None, spent), default=0), max(spent)
     is_log = most > 0 and (curves.unit == "dollars" or most >= LOG_FROM_RATIO * least)
@@ -118,8 +122,8 @@ def _set_axes(axes: Axes, curves: Curves) -> None:
         axes.set_xlim(-0.1 * least, 1.5 * most)
     else:
         axes.set_xscale("log")
-        axes.set_xlim(least / 1.5, 1.5 * most)
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if most < 300 * least else (1,)))
+        axes.set_xlim(least / 1.5, margin * most)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if most < 1000 * least else (1,)))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: figure(abs(value))))
     if curves.measure == "solved":
@@ -128,20 +132,23 @@ def _set_axes(axes: Axes, curves: Curves) -> None:
     axes.set_ylim(
         max(min(s.low for s in scores) - 0.02, -0.01), min(max(s.high for s in scores) + 0.02, 1.01)
     )
-    axes.set(xlabel=UNITS[curves.unit][1] + " (log axis)" * is_log, ylabel=_measure(curves))
+    axes.set(xlabel=spend_name(curves.unit_name) + " (log axis)" * is_log, ylabel=_measure(curves))
     axes.grid(color="#e8e8e8", linewidth=0.6)
     axes.set_axisbelow(True)
 
 
-def _draw_line(axes: Axes, curves: Curves, line: Line, place: int, count: int) -> Artist:
+def _draw_band(axes: Axes, curves: Curves, line: Line, colour: str, count: int) -> None:
     spent = [_x(curves, point) for point in line.points]
     _, low, high = zip(*(point.score for point in line.points), strict=True)
-    colour, dashes = COLOURS[place % len(COLOURS)], DASHES[place // len(COLOURS) % len(DASHES)]
     # Many bands would hide the lines.
     axes.fill_between(spent, low, high, color=colour, alpha=min(0.11, 0.55 / count), linewidth=0)
     if spent[0] == spent[-1]:
         axes.vlines(spent, low, high, color=colour, alpha=0.35, linewidth=3)
-    return _plot(axes, curves, line, color=colour, linestyle=dashes, markersize=4.5, zorder=3)
+
+
+def _draw_line(axes: Axes, curves: Curves, line: Line, place: int) -> Artist:
+    colour, dashes = COLOURS[place % len(COLOURS)], DASHES[place // len(COLOURS) % len(DASHES)]
+    return _plot(axes, curves, line, color=colour, linestyle=dashes, markersize=4.5, zorder=3 - place / 1000)
 
 
 def _draw_backdrop(axes: Axes, curves: Curves, lines: list[Line]) -> Artist:
@@ -155,6 +162,14 @@ def _draw_backdrop(axes: Axes, curves: Curves, lines: list[Line]) -> Artist:
             for line, text in zip(lines, texts, strict=True)
         ],
         [axes.transData.transform(each.get_path().vertices) for each in axes.get_lines()],
+        axes.transData.transform(
+            [
+                (_x(curves, each), each.score.mean)
+                for line in curves.lines
+                for each in line.points
+                if each.cap is None
+            ]
+        ),
         axes.bbox,
     )
     for text, box in zip(texts, boxes, strict=True):
@@ -182,14 +197,14 @@ def _draw_front(axes: Axes, curves: Curves) -> Artist:
 
 
 def _described(curves: Curves, point: Point) -> str:
-    cap = "whole budget" if point.cap is None else f"cap of {figure(point.cap)} {curves.unit} an episode"
+    cap = "whole budget" if point.cap is None else f"cap of {figure(point.cap)} {curves.unit_name} an episode"
     score = f"{point.score:{'.1%' if curves.measure == 'solved' else '.3f'}}"
-    spent = f"{figure(_x(curves, point))} {UNITS[curves.unit][1]}"
+    spent = f"{figure(_x(curves, point))} {spend_name(curves.unit_name)}"
     return "\n".join([one_line(point.agent), f"{_measure(curves)} {score}", spent, cap])
 
 
 def _x(curves: Curves, point: Point) -> float:
-    return UNITS[curves.unit][0] * point.spent
+    return SCALES[curves.unit] * point.spent
 
 
 def _measure(curves: Curves) -> str:

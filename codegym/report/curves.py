@@ -1,20 +1,18 @@
 """What agents score for what they spend."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from codegym.report.cutting import SHARES, Courses, Cut, Floats
 from codegym.report.families import family_of
-from codegym.study.comparison import Comparison, Measure, pass_fraction, solved
+from codegym.study.comparison import MEASURES
 from codegym.study.intervals import Interval, quick_interval
-from codegym.study.rows import EpisodeRow, Unit
+from codegym.study.rows import Unit
 
 CAPS = 24
-MEASURES: dict[str, Measure] = {"solved": solved, "pass fraction": pass_fraction}
-
-Floats = NDArray[np.float64]
 
 
 class Point(NamedTuple):
@@ -36,6 +34,8 @@ class Line(NamedTuple):
 class Curves(NamedTuple):
     measure: str
     unit: Unit
+    unit_name: str
+    """It says so where the unit is estimated."""
     lines: list[Line]
     front: list[Point]
     """The points of single models that no cheaper one matches. Empty where all used the same model."""
@@ -45,64 +45,44 @@ class Curves(NamedTuple):
         return f"{self.measure} {self.unit}".replace(" ", "-")
 
 
-def curves_of(comparison: Comparison) -> list[Curves]:
+def curves_of(courses: Courses) -> list[Curves]:
     """For each measure, and each unit that spending is known in."""
-    families: dict[str, list[str]] = {}
+    comparison, families = courses.comparison, dict[str, list[str]]()
     for agent in comparison.agents:
         families.setdefault(family_of(agent), []).append(agent)
+    ends = {(agent, name): comparison.mean(agent, MEASURES[name][0]) for agent in courses for name in SHARES}
     lines: dict[tuple[str, Unit], list[Line]] = {}
-    for family, members in families.items():
+    for (family, members), (unit, known) in product(families.items(), comparison.counted_in.items()):
+        if not (counted := [agent for agent in members if agent in known]):
+            continue
         label = family.removesuffix(" $") if len(members) > 1 else members[0]
         is_single_model = len(set().union(*(comparison.models[agent] for agent in members))) == 1
-        paths = [_Path(comparison, agent, is_capped=len(members) == 1) for agent in members]
-        for unit, known in comparison.counted_in.items():
-            for measure in MEASURES:
-                points = [
-                    each for path in paths if path.agent in known for each in path.points(measure, unit)
-                ]
-                if points:
-                    line = Line(label, sorted(points, key=lambda point: point.spent), is_single_model)
-                    lines.setdefault((measure, unit), []).append(line)
+        cuts = list(_cuts(courses, label, unit)) if len(members) == 1 else []
+        spent = {agent: comparison.spent(agent, unit) for agent in counted}
+        for name in SHARES:
+            points = [Point(label, cut.cap, cut.spent, quick_interval(cut.by_problem(name))) for cut in cuts]
+            points += [Point(agent, None, spent[agent], ends[agent, name]) for agent in counted]
+            line = Line(label, sorted(points, key=lambda point: point.spent), is_single_model)
+            lines.setdefault((name, unit), []).append(line)
     return [
-        Curves(measure, unit, each, _front(each) if comparison.has_several_models else [])
-        for (measure, unit), each in lines.items()
+        Curves(
+            name,
+            unit,
+            comparison.unit_name(unit),
+            each,
+            _front(each) if comparison.has_several_models else [],
+        )
+        for (name, unit), each in lines.items()
     ]
 
 
-class _Path:
-    """An agent's steps as arrays, so that all its episodes are cut short at once."""
-
-    def __init__(self, comparison: Comparison, agent: str, is_capped: bool) -> None:
-        self.agent, self._comparison = agent, comparison
-        self._ends = {name: comparison.mean(agent, measure) for name, measure in MEASURES.items()}
-        self._rows = comparison.rows(agent) if is_capped else []
-        self._scores = np.array([row.score_after(count) for row in self._rows for count in _counts(row)])
-        self._firsts = np.cumsum([0, *(len(_counts(row)) for row in self._rows)])[:-1]
-        self._cuts: dict[Unit, list[tuple[float, float, Floats]]] = {}
-
-    def points(self, measure: str, unit: Unit) -> Iterator[Point]:
-        if unit not in self._cuts:
-            self._cuts[unit] = list(self._cut(unit)) if self._rows else []
-        for cap, spent, scores in self._cuts[unit]:
-            by_problem = (scores == 1 if measure == "solved" else scores).mean(axis=1)
-            yield Point(self.agent, cap, spent, quick_interval(by_problem))
-        yield Point(self.agent, None, self._comparison.spent(self.agent, unit), self._ends[measure])
-
-    def _cut(self, unit: Unit) -> Iterator[tuple[float, float, Floats]]:
-        """Each cap that cuts an episode short, the mean spend, and the scores by problem and repeat."""
-        running = np.array([spent for row in self._rows for spent in row.running(unit) or [0.0]])
-        taken = 0
-        for cap in _caps(running, unit):
-            counts = np.maximum(np.add.reduceat(running <= cap, self._firsts, dtype=int), 1)
-            if taken < (taken := int(counts.sum())) < len(running):
-                lasts = self._firsts + counts - 1
-                scores = self._scores[lasts].reshape(len(self._comparison.problems), -1)
-                yield cap, float(running[lasts].mean()), scores
-
-
-def _counts(row: EpisodeRow) -> Sequence[int]:
-    """The numbers of steps that it can be cut to."""
-    return range(1, len(row.steps) + 1) or [0]
+def _cuts(courses: Courses, agent: str, unit: Unit) -> Iterator[Cut]:
+    """Each that cuts some episode short, and another than the last. The table's is among them."""
+    running, taken = courses[agent].running(unit), 0
+    tabled = courses.at_equal_spend.get(agent) if unit == courses.unit else None
+    for cap in sorted([*_caps(running, unit), *([tabled.cap] if tabled else [])]):
+        if taken < (taken := (cut := courses[agent].cut(cap, unit)).steps) < len(running):
+            yield cut
 
 
 def _caps(running: Floats, unit: Unit) -> list[float]:

@@ -6,7 +6,9 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
+from functools import cache
 from operator import attrgetter
+from typing import Any
 
 from codegym.report.curves import Curves
 from codegym.study.rows import EpisodeRow
@@ -17,11 +19,23 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def episodes_csv(rows: Iterable[EpisodeRow]) -> str:
-    return _csv(COLUMNS, map(attrgetter(*COLUMNS), rows))
+    return _csv(["return" if name == "earned" else name for name in COLUMNS], map(attrgetter(*COLUMNS), rows))
 
 
 def curves_csv(every: Iterable[Curves]) -> str:
-    header = "measure", "unit", "line", "agent", "cap", "spent", "mean", "low", "high", "on_front"
+    header = (
+        "measure",
+        "unit",
+        "line",
+        "agent",
+        "cap",
+        "spent",
+        "mean",
+        "low",
+        "high",
+        "on_front",
+        "estimated",
+    )
     return _csv(
         header,
         (
@@ -34,6 +48,7 @@ def curves_csv(every: Iterable[Curves]) -> str:
                 point.spent,
                 *point.score,
                 point in curves.front,
+                curves.unit_name != curves.unit,
             )
             for curves in every
             for line in curves.lines
@@ -55,21 +70,26 @@ def solutions(rows: Sequence[EpisodeRow], agents: Sequence[str]) -> Iterator[tup
 
 def _samples_jsonl(rows: Iterable[EpisodeRow]) -> str:
     """human-eval appends `completion` to its prompt, where the whole program replaces the empty function."""
-    samples = (
-        {"task_id": row.problem, "completion": f"\n{row.solution}\n", "solution": row.solution}
+    quoted = cache(json.dumps)  # repeats share their problems and programs
+    return "".join(
+        f'{{"task_id": {quoted(row.problem)}, "completion": "\\n{quoted(row.solution)[1:-1]}\\n", '
+        f'"solution": {quoted(row.solution)}}}\n'
         for row in rows
     )
-    return "".join(json.dumps(sample) + "\n" for sample in samples)
 
 
-def _csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+def _csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     """With a byte-order mark, without which Excel misreads UTF-8. What is not known is an empty cell."""
-    text = io.StringIO()
-    cells = ([_text(each) if isinstance(each, (str, list)) else each for each in row] for row in rows)
-    csv.writer(text).writerows([header, *cells])
+    text, safe = io.StringIO(), cache(_text)
+    columns = (
+        map(safe, (" ".join(cell) for cell in cells) if isinstance(cells[0], list) else cells)
+        if isinstance(cells[0], str | list)
+        else cells
+        for cells in zip(*rows, strict=True)
+    )
+    csv.writer(text).writerows([header, *zip(*columns, strict=True)])
     return "\ufeff" + text.getvalue()
 
 
-def _text(value: str | list[str]) -> str:
-    text = value if isinstance(value, str) else " ".join(value)
+def _text(text: str) -> str:
     return ("'" if text.lstrip().startswith(FORMULA_STARTS) else "") + plain(text)

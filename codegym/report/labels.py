@@ -14,16 +14,16 @@ GAP = 4
 
 
 def placed(
-    names: Sequence[tuple[Track, float, float]], obstacles: Sequence[Track], frame: Bbox
+    names: Sequence[tuple[Track, float, float]], obstacles: Sequence[Track], marks: Track, frame: Bbox
 ) -> list[Bbox]:
-    """For each line, with its name's width and height, the box at one of its ends that covers the least."""
+    """For each line, with its name's width and height, the box beside it that covers the least."""
     ink = np.concatenate([dots for track in obstacles for dots in _dotted(track)])
     boxes: list[Bbox] = []
 
     def harm(candidate: tuple[int, Bbox]) -> int:
         doubt, box = candidate
         is_outside = frame.count_contains(box.get_points()) < 2
-        covered = box.padded(1.5).count_contains(ink)
+        covered = box.padded(1.5).count_contains(ink) + 30 * box.padded(1.5).count_contains(marks)
         return 1000 * is_outside + 100 * box.count_overlaps(boxes) + covered + doubt
 
     for track, width, height in names:
@@ -35,9 +35,11 @@ def _candidates(track: Track, width: float, height: float) -> Iterator[tuple[int
     """Each with how much doubt it leaves as to whose name it is."""
     right, left, centre = GAP, -GAP - width, -width / 2
     level, below, above = -height / 2, -GAP / 2 - height, GAP / 2
-    at_the_end = (right, level), (right, below), (right, above), (centre, above + 2), (left, above)
-    at_the_start = (left, level), (centre, below), (left, below), (0, below)
-    for (x, y), offsets, least in (track[-1], at_the_end, 0), (track[0], at_the_start, 20):
+    at_the_end = [(right, level), (right, below), (right, above), (centre, above + 2), (centre, below - 2)]
+    at_the_end += [(left, above), (left, below)]
+    at_the_start = [(left, level), (centre, below), (left, below), (0, below), (0, above + 4), (left, above)]
+    midway = track[len(track) // 2], [(left, above), (right, below)], 15
+    for (x, y), offsets, least in (track[-1], at_the_end, 0), midway, (track[0], at_the_start, 20):
         for doubt, (across, up) in enumerate(offsets, start=least):
             yield doubt, Bbox.from_bounds(x + across, y + up, width, height)
 

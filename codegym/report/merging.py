@@ -5,21 +5,32 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, takewhile
+from operator import attrgetter
 from typing import Any
 
 from codegym.errors import CodegymError
 from codegym.models.protocol import SMALL_CAP
 from codegym.report.families import family_of
+from codegym.search import ROOT
 from codegym.search.settings import Settings
 from codegym.study import Run
-from codegym.study.rows import Step
-from codegym.study.run_folder import Details, RunFolder, ShownTests
+from codegym.study.comparison import check_baseline
+from codegym.study.details import Details, written
+from codegym.study.passes import PassRates, pass_rates_on
+from codegym.study.rows import PRICES, Step
+from codegym.study.run_folder import RunFolder
+from codegym.study.shown_tests import HeldOut, ShownProblem
 from codegym.tape.cards import label_for
 from codegym.text import shortened
 
 # What decides which episodes there are, and what a score means.
 ALWAYS_EQUAL = ("problems", "visible", "repeats", "seed", "stamps")
+# What decides a return. Where runs differ in these, their returns are not compared.
+REWARD = (*PRICES, "all_or_nothing")
+
+# On the same draws these decide a node, whose id differs between formats.
+_played = attrgetter("parent", "counted_as", "model", "tokens", "score", "choice")
 
 
 class MergeError(CodegymError):
@@ -47,16 +58,30 @@ class Part:
         return RunFolder(self.run.folder).details() if self.run.folder else {}
 
     @cached_property
-    def first_steps(self) -> dict[tuple[str, int, str, str], Step]:
-        """By problem, repeat, operator and model, which on the same draws decide the reply."""
-        firsts = ((row, row.steps[0]) for row in self.run.rows if row.steps)
-        return {(row.problem, row.repeat, step.operator, step.model): step for row, step in firsts}
+    def first_steps(self) -> dict[tuple[str, str, int, str, int], Step]:
+        """By model, problem, repeat, operator and try, which on the same draws decide a child of the root."""
+        steps = {}
+        for row in self.run.rows:
+            tries = Counter[tuple[str, str]]()
+            for step in takewhile(lambda step: step.parent == ROOT, row.steps):
+                tries[move := (step.model, step.counted_as)] += 1
+                steps[step.model, row.problem, row.repeat, step.counted_as, tries[move]] = step
+        return steps
+
+    @cached_property
+    def used(self) -> set[str]:
+        return {step.model for row in self.run.rows for step in row.steps}
+
+    def origin(self, model: str, kind: str) -> str | None:
+        """Its "tape" or its "server". Formats 1 and 2 name neither."""
+        origin: str | None = self.settings.get("origins", {}).get(model, {}).get(kind)
+        return origin
 
 
 @dataclass(frozen=True)
 class Merged:
     run: Run
-    """All the episodes, under labels that are distinct. Its settings are only those that order them."""
+    """All the episodes, under distinct labels. Its settings are only those that order and rank them."""
     parts: Sequence[Part]
     renamed: Sequence[str]
     """The labels that stood for different agents in different runs."""
@@ -66,12 +91,28 @@ class Merged:
         return {key: node for part in self.parts for key, node in part.details.items()}
 
     @property
-    def tests(self) -> dict[str, ShownTests]:
-        folders = (RunFolder(part.run.folder) for part in self.parts if part.run.folder)
-        return next(filter(None, (folder.tests() for folder in folders)), {})
+    def problems(self) -> dict[str, ShownProblem]:
+        every = [each for folder in self._folders for each in folder.problems().items()]
+        return dict(sorted(every, key=lambda each: "statement" in each[1]))
+
+    @property
+    def held_out(self) -> dict[tuple[str, str], HeldOut]:
+        return {key: each for folder in self._folders for key, each in folder.held_out().items()}
+
+    @property
+    def pass_rates(self) -> list[PassRates]:
+        """For each model, from the run that had the most of its samples."""
+        every = [each for folder in self._folders for each in folder.pass_rates()]
+        runs = (part.run for part in self.parts)
+        every += [each for run in runs if run.env and not run.folder for each in pass_rates_on(run.env)]
+        return list({each.model: each for each in sorted(every, key=lambda each: each.samples)}.values())
+
+    @property
+    def _folders(self) -> list[RunFolder]:
+        return [RunFolder(part.run.folder) for part in self.parts if part.run.folder]
 
 
-def merge(runs: Sequence[Run]) -> Merged:
+def merge(runs: Sequence[Run], baseline: str | None = None) -> Merged:
     """Of one label in several runs, equal episodes count once, and unequal ones get their run's name."""
     parts = list(map(Part, _names(runs), runs))
     for part in parts:
@@ -99,7 +140,13 @@ def merge(runs: Sequence[Run]) -> Merged:
         "problems": parts[0].settings.get("problems"),
         "problem_ids": max((part.settings.get("problem_ids", []) for part in parts), key=len),
     }
-    return Merged(Run(list(rows.values()), settings), parts, sorted(clashing))
+    if len({tuple(part.settings.get(name) or 0 for name in REWARD) for part in parts}) == 1:
+        settings |= {name: parts[0].settings.get(name) for name in REWARD}
+    stored = (label(part, own) for part in parts if (own := part.settings.get("baseline")))
+    run = Run(list(rows.values()), settings | {"baseline": baseline or next(stored, None)})
+    if baseline is not None:
+        check_baseline(baseline, run.comparison.agents)
+    return Merged(run, parts, sorted(clashing))
 
 
 def _names(runs: Sequence[Run]) -> list[str]:
@@ -119,7 +166,7 @@ def _clashing_families(parts: Sequence[Part]) -> set[str]:
     seen: dict[tuple[str, str, int], object] = {}
     clashing = set()
     for row in (row for part in parts for row in part.run.rows if counts[row.agent] > 1):
-        course = row.score, row.submitted, [(s.parent, s.model, s.details, s.choice) for s in row.steps]
+        course = row.score, row.submitted, list(map(_played, row.steps))
         if seen.setdefault(row.key, course) != course:
             clashing.add(family_of(row.agent))
     return clashing
@@ -165,15 +212,25 @@ def _other_problems(ours: list[str] | None, theirs: list[str] | None) -> Iterato
 
 
 def _other_draws(first: Part, second: Part) -> Iterator[str]:
-    """No setting names the tape, so the replies themselves are compared."""
-    for key, ours in first.first_steps.items():
-        theirs = second.first_steps.get(key, ours)
-        if ours.details == theirs.details:
-            continue
+    """Copies of a tape share its id and may have grown apart, so the replies themselves are compared too."""
+    shared = first.first_steps.keys() & second.first_steps.keys()
+    for key in sorted(shared):
+        ours, theirs = first.first_steps[key], second.first_steps[key]
         # The same reply may have its verdicts with and without the program's output.
         one, other = first.details.get(ours.details), second.details.get(theirs.details)
-        if one["exchanges"] != other["exchanges"] if one and other else ours.tokens != theirs.tokens:
-            yield (
-                f"they met other draws of {ours.model}, as on {key[0]}, so they differ in their "
-                "tape, shape or env"
-            )
+        are_texts_equal = not (one and other) or written(one) == written(other)
+        is_outcome = one and not any(written(one))
+        if not are_texts_equal or ours.tokens != theirs.tokens or (is_outcome and ours.score != theirs.score):
+            yield f"they met other draws of {key[0]}, as on {key[1]}, so their tapes or shapes differ"
+    for model in sorted(first.used & second.used):
+        tapes, servers = (
+            {first.origin(model, kind), second.origin(model, kind)} for kind in ("tape", "server")
+        )
+        # Imported samples are the same on any tape, where those that a model was asked for are not.
+        is_prompted = any(part.models.get(model, {}).get("prompted", True) for part in (first, second))
+        if len(servers - {None}) > 1:
+            yield f"they asked {model} at different servers"
+        elif len(tapes - {None}) > 1 and is_prompted:
+            yield f"they met other draws of {model}, on different tapes"
+        elif (len(tapes) > 1 or None in tapes) and not any(key[0] == model for key in shared):
+            yield f"nothing shows that they met the same draws of {model}"

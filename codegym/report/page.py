@@ -12,9 +12,10 @@ from typing import Any
 from codegym.report.charts import Chart
 from codegym.report.merging import Merged
 from codegym.report.summary import settings_table
+from codegym.study.details import Details
 from codegym.study.rows import EpisodeRow
-from codegym.study.run_folder import Details
 from codegym.study.tables import Table
+from codegym.tape.executions import is_stand_in
 from codegym.text import plain
 
 log = logging.getLogger(__name__)
@@ -22,13 +23,25 @@ log = logging.getLogger(__name__)
 # More than this, and browsers are slow to open the page.
 MAX_DETAIL_CHARACTERS = 50_000_000
 ASSETS = Path(__file__).with_name("assets")
-SCRIPTS = ("data.js", "address.js", "tables.js", "chart.js", "grid.js", "node.js", "episode.js", "main.js")
+SCRIPTS = (
+    "data.js",
+    "address.js",
+    "tables.js",
+    "chart.js",
+    "grid.js",
+    "node.js",
+    "verdicts.js",
+    "episode.js",
+    "main.js",
+)
 # The page gets rows as arrays, in these orders. Many steps make the same node, which it gets once.
-EPISODE = ("repeat", "score", "held_out", "tokens", "dollars", "ending", "submitted")
+EPISODE = ("repeat", "score", "held_out", "visible_score", "tokens", "dollars", "ending", "submitted")
 NODE = ("details", "operator", "model", "result", "visible_score", "score", "tokens", "dollars", "cut_off")
 
 
-def page(merged: Merged, notes: str, tables: Sequence[Table], charts: Sequence[Chart]) -> str:
+def page(
+    merged: Merged, notes: str, tables: Mapping[str, Table], charts: Sequence[Chart], held_out: bool = True
+) -> str:
     comparison, details = merged.run.comparison, merged.details
     nodes: dict[tuple[Any, ...], int] = {}
     episodes = [[_episode(row, nodes) for row in comparison.rows(agent)] for agent in comparison.agents]
@@ -40,6 +53,8 @@ def page(merged: Merged, notes: str, tables: Sequence[Table], charts: Sequence[C
         "agents": list(map(plain, comparison.agents)),
         "problems": list(map(plain, comparison.problems)),
         "repeats": comparison.repeats,
+        "estimated": comparison.is_estimated,
+        "quotesHeldOut": held_out,
         "episodeFields": EPISODE,
         "episodes": episodes,
         "nodeFields": NODE,
@@ -56,20 +71,21 @@ def page(merged: Merged, notes: str, tables: Sequence[Table], charts: Sequence[C
         if "dollars" in comparison.counted_in and comparison.has_several_models
         else "pass-fraction-tokens",
     }
-    scores, equal_spend, steps, models = (table.html() for table in tables)
+    verdicts = (
+        [[plain(problem), key], each if held_out else each | {"failures": []}]
+        for (problem, key), each in merged.held_out.items()
+    )
     names = dict.fromkeys(model for counts in comparison.models.values() for model in counts)
     return Template(_asset("page.html")).substitute(
+        {"pass_rates": ""} | {name: table.html() for name, table in tables.items()},
         model=escape(plain(", ".join(names) or "no model")),
         notes=escape(plain(notes)),
-        scores=scores,
-        equal_spend=equal_spend,
-        steps=steps,
-        models=models,
         settings=settings_table(merged).html(),
         charts="".join(f"<template>{chart.svg[chart.svg.index('<svg') :]}</template>" for chart in charts),
         run=_json(run),
-        tests=_json([[plain(problem), tests] for problem, tests in merged.tests.items()]),
-        details=_those_that_fit(details, [key for key in used if key in details]),
+        problems=_json([[plain(problem), shown] for problem, shown in merged.problems.items()]),
+        held_out=_those_that_fit(list(verdicts), "held-out verdicts"),
+        details=_those_that_fit([[key, _shown(details[key])] for key in used if key in details], "texts"),
         style=_asset("page.css"),
         script="\n".join(map(_asset, SCRIPTS)),
     )
@@ -84,15 +100,18 @@ def _episode(row: EpisodeRow, nodes: dict[tuple[Any, ...], int]) -> tuple[Any, .
     return *_episode_fields(row), [step.parent for step in row.steps], made
 
 
-def _those_that_fit(details: Mapping[str, Details], keys: Sequence[str]) -> str:
+def _shown(details: Details) -> dict[str, Any]:
+    """An output that the tape knows only by a stand-in is null."""
+    outcomes = [(verdict, None if is_stand_in(output) else output) for verdict, output in details["outcomes"]]
+    return {**details, "outcomes": outcomes}
+
+
+def _those_that_fit(entries: Sequence[object], what: str) -> str:
     kept: list[str] = []
     room = MAX_DETAIL_CHARACTERS
-    for key in keys:
-        entry = _json([key, details[key]])
+    for entry in map(_json, entries):
         if (room := room - len(entry)) < 0:
-            log.warning(
-                "The page has room for the prompts and replies of %d of %d nodes.", len(kept), len(keys)
-            )
+            log.warning("The page has room for the %s of %d of %d nodes.", what, len(kept), len(entries))
             break
         kept.append(entry)
     return f"[{','.join(kept)}]"

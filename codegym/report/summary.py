@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from codegym.report.merging import Merged, Part
+from codegym.report.merging import REWARD, Merged, Part
 from codegym.study.comparison import UNPRICED, figure
 from codegym.study.tables import Table
 
 SAMPLING = ("temperature", "top_p", "max_tokens")
-ALLOWANCES = ("env", "budget", "budget_unit", "token_cap", "shape", "submit")
-SHOWN_ELSEWHERE = ("problem_ids", "agent_digests", "models", *SAMPLING)
+ALLOWANCES = ("env", "budget", "budget_unit", "token_cap", "shape", "submit", *REWARD)
+SHOWN_ELSEWHERE = ("problem_ids", "agent_digests", "baseline", "models", *SAMPLING)
 
 
 def summary(merged: Merged) -> str:
@@ -24,6 +24,9 @@ def _sentences(merged: Merged) -> Iterator[str]:
     yield f"{problems}, {_counted(len(comparison.repeats), parts[0].settings.get('repeats', 0), 'repeat')}."
     yield comparison.scored_on()
     yield from comparison.caveats()
+    for agent in comparison.agents:
+        if agent.partition("@")[0] in ("wps", "line-tree"):
+            yield f"Visible tests passed by {agent}: {comparison.paths(agent)}."
     if waiting := [agent for agent in merged.run.settings["agents"] if agent not in comparison.agents]:
         yield f"Planned, but with no episode yet: {', '.join(dict.fromkeys(waiting))}."
     if len(parts) > 1:

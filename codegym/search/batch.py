@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from codegym.search.catalogue import Catalogue, Ints
 from codegym.search.cost import Budget, Cost
-from codegym.search.draws import PRIME, dice
+from codegym.search.draws import PRIME, Draws, dice
+from codegym.search.episode import Episode
 from codegym.search.rules import MASKED_UNITS, RUNNING, Rules
 from codegym.search.tree import ROOT
 
@@ -96,6 +97,21 @@ class Batch:
     def earned(self) -> NDArray[np.float64]:
         score = self.catalogue.score[self.submissions()]
         return np.asarray(self.rules.earned(self.is_over, score, self.values[ROOT], self.spent))
+
+    def episode(self, number: int) -> Episode:
+        """One of them as it stands, played again on its own."""
+        order, nodes = int(self._order[number]), range(1, self.size[number])
+        draws = Draws(0, None if order == AS_RECORDED else order, True)
+        episode = Episode(self.catalogue.sources[self.problem[number]], self.rules, draws)
+        moves = [self.catalogue.children[self.contents[node, number]].move for node in nodes]
+        for _ in range(self.rules.budget.units - self.left.units[number] - self._units[moves].sum()):
+            episode.waste()
+        for node, move in zip(nodes, moves, strict=True):
+            episode.take(self.moves.number(int(self._parents[node, number]) // self.count, move))
+        if self.is_over[number]:
+            episode.submitted = int(self.submitted[number])
+            episode.end()
+        return episode
 
     def _tabulate_actions(self) -> None:
         catalogue, moves, width = self.catalogue, self.moves, len(self.moves.table)

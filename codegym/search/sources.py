@@ -87,7 +87,7 @@ class Sources:
             label: Supplier(
                 Prompter(shown, self._capped[label], each.card.prefills),
                 tree,
-                each if may_pay else Replies(self.tape, each.card),
+                each if may_pay else each.unpaid(),
                 self.executions,
                 replays=self.keeps_stored or not each.model,
             )
@@ -181,7 +181,8 @@ class Sources:
 
     def close(self) -> None:
         self.executions.judge.close()
-        self.tape.close()
+        for tape in {self.tape, *(each.home for each in self.replies.values())}:
+            tape.close()
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 from codegym.judge import JUDGE_STAMP
 from codegym.judge.errors import BrokenProblemError
@@ -18,6 +18,7 @@ from codegym.search.source import Child, Opening
 from codegym.search.supplier import Supplier
 from codegym.tape import ModelCard, TapeMissError, digest
 from codegym.tape.keys import IMPORTED
+from codegym.tape.trees import StoredNode
 
 
 class TapedSource:
@@ -61,6 +62,30 @@ class TapedSource:
         _, _, imported, asking = parent.openings[move]
         asked = self.tree.nodes.get(asking.pool.name, ()) if asking else ()
         return {*asked, *((0, index) for index in range(imported))}
+
+    def fresh_passes(self, judge: bool) -> dict[str, dict[tuple[int, int], bool]]:
+        """By model, stream and index, whether each stored fresh program passes every test, where known."""
+        results: dict[str, dict[tuple[int, int], bool]] = {}
+        verdicts_of = self._executions.tests if judge else self._executions.known
+        for move, opening in self.root.openings.items():
+            operator, model = self._moves.played(move, 0)
+            if operator.name != "expand" or model.label in results:
+                continue
+            supplier, passes = self._suppliers[model.label], results.setdefault(model.label, {})
+            for place in self.stored(self.root, move):
+                node = self.tree.node(opening.pool, 0, place[1]) if place[1] < opening.imported else None
+                if node and node.scores:
+                    passes[place] = node.scores[1] == 1
+                    continue
+                _, draft, _ = (
+                    supplier.made(self.root.attempt, operator, opening.asking, *place)
+                    if opening.asking and not node
+                    else supplier.imported(cast(StoredNode, node))
+                )
+                judged = verdicts_of(self._whole, draft.program) if draft.program else None
+                if judged or not draft.program:
+                    passes[place] = judged is not None and judged.pass_fraction(0) == 1
+        return results
 
     def draw_pool(self, parent: Child, move: int) -> None:
         """Asks for all of a pool's replies at once, so that the model reads the prompt once."""

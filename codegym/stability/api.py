@@ -18,7 +18,7 @@ from codegym.stability import tables
 from codegym.stability.drawing import Condition, Design, Drawn, Requests, Style, WatchedModel, draw
 from codegym.stability.written import answers_by_problem, measure_written
 from codegym.study import Caps, choose_problems, seeded_sample
-from codegym.study.envs import cached_tape
+from codegym.study.cached_tapes import cached_tape
 from codegym.tape import Executions, Replies
 from codegym.tape.named import open_tape
 from codegym.terminal import errors, progress, show
@@ -136,7 +136,7 @@ def stability_of_model(
 def _replies(model: str | Model | None, named: PathLike | None, server: dict[str, Any]) -> Replies:
     wanted = wanted_models([model] if model else [], **server)
     live = [each.model for each in wanted if not isinstance(each.model, str)]
-    tape = open_tape(named or cached_tape(live, server.get("base_url")), to_grow=bool(live))
+    tape = open_tape(named or cached_tape(live), to_grow=bool(live))
     card, opened = roster(wanted, tape, {})[0]
     return Replies(tape, card, opened and WatchedModel(opened))
 

@@ -8,6 +8,7 @@ from codegym.study.envs import make_env
 from codegym.study.episodes import run_episode
 from codegym.study.importing import import_samples
 from codegym.study.intervals import paired_difference
+from codegym.study.passes import pass_rates
 from codegym.study.probing import write_probes
 from codegym.study.rows import EpisodeRow
 from codegym.study.run import Run, load_run
@@ -29,6 +30,7 @@ __all__ = [
     "make_env",
     "markdown_table",
     "paired_difference",
+    "pass_rates",
     "record",
     "rejudge_tape",
     "run_episode",

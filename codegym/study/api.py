@@ -17,6 +17,7 @@ from codegym.search.settings import SettingsError
 from codegym.study import recording
 from codegym.study.benchmark import Benchmark
 from codegym.study.caps import Caps
+from codegym.study.comparison import check_baseline
 from codegym.study.concurrency import MAX_CONCURRENCY
 from codegym.study.conditions import tell_what_is_paid_again
 from codegym.study.envs import ENV_ID, make_env
@@ -52,6 +53,7 @@ def bench(
     out: PathLike | None = None,
     *,
     repeats: int = 1,
+    baseline: str | None = None,
     seed: int = 0,
     limit: int | None = None,
     env: str | CodeGymV1Env = ENV_ID,
@@ -67,22 +69,26 @@ def bench(
     `agents` has, by label, an agent's class, a function that makes one, an agent to copy, or a model of
     Stable-Baselines3 or its .zip. With `out`, the same call resumes, and one with other agents adds them to
     the run. `limit` takes a seeded sample of the problems, and each of `wrappers` wraps an episode's env.
+    Differences are from `baseline`, which by default is the best Best-of-N on one model.
     """
     if not isinstance(agents, Mapping) or not agents:
         raise SettingsError('Give the agents by label, as in {"mine": MyAgent, "baseline": BestOfN}.')
     makers = {str(label): agent_maker(label, agent) for label, agent in agents.items()}
     folder = RunFolder(out) if out is not None else None
+    if baseline is not None:
+        check_baseline(baseline, [*makers, *(folder.agents() if folder else ())])
     own_tape = folder.path / "replies.tape" if folder else None
     with _opened(make_env(env, limit, seed, own_tape=own_tape, **arguments), caps, rejudge) as made:
         for label, make in makers.items():
             check_agent(made, make(), label)
         tell_what_is_paid_again(made)
         cluster, concurrency = _join(ray, made, concurrency)
-        benchmark = Benchmark(made, makers, repeats, seed, cluster.play if cluster else Match.play, wrappers)
+        play = cluster.play if cluster else Match.play
+        benchmark = Benchmark(made, makers, repeats, seed, play, wrappers, baseline, afresh=rejudge)
         with progress("Episodes", len(benchmark.episodes)) as advance:
-            rows = benchmark.run(folder, concurrency, advance)
+            rows, kept = benchmark.run(folder, concurrency, advance)
         settings = folder.settings() if folder else benchmark.settings
-        return Run(rows, settings, folder.path if folder else None, made)
+        return Run(rows, settings, folder.path if folder else None, made, kept)
 
 
 def record(

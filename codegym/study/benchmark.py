@@ -6,14 +6,14 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import as_completed
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
 from codegym.env.env import CodeGymV1Env
 from codegym.judge import JUDGE_STAMP
 from codegym.models import PromptTooLongError
-from codegym.search import OPERATORS, Agent
+from codegym.search import OPERATORS, Agent, Attempt
 from codegym.search.extraction import EXTRACTION_STAMP
 from codegym.search.operators import Imported
 from codegym.search.settings import SettingsError
@@ -21,9 +21,11 @@ from codegym.search.submitting import SUBMIT_RULES
 from codegym.study.concurrency import concurrency_for, episodes_for
 from codegym.study.episodes import Match, Played, Wrapper
 from codegym.study.fingerprints import fingerprint
+from codegym.study.passes import pass_rates_on
 from codegym.study.rows import EpisodeRow
 from codegym.study.run_folder import RunFolder
-from codegym.study.shown_tests import shown_tests
+from codegym.study.same_draws import origins, other_draws
+from codegym.study.shown_tests import HeldOut, held_out, shown_problem
 from codegym.tape import digest
 from codegym.threads import threads
 
@@ -45,6 +47,9 @@ class Benchmark:
     play: Callable[[Match, Callable[[], None]], Played] = Match.play
     """Plays a match, and calls its second argument now and then."""
     wrappers: Sequence[Wrapper] = ()
+    baseline: str | None = None
+    afresh: bool = False
+    """Whether these agents play again the episodes that the folder holds."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.repeats <= MAX_REPEATS:
@@ -56,7 +61,7 @@ class Benchmark:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """All that results depend on, besides the tape."""
+        """All that results depend on."""
         setup, rule, moves = self.env.setup, self.env.submit_rule, self.env.setup.rules.moves
         contents = [
             (p.id, p.description, p.starter, p.public, p.hidden, p.fingerprint, *p.probes)
@@ -74,6 +79,8 @@ class Benchmark:
             },
             "agents": list(self.agents),
             "agent_digests": {label: fingerprint(make()) for label, make in self.agents.items()},
+            "baseline": self.baseline,
+            "origins": origins(self.env),
             "repeats": self.repeats,
             "seed": self.seed,
             "problems": f"{len(contents)} with the digest {digest(contents)}",
@@ -98,11 +105,8 @@ class Benchmark:
         folder: RunFolder | None = None,
         concurrency: int | None = None,
         on_episode: Callable[[], None] = lambda: None,
-    ) -> list[EpisodeRow]:
-        """Returns the episodes in a fixed order, with those of other agents that the folder holds.
-
-        Those that it holds are not played again.
-        """
+    ) -> tuple[list[EpisodeRow], int]:
+        """Returns the episodes in a fixed order, with all that the folder holds, and how many it held."""
         sources = self.env.setup.sources
         # Imported samples may still need their verdicts.
         has_tests = any(problem.tests for problem in self.env.problems.values())
@@ -110,29 +114,35 @@ class Benchmark:
         judges = 1 if is_judged else sources.executions.judge.workers
         in_flight = concurrency_for(sources.live_models, concurrency, judges)
         with ExitStack() as stack:
-            earlier = stack.enter_context(folder.resumed(self.settings)) if folder else []
+            earlier: list[EpisodeRow] = []
             if folder:
-                folder.keep_tests(
-                    {
-                        id: shown_tests(each, sources.visible_count(each))
-                        for id, each in self.env.setup.problems.items()
-                    }
+                earlier = stack.enter_context(folder.resumed(self.settings, partial(other_draws, self.env)))
+                problems = self.env.problems.items()
+                folder.keep_problems(
+                    {id: shown_problem(each, sources.visible_count(each)) for id, each in problems}
                 )
-            done = {row.key: row for row in earlier}
+            done = {row.key: row for row in earlier if not (self.afresh and row.agent in self.agents)}
+            kept = len(done)
             to_play = [key for key in self.episodes if key not in done]
             for _ in range(len(self.episodes) - len(to_play)):
                 on_episode()
             for row, attempts in stack.enter_context(closing(self._play(to_play, in_flight))):
                 done[row.key] = row
                 if folder:
-                    folder.append(row, attempts)
+                    folder.append(row, attempts, partial(self._held_out, row.problem))
                 on_episode()
             agents = folder.settings()["agents"] if folder else self.agents
             order = product(self.env.problem_ids, agents, range(self.repeats))
             rows = [done[key] for key in order if key in done]
             if folder:
                 folder.rewrite(rows)
-        return rows
+                folder.keep_pass_rates(pass_rates_on(self.env))
+        return rows, kept
+
+    def _held_out(self, problem_id: str, attempt: Attempt) -> HeldOut | None:
+        sources, problem = self.env.setup.sources, self.env.problems[problem_id]
+        judged = sources.executions.known(problem, attempt.draft.program) if attempt.draft.program else None
+        return judged and held_out(problem, sources.visible_count(problem), judged)
 
     def _play(self, episodes: list[Key], in_flight: int) -> Generator[Played, None, None]:
         matches = (

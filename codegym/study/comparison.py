@@ -1,22 +1,25 @@
 """Compares agents over the problems that all of them finished."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable
-from functools import cached_property, partial
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from itertools import product
-from statistics import fmean, median_low
+from operator import attrgetter
+from statistics import fmean
 
 import numpy as np
 
 from codegym.errors import CodegymError
+from codegym.search import ROOT
 from codegym.study.intervals import Interval, mean_interval, paired_difference, relative_change
 from codegym.study.rows import UNITS, EpisodeRow, Unit
 from codegym.study.tables import Marked, Table
 from codegym.study.within_prompt import Paths, paths
 
-BASELINE = "best-of-n"
-FAILURES = ("wrong", "error", "timeout", "no code")
+BEST_OF_N = re.compile(r"(.+: )?best-of-n(@.+)?")
+"""After a merge, it may have its run's name in front."""
 LEGEND = (
     "Brackets hold 95% intervals over problems. Differences are paired, and * marks those that exclude 0."
 )
@@ -33,13 +36,34 @@ def solved(row: EpisodeRow) -> float:
     return row.score == 1
 
 
+def earned(row: EpisodeRow) -> float:
+    return row.score if row.earned is None else row.earned
+
+
+MEASURES: dict[str, tuple[Measure, str]] = {
+    "solved": (solved, ".0%"),
+    "pass fraction": (pass_fraction, ".2f"),
+    "return": (earned, ".3f"),
+}
+"""By name, each with the format of its figures."""
+
+
 class Comparison:
     """Repeats are averaged within a problem, and intervals are taken over problems."""
 
     legend = LEGEND
 
-    def __init__(self, rows: Iterable[EpisodeRow], planned: int = 0, order: Iterable[str] = ()) -> None:
-        """`planned` is how many problems there should be, and `order` that of the agents."""
+    def __init__(
+        self,
+        rows: Iterable[EpisodeRow],
+        planned: int = 0,
+        order: Iterable[str] = (),
+        *,
+        baseline: str | None = None,
+        objective: str = "pass fraction",
+    ) -> None:
+        """`planned` is how many problems there should be, and `objective` what agents maximise."""
+        self.objective = objective
         by_key = {row.key: row for row in rows}
         played = dict.fromkeys(agent for _, agent, _ in by_key)
         self.agents = [agent for agent in dict.fromkeys([*order, *played]) if agent in played]
@@ -50,12 +74,33 @@ class Comparison:
         self.unfinished = self.planned - len(self.problems)
         if not self.problems:
             raise CodegymError("No problem was finished by every agent, so there is nothing to compare.")
-        self.baseline = BASELINE if BASELINE in self.agents else self.agents[0]
         self._rows = {
             agent: [by_key[key] for key in product(self.problems, [agent], self.repeats)]
             for agent in self.agents
         }
         self._values: dict[tuple[str, Measure], list[float]] = {}
+        self._named_baseline = baseline
+        self.baseline = self.baseline_among(self.agents) or self.agents[0]
+
+    def baseline_among(
+        self, agents: Sequence[str], score: Callable[[str], float] | None = None
+    ) -> str | None:
+        """The one that the user named, or else the best that drew fresh programs from one model."""
+        if self._named_baseline in agents:
+            return self._named_baseline
+        plain = [agent for agent in agents if BEST_OF_N.fullmatch(agent)] or list(
+            filter(self.resamples, agents)
+        )
+        return max(plain, key=score or self._merit, default=None)
+
+    def resamples(self, agent: str) -> bool:
+        """Whether all that it did was to draw fresh programs from one model."""
+        steps = (step for row in self.rows(agent) for step in row.steps)
+        is_fresh = all(step.parent == ROOT and step.counted_as == "expand" for step in steps)
+        return is_fresh and len(self.models[agent]) == 1
+
+    def _merit(self, agent: str) -> float:
+        return round(fmean(self.values(agent, MEASURES[self.objective][0])), 9)
 
     def rows(self, agent: str) -> list[EpisodeRow]:
         """By problem, and within one by repeat."""
@@ -69,10 +114,13 @@ class Comparison:
         return self._values[agent, measure]
 
     def mean(self, agent: str, measure: Measure) -> Interval:
-        return mean_interval(self.values(agent, measure))
+        values = self.values(agent, measure)
+        return mean_interval(values, (min(0, *values), min(1, max(values) + 1)))
 
     def lead(self, agent: str, measure: Measure, over: str | None = None) -> Interval:
-        return paired_difference(self.values(agent, measure), self.values(over or self.baseline, measure))
+        ours, theirs = self.values(agent, measure), self.values(over or self.baseline, measure)
+        span = max(1, float(np.abs(np.subtract(ours, theirs)).max()))  # prices take a return below 0
+        return paired_difference(ours, theirs, (-span, span))
 
     def change(self, agent: str, measure: Measure) -> Interval:
         """Its mean over the baseline's, less 1."""
@@ -82,8 +130,13 @@ class Comparison:
         """How a within-prompt search reached its solutions."""
         return paths(self.rows(agent))
 
-    def ranked(self, measure: Measure = pass_fraction) -> list[str]:
-        return sorted(self.agents, key=lambda agent: -round(fmean(self.values(agent, measure)), 9))
+    def ranked(self) -> list[str]:
+        return sorted(self.agents, key=lambda agent: -self._merit(agent))
+
+    @cached_property
+    def is_estimated(self) -> bool:
+        """Whether some tokens were not reported, so that tokens and dollars are estimates."""
+        return any(row.estimated_tokens for agent in self.agents for row in self.rows(agent))
 
     @cached_property
     def counted_in(self) -> dict[Unit, list[str]]:
@@ -99,93 +152,46 @@ class Comparison:
             for agent in self.agents
         }
 
+    def operators(self, agent: str) -> Counter[str]:
+        return Counter(step.counted_as for row in self.rows(agent) for step in row.steps)
+
     @property
     def has_several_models(self) -> bool:
         return len(set().union(*self.models.values())) > 1
 
     def spent(self, agent: str, unit: Unit) -> float:
-        return fmean(row.spent(unit) for row in self.rows(agent))
+        return fmean([amount or 0 for amount in map(attrgetter(unit), self.rows(agent))])
 
-    def equal_spend(self, unit: Unit = "tokens") -> float:
-        """What the thriftiest agent typically spends on a problem that it does not solve."""
-        by_agent = [self.rows(agent) for agent in self.counted_in[unit]]
-        unsolved = [[row.spent(unit) for row in rows if row.ending != "solved"] for rows in by_agent]
-        most = max(row.spent(unit) for rows in by_agent for row in rows)
-        return min((median_low(spent) for spent in unsolved if any(spent)), default=most)
+    def unit_name(self, unit: Unit) -> str:
+        return f"estimated {unit}" if self.is_estimated and unit != "samples" else unit
 
     def scores_table(self) -> Table:
         priced = self.counted_in.get("dollars", [])
+        names = ["solved", "pass fraction", *["return"] * (self.objective == "return")]
 
         def line(agent: str) -> list[str]:
             dollars = figure(1000 * self.spent(agent, "dollars")) if agent in priced else UNPRICED
             return [
                 agent,
-                *self._figures(agent, pass_fraction, ".2f"),
-                *self._figures(agent, solved, ".0%"),
+                *(cell for name in names for cell in self.figures(agent, name)),
                 f"{self.spent(agent, 'samples'):.1f}",
                 f"{self.spent(agent, 'tokens'):.0f}",
                 *[dollars] * bool(priced),
             ]
 
-        versus = f"vs {self.baseline}"
-        header = ["agent", "pass fraction", versus, "solved", versus, "samples", "tokens"]
+        header = ["agent", *(cell for name in names for cell in (name, "difference")), "samples"]
+        header += [self.unit_name("tokens"), *[f"{self.unit_name('dollars')} per 1,000"] * bool(priced)]
         return Table(
-            header + ["dollars per 1,000"] * bool(priced),
+            header,
             list(map(line, self.ranked())),
-            f"Scores and mean spend with the whole budget, the best pass fraction first. {LEGEND}",
+            f"Scores and mean spend with the whole budget. The baseline is {self.baseline}. {LEGEND}",
         )
 
-    def equal_spend_table(self) -> Table:
-        """Each episode is cut short at the cap, and submits by its own rule."""
-        caps = {unit: self.equal_spend(unit) for unit in self.counted_in if unit != "samples"}
-        measures = {
-            unit: partial(EpisodeRow.score_within, limit=cap, unit=unit) for unit, cap in caps.items()
-        }
-
-        def line(agent: str) -> list[str]:
-            cells = [agent]
-            for unit, measure in measures.items():
-                if agent not in (known := self.counted_in[unit]):
-                    cells += UNPRICED, ""
-                elif self.baseline not in known:
-                    cells += f"{self.mean(agent, measure):.2f}", ""
-                else:
-                    cells += self._figures(agent, measure, ".2f")
-            return cells
-
-        titles = (f"within {figure(cap)} {unit}" for unit, cap in caps.items())
-        return Table(
-            ["agent", *(cell for title in titles for cell in (title, f"vs {self.baseline}"))],
-            list(map(line, self.ranked(measures["tokens"]))),
-            "Pass fraction had each episode ended before it passed a cap: the median that the thriftiest "
-            f"agent spends on a problem that it does not solve. {LEGEND}",
-        )
-
-    def steps_table(self) -> Table:
-        has_models = self.has_several_models
-
-        def line(agent: str) -> list[str]:
-            steps = [step for row in self.rows(agent) for step in row.steps]
-            results = Counter(step.result for step in steps)
-            counts = [*(results[failure] for failure in FAILURES), sum(step.cut_off for step in steps)]
-            operators = _commonest(Counter(step.counted_as for step in steps))
-            return [agent, *map(str, counts), operators, *[_commonest(self.models[agent])] * has_models]
-
-        return Table(
-            ["agent", *FAILURES, "cut off", "operators", *["models"] * has_models],
-            list(map(line, self.ranked())),
-            "Nodes by their first failing visible test, and what made the most of them.",
-        )
-
-    def tables(self) -> list[Table]:
-        return [self.scores_table(), self.equal_spend_table(), self.steps_table()]
-
-    def _figures(self, agent: str, measure: Measure, spec: str) -> tuple[str, str]:
-        mean = f"{self.mean(agent, measure):{spec}}"
-        if agent == self.baseline:
-            return mean, ""
-        lead = self.lead(agent, measure)
-        return mean, f"{lead:+{spec}}" if lead.low <= 0 <= lead.high else Marked(f"{lead:+{spec}} *")
+    def figures(self, agent: str, name: str) -> tuple[str, str]:
+        """Its mean of one of the MEASURES, and its lead over the baseline."""
+        measure, spec = MEASURES[name]
+        lead = "" if agent == self.baseline else marked(self.lead(agent, measure), spec)
+        return f"{self.mean(agent, measure):{spec}}", lead
 
     def cells(self, agent: str, measure: Measure) -> list[str]:
         """The agent, its mean, and its lead over the baseline."""
@@ -208,7 +214,7 @@ class Comparison:
                 f"Of {self.planned} planned, {self.unfinished} problems are left out, as not all their "
                 "episodes ended."
             )
-        if any(row.estimated_tokens for row in rows):
+        if self.is_estimated:
             notes.append(
                 "Some tokens were not reported and are assumed, so tokens and dollars are estimates."
             )
@@ -237,7 +243,11 @@ def figure(amount: float) -> str:
     return np.format_float_positional(amount, digits, fractional=False, trim="-")
 
 
-def _commonest(counts: Counter[str]) -> str:
-    return ", ".join(
-        [f"{name} {count}" for name, count in counts.most_common(2)] + ["..."] * (len(counts) > 2)
-    )
+def marked(lead: Interval, spec: str) -> str:
+    return f"{lead:+{spec}}" if lead.low <= 0 <= lead.high else Marked(f"{lead:+{spec}} *")
+
+
+def check_baseline(baseline: str, agents: Sequence[str]) -> None:
+    if baseline not in agents:
+        names = ", ".join(dict.fromkeys(agents))
+        raise CodegymError(f"The baseline {baseline!r} is none of the agents. Name one of {names}.")

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from codegym.env import CodeGymV1Env
 from codegym.study.comparison import Comparison
 from codegym.tape import ModelCard
+from codegym.text import shortened
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ def conditions(env: CodeGymV1Env, comparison: Comparison) -> Iterator[str]:
     parts = [
         f"{len(comparison.problems)} problems, budget {settings.budget} {settings.budget_unit}",
         *[*sent, f"K = {settings.append_lines}"] * is_prompted,
-        *[f"shape {settings.shape}"] * bool(settings.shape),
+        *[f"shape {shortened(settings.shape or '', 60)}"] * bool(settings.shape),
     ]
     yield f"{', '.join(parts)}."
     yield from (

@@ -84,6 +84,7 @@ def play(
         score=submitted.score,
         visible_score=submitted.attempt.score,
         best_score=max(child.score for child in tree.contents),
+        earned=episode.rules.worth(submitted.score) - episode.rules.price_of(spent),
         held_out=episode.source.holds_out,
         ending=env.state.ending,
         rollouts=len(choices),

@@ -1,5 +1,6 @@
 """Intervals over problems, which are what a study samples."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ class Interval(NamedTuple):
     high: float
 
     def __format__(self, spec: str) -> str:
+        spec = re.sub(r"z?\.", "z.", spec)  # never -0.00
         return f"{self.mean:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
 
 

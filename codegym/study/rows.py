@@ -1,6 +1,7 @@
 """What a run keeps of an episode."""
 
 from bisect import bisect_right
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
 from operator import attrgetter
@@ -12,6 +13,7 @@ from codegym.search import ROOT
 
 Unit = Literal["samples", "tokens", "dollars"]
 UNITS: tuple[Unit, ...] = ("samples", "tokens", "dollars")
+PRICES = ("sample_price", "token_price", "dollar_price")
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
@@ -84,9 +86,14 @@ class EpisodeRow:
     reasoned: bool = False
     """Whether a model reasoned before it answered."""
 
+    earned: float | None = field(default=None, kw_only=True)
+    """The return: the score less the prices. Its key is `return`."""
+
     @classmethod
-    def from_json(cls, fields: dict[str, Any], model: str = "") -> Self:
-        """`model` is for format 1, whose runs had one."""
+    def from_json(cls, fields: dict[str, Any], model: str = "", settings: Mapping[str, Any] = {}) -> Self:
+        """`model` is for format 1, whose runs had one. The run's `settings` give an older row its return."""
+        fields = dict(fields)
+        fields["earned"] = fields.pop("return") if "return" in fields else _return_of(fields, settings)
         row = msgspec.convert(fields if "submitted" in fields else _from_format_1(fields, model), cls)
         if unknown := fields.keys() - cls.__dataclass_fields__.keys():  # resuming would drop them
             raise ValueError(f"an episode has no {min(unknown)!r}")
@@ -99,6 +106,7 @@ class EpisodeRow:
 
     def to_json(self) -> dict[str, Any]:
         fields = _fields_of(self)
+        fields["return"] = fields.pop("earned")
         fields["steps"] = [_fields_of(step) | {"refused": list(step.refused)} for step in self.steps]
         return fields
 
@@ -135,6 +143,18 @@ class EpisodeRow:
 
 def _fields_of(record: Step | EpisodeRow) -> dict[str, Any]:
     return {name: getattr(record, name) for name in record.__dataclass_fields__}
+
+
+def _return_of(fields: dict[str, Any], settings: Mapping[str, Any]) -> float:
+    spent = (
+        fields["samples"],
+        fields["prompt_tokens"] + fields["completion_tokens"],
+        fields.get("dollars") or 0,
+    )
+    paid = sum(
+        settings[name] * amount for name, amount in zip(PRICES, spent, strict=True) if settings.get(name)
+    )
+    return float((fields["score"] == 1 if settings.get("all_or_nothing") else fields["score"]) - paid)
 
 
 def _from_format_1(fields: dict[str, Any], model: str) -> dict[str, Any]:

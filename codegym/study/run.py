@@ -10,7 +10,8 @@ from typing import Any
 from codegym.env.env import CodeGymV1Env
 from codegym.study.comparison import Comparison
 from codegym.study.conditions import conditions, provenance
-from codegym.study.rows import EpisodeRow
+from codegym.study.overview import overview_table, overview_text
+from codegym.study.rows import PRICES, EpisodeRow
 from codegym.study.run_folder import RunFolder
 
 
@@ -20,10 +21,12 @@ class Run:
 
     rows: Sequence[EpisodeRow]
     settings: Mapping[str, Any]
-    """All that the results depend on, besides the tape."""
+    """All that the results depend on."""
     folder: Path | None = None
     env: CodeGymV1Env | None = None
     """The one that played it, unless it was loaded."""
+    kept: int = 0
+    """How many of its episodes were in the folder already."""
 
     @property
     def episodes(self) -> list[dict[str, Any]]:
@@ -38,7 +41,14 @@ class Run:
         rows = sorted(self.rows, key=lambda row: places.get(row.problem, 0))
         count = str(self.settings.get("problems")).partition(" ")[0]  # format 1 lists no ids
         planned = int(count) if count.isdecimal() else len(places)
-        return Comparison(rows, planned, self.settings.get("agents", ()))
+        objective = "solved" if self.settings.get("all_or_nothing") else "pass fraction"
+        return Comparison(
+            rows,
+            planned,
+            self.settings.get("agents", ()),
+            baseline=self.settings.get("baseline"),
+            objective="return" if any(map(self.settings.get, PRICES)) else objective,
+        )
 
     @property
     def provenance(self) -> str:
@@ -48,13 +58,15 @@ class Run:
     def notes(self) -> list[str]:
         """What a reader of its tables should know. A run that was loaded tells only how it was scored."""
         how = [self.provenance, *conditions(self.env, self.comparison)] if self.env else []
+        if self.kept:
+            how.append(f"{self.kept} of the {len(self.rows)} episodes are from before, in {self.folder}.")
         return [*how, self.comparison.scored_on(), *self.comparison.caveats()]
 
     def __repr__(self) -> str:
-        return self.comparison.scores_table().markdown()
+        return overview_text(self.comparison)
 
     def _repr_html_(self) -> str:
-        return self.comparison.scores_table().html()
+        return overview_table(self.comparison).html()
 
 
 def load_run(folder: str | os.PathLike[str]) -> Run:

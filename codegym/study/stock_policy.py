@@ -84,9 +84,28 @@ class StockPolicy:
                 f"a flat env {_sizes(flat)}. Give the env id, budget, operators, models and wrappers that "
                 "it was trained with."
             )
+        self._check_moves(env)
         self._env = outer if own == _spaces(outer) else env
         self._is_outer = own == _spaces(outer)
         self._flat = None if own == _spaces(self._env) else flat
+
+    def _check_moves(self, env: CodeGymV1Env) -> None:
+        """Equal spaces do not make equal actions. Other models are fine if the user has named them."""
+        trained = [move.partition("@") for move in getattr(self.policy.action_space, "moves", ())[:-1]]
+        operators = tuple(dict.fromkeys(operator for operator, _, _ in trained))
+        models = tuple(dict.fromkeys(model for _, _, model in trained))
+        if trained and operators != env.operators:
+            raise StockPolicyError(
+                f"{self._name} was trained on the operators {', '.join(operators)}, and this env has "
+                f"{', '.join(env.operators)}. Give those, in that order."
+            )
+        is_moved = any(ours != its and ours in models for ours, its in zip(env.models, models, strict=False))
+        if is_moved or not (env.names_its_models or len(env.models) == 1 or env.models == models):
+            known = f"was trained on the models {','.join(models)}" if models else "does not name its models"
+            raise StockPolicyError(
+                f"{self._name} {known}, and this env has {','.join(env.models)}. Give those of its training, "
+                "in their order, as `models` or --models."
+            )
 
     def reset(self, rng: np.random.Generator) -> None:
         self._memory = None  # of a recurrent policy

@@ -1,7 +1,7 @@
 """What programs did: from the tape, and on a miss from the judge. Another judge's rows are never found."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 from codegym.judge import JUDGE_STAMP, Judge, Outcome, Verdict
@@ -31,9 +31,13 @@ class Judged(NamedTuple):
         return scored.count(LETTERS[Verdict.PASSED]) / len(scored)
 
 
-@cache
+@lru_cache(maxsize=2**10)
 def _stand_in(character: str) -> str:
     return f"(output {character}; --rejudge shows its text)"
+
+
+def is_stand_in(output: str) -> bool:
+    return output == _stand_in(output[len("(output ") :][:1])
 
 
 # A test has few outcomes over all programs, so they are shared.
@@ -68,6 +72,14 @@ class Executions:
 
         judged: Judged = self._result(self.tests_key(problem, program), run, read)
         return judged
+
+    def known(self, problem: Problem, program: str) -> Judged | None:
+        """What is stored of `tests`, without stand-ins. It runs nothing."""
+        key = self.tests_key(problem, program)
+        row = self.tape.get("executions", key) or (self.shipped and self.shipped.get("executions", key))
+        if not (isinstance(row, dict) and len(row.get("verdicts", "")) == len(problem.tests)):
+            return None
+        return Judged(row["verdicts"], () if isinstance(row["outputs"], str) else row["outputs"])
 
     def probes(self, problem: Problem, program: str, probes: Sequence[Probe]) -> tuple[str | None, ...]:
         """A digest of the program's output for each, or None where it fails."""

@@ -1,5 +1,6 @@
 """One model's replies to requests, each paid for once."""
 
+import json
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -49,6 +50,8 @@ class Replies:
         self._failure: ModelError | None = None
         self._is_writable = self._is_labelled = self._is_remembered = False
         self._guard = threading.Lock()
+        self.home = tape
+        """Where its replies are paid for and looked up. If that is another tape, `tape` gets copies."""
         if model and tape.is_export:
             raise TapeError(
                 f"{tape} is an export, which takes no new replies. Use `codegym tape import` first."
@@ -88,7 +91,7 @@ class Replies:
             rows = {} if self.new_count else self._recorded(pools, indices)
             if missing := [index for index in indices if index not in rows]:
                 self._check_can_record()
-                with self.tape.claimed(f"{pools[()]}/{index}" for index in missing):
+                with self.home.claimed(f"{pools[()]}/{index}" for index in missing):
                     rows |= self._recorded(pools, missing)
                     while missing := [index for index in indices if index not in rows]:
                         with request_slot():
@@ -116,22 +119,22 @@ class Replies:
     def __deepcopy__(self, memo: object) -> Self:
         return self  # a forked env draws from the same pools
 
-    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
-        return type(self), (self.tape, self.card, self.model, self.settings)
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.tape, self.card, self.model, self.settings), {"home": self.home}
 
     def _pools(self, request: Request, stream: int, after: str) -> Pools:
         return {refused: f"{self.key(request, after, refused)}/{stream}" for refused in REFUSALS}
 
     def _recorded(self, pools: Pools, indices: Sequence[int]) -> dict[int, Any]:
         keys = {f"{pool}/{index}": index for pool in reversed(pools.values()) for index in indices}
-        rows = self.tape.get_many("replies", list(keys))
+        rows = self._copied(self.home.get_many("replies", list(keys)))
         return {index: rows[key] for key, index in keys.items() if key in rows}
 
     def _check_can_record(self) -> None:
         if self.model is None:
             raise self.miss()
         if not self._is_writable:
-            self.tape.check_writable()
+            self.home.check_writable()
             self._is_writable = True
 
     def _ask(self, request: Request, count: int, earlier_failure: ModelError | None) -> Sequence[Reply]:
@@ -166,15 +169,32 @@ class Replies:
             )
 
     def _record(self, replies: Mapping[int, Reply], pools: Pools) -> dict[int, Any]:
-        if not self._is_labelled:  # only now, so that a mistyped model name leaves no trace
+        self._label()
+        keys = {index: f"{pools[_refusal(reply)]}/{index}" for index, reply in replies.items()}
+        rows = {key: self.home.add("replies", key, row_of(replies[index])) for index, key in keys.items()}
+        return dict(zip(keys, self._copied(rows).values(), strict=True))
+
+    def _copied(self, rows: dict[str, Any]) -> dict[str, Any]:
+        if rows and self.home is not self.tape:
+            if self.model:
+                self._label()
+            held = self.tape.get_many("replies", list(rows))
+            if lacking := [key for key in rows if key not in held]:
+                self.tape.write(("replies", key, json.dumps(rows[key])) for key in lacking)
+        return rows
+
+    def _label(self) -> None:
+        if not self._is_labelled:  # only with a reply, so that a mistyped model name leaves no trace
             self._check_label()
             self.tape.replace("meta", *self.card.row)
             self.tape.add("meta", "settings", self.settings)
             self._is_labelled = True
-        return {
-            index: self.tape.add("replies", f"{pools[_refusal(reply)]}/{index}", row_of(reply))
-            for index, reply in replies.items()
-        }
+
+    def unpaid(self) -> "Replies":
+        """The same replies, with a miss where these would ask the model."""
+        replies = Replies(self.tape, self.card)
+        replies.home = self.home
+        return replies
 
     def _check_label(self) -> None:
         recorded = card_named(self.card.label, cards_on(self.tape))

@@ -107,11 +107,17 @@ def test_an_outage_stops_the_run_resumably(codegym, server, monkeypatch):
 
 @pytest.mark.parametrize(
     ("tape", "out", "size"),
-    [("disk/a.tape", "run", "56k"), ("a.tape", "disk/run", "28k")],
+    [("disk/a.tape", "run", "240k"), ("a.tape", "disk/run", "28k")],
     ids=["tape", "run"],
 )
 def test_a_full_disk_stops_the_run_resumably(codegym, server, tape, out, size):
     Path("disk").mkdir()
+    if tape.startswith("disk"):  # short replies would all fit in the room that a tape makes first
+        healthy = server.answer
+        server.answer = lambda body: (
+            200,
+            json.dumps(healthy(body)[1]).replace('"content": "', '"content": "' + "So. " * 1000 + r"\n"),
+        )
     flags = *server.flags, "--concurrency", 1, "--tape", tape, "--out", out
     script = f"""! "$@" 2> stopped.txt && cp {out}/episodes.jsonl before.jsonl &&
         mount -o remount,size=9m disk && "$@" && cp -r disk/* ."""
@@ -273,3 +279,26 @@ def test_agents_that_wait_for_one_reply_share_its_failure(codegym, server):
     flags = "--limit", 1, "--agents", "best-of-n,mcts-modify,mcts-append,rex"
     assert "Bad key" in codegym(*BENCH, *server.flags, *flags).err
     assert len(server.bodies) == 1
+
+
+def test_it_prints_one_table_against_the_baseline_that_is_named(codegym):
+    out = codegym("bench", "--limit", 3, "--agents", "best-of-n,cascade", "--baseline", "cascade").out
+    [table] = [part.splitlines() for part in out.split("\n\n") if "solved" in part]
+    assert max(map(len, table)) <= 100
+    assert [line.split()[0] for line in table if "baseline" in line] == ["cascade"]
+    assert "    expand on SmolLM2-1.7B-Instruct" in table
+
+
+def test_an_edited_agent_is_refused_by_name(codegym):
+    def bench(tries):
+        Path("edited.py").write_text(
+            f"from codegym.search import ROOT, STOP\nTRIES = {tries}\ndef limit(): return TRIES\n"
+            "class A:\n submits = True\n def reset(self, rng): pass\n"
+            " def act(self, state): return (ROOT, 'expand') if state.visits(ROOT) < limit() else STOP\n"
+        )
+        sys.modules.pop("edited", None)
+        return codegym("bench", "--limit", 2, "--agents", "edited:A", "--out", "run")
+
+    assert "from before" not in bench(1).out
+    assert "2 of the 2 episodes are from before" in bench(1).out
+    assert "episodes of edited:A, whose code, arguments or weights have changed" in bench(10).err

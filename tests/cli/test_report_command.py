@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -28,7 +29,7 @@ def test_two_runs_become_one_report_whose_files_other_tools_read(codegym, server
     out = Path("both/new")
 
     first, second = read_csv(out / "episodes.csv")
-    assert list(first)[-4:] == ["solution", "dollars", "submitted", "refused"]
+    assert first["return"] == "0.7"
     assert [first[name] for name in ("problem", "agent", "score")] == [
         f"'{FORMULA}",
         "long: best-of-n",
@@ -52,8 +53,8 @@ def test_two_runs_become_one_report_whose_files_other_tools_read(codegym, server
     ]
     assert (out / "curves.svg").read_bytes() == (out / "curves-pass-fraction-tokens.svg").read_bytes()
     assert len(list(out.glob("*.pdf"))) == len(list(out.glob("*.svg"))) == 5
-    assert "temperature 0.8, top_p 1.0, max_tokens 1024" in (out / "tables.md").read_text()
-    assert r"max\_tokens 1024" in (out / "tables.tex").read_text()
+    assert "temperature 0.8, top_p 1.0, max_tokens 32768" in (out / "tables.md").read_text()
+    assert r"max\_tokens 32768" in (out / "tables.tex").read_text()
 
     codegym(
         "judge",
@@ -77,3 +78,10 @@ def test_a_folder_without_a_run_is_explained(codegym):
 def test_bench_does_not_import_matplotlib():
     check = "import sys, codegym.cli.bench; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_what_the_locale_lacks_is_spelled_out(codegym):
+    Path("problems.jsonl").write_text(json.dumps(identity_row("Zoë")))
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = sys.executable, "-m", "codegym", "problems", "list", "problems.jsonl"
+    assert rb"Zo\xeb" in subprocess.run(command, env=ascii_only, capture_output=True, check=True).stdout

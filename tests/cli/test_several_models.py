@@ -57,7 +57,7 @@ def test_a_recording_replays_with_its_prices_and_no_server(codegym, servers):
     asked = [len(server.bodies) for server in servers]
     result = codegym("bench", "--problems", "problems.jsonl", "--tape", "a.tape", "--dollar-price", 10)
     assert "no model was called" in result.out
-    assert all(f"| {name} " in result.out for name in ("best-of-n@small", "best-of-n@large", "cascade"))
+    assert all(f"\n{name} " in result.out for name in ("best-of-n@small", "best-of-n@large", "cascade"))
     assert [len(server.bodies) for server in servers] == asked
     assert "$100.0 and $200.0" in codegym("tape", "info", "a.tape").out
 

@@ -45,6 +45,20 @@ def assert_same(ours, theirs):
     assert_same_infos(ours[-1], theirs[-1])
 
 
+def seen(state):
+    tree = [(node.parent, node.operator, node.model, node.program) for node in state.nodes]
+    submitted = state.submitted and state.submitted.index
+    return (
+        state.problem.id,
+        tree,
+        state.budget_left,
+        state.legal_actions,
+        state.ending,
+        submitted,
+        state.observation,
+    )
+
+
 @settings(max_examples=30)
 @given(st.integers(0, 2**32), variations, st.sampled_from(list(AutoresetMode)), st.sampled_from([None, 0, 3]))
 def test_it_gives_the_single_envs_trajectories(mixed_tape, seed, variation, mode, repeat):
@@ -58,9 +72,13 @@ def test_it_gives_the_single_envs_trajectories(mixed_tape, seed, variation, mode
     submissions = np.array(
         [native.single_env.decode(n).operator in ("submit", "stop") for n in range(single.action_space.n)]
     )
-    for _ in range(25):
+    for step in range(25):
         masks = native.action_masks()
         np.testing.assert_array_equal(masks, usual.call("action_masks"))
+        if step % 4 == 0:
+            np.testing.assert_equal(
+                *([seen(each) for each in envs.get_attr("state")] for envs in (native, usual))
+            )
         # Mostly moves, so that trees grow, and now and then an action that is masked.
         actions = (rng.random(masks.shape) ** (1 / (masks * np.where(submissions, 0.03, 1) + 0.002))).argmax(
             1
@@ -76,6 +94,12 @@ def test_a_live_model_or_a_tape_that_is_not_complete_gets_the_usual_vector_env(m
     live.reset(seed=0)
     assert live.step(np.zeros(2, int))[-1]["samples"].tolist() == [1, 1]
     assert isinstance(gym.make_vec(ID, 2, **mixed_tape, shape="expand=9"), SyncVectorEnv)
+
+
+@pytest.mark.parametrize(("count", "budget"), [(10**7, 8), (10**4, 10_000)])
+def test_more_envs_than_memory_holds_are_refused(mixed_tape, count, budget):
+    with pytest.raises(CodegymError, match=f"num_envs is {count:,}; .* the most is"):
+        gym.make_vec(ID, count, budget=budget, **mixed_tape)
 
 
 def test_misuse_is_explained(mixed_tape):

@@ -7,12 +7,13 @@ import pytest
 
 from codegym.report.charts import draw
 from codegym.report.curves import curves_of
+from codegym.report.cutting import Courses
 from codegym.study.comparison import Comparison, solved
 from tests.report.runs import episode
 
 
 def named(rows):
-    return {curves.name: curves for curves in curves_of(Comparison(rows))}
+    return {curves.name: curves for curves in curves_of(Courses(Comparison(rows)))}
 
 
 def texts(chart):
@@ -75,7 +76,11 @@ def test_a_family_is_one_line_through_the_ends_of_its_agents():
 def test_pinned_models_are_named_beside_their_lines_and_not_in_the_legend():
     pinned = [episode("p", f"best-of-n@{model}", 1.0, model=model) for model in ("one", "two", "three")]
     chart = draw(named([*pinned, *MODELS[3:]])["solved-dollars"])
-    assert texts(chart)[-3:] == ["learned", "best-of-n on one model", "front of the single models"]
+    assert texts(chart)[-3:] == [
+        "learned, with its 95% interval",
+        "best-of-n on one model",
+        "front of the single models",
+    ]
     names = [each for each in ET.fromstring(chart.svg).findall(".//{*}text") if each.text in "one two three"]
     places = {(float(each.get("x")), float(each.get("y"))) for each in names}
     assert len(places) == 3  # though they name one spot

@@ -9,7 +9,7 @@ from codegym.report import report
 from codegym.report.merging import merge
 from codegym.report.summary import models_table, summary
 from codegym.study import bench, load_run
-from codegym_agents import BestOfN
+from codegym_agents import BestOfN, Pinned
 from tests.report.runs import episode, run_of
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -70,14 +70,15 @@ def test_a_shared_baseline_counts_once_and_other_agents_of_one_label_get_their_r
     assert "carry their run's name: learned $" in summary(merged)
 
 
-def test_a_new_run_merges_with_a_stored_one_on_the_same_draws():
-    stored = load_run(FIXTURES / "v2" / "run")
-    new = bench({"again": BestOfN}, tape="starter", limit=3, repeats=2, budget=3, visible=0.5)
-    comparison = merge([stored, new]).run.comparison
-    assert comparison.agents == ["best-of-n", "rex", "again"]
-    assert [replace(row, agent="best-of-n") for row in comparison.rows("again")] == comparison.rows(
-        "best-of-n"
-    )
+def test_runs_on_one_tape_merge_and_so_do_older_ones_with_a_reply_in_common(mixed_tape, tmp_path):
+    stored = bench({"best-of-n": BestOfN}, tmp_path, **mixed_tape)
+    new = bench({"best-of-n": BestOfN, "small": Pinned(BestOfN(), "small")}, **mixed_tape)
+    assert merge([load_run(stored.folder), new]).run.comparison.agents == ["best-of-n", "small"]
+    old = load_run(FIXTURES / "v2" / "run")
+    halves = [
+        replace(old, rows=[row for row in old.rows if row.agent == each]) for each in ("rex", "best-of-n")
+    ]
+    assert merge(halves).run.comparison.agents == ["best-of-n", "rex"]
 
 
 def test_the_summary_says_what_was_planned(tmp_path):
@@ -115,3 +116,37 @@ def test_each_model_is_shown_with_what_it_was_really_sent():
 def test_what_is_missing_is_named(runs, message):
     with pytest.raises(CodegymError, match=message):
         report(*runs)
+
+
+def test_runs_need_one_tape_or_a_reply_in_common():
+    thinking = [
+        replace(row, steps=(replace(row.steps[0], operator="refine_thought"),), submitted=1) for row in THEIRS
+    ]
+
+    def merged(ours, theirs):
+        origins = ({"small": {"tape": tape}} for tape in (ours, theirs))
+        return merge(
+            [run_of(rows, origins=each) for rows, each in zip((OURS, thinking), origins, strict=True)]
+        )
+
+    assert merged("same", "same").run.comparison.agents == ["ours", "theirs"]
+    with pytest.raises(CodegymError, match="other draws of small, on different tapes"):
+        merged("one", "another")
+    with pytest.raises(CodegymError, match="nothing shows that they met the same draws of small"):
+        merged(None, None)
+
+
+def test_returns_are_compared_only_at_one_price():
+    def merged(price):
+        return merge([run_of(OURS, dollar_price=10), run_of(THEIRS, dollar_price=price)])
+
+    assert "return" in merged(10).run.comparison.scores_table().header
+    assert "return" not in merged(30).run.comparison.scores_table().header
+    assert "They differ in dollar_price: 10 in run 1, 30 in run 2." in summary(merged(30))
+
+
+def test_a_report_may_name_another_baseline():
+    runs = [run_of(OURS, baseline="ours"), run_of(THEIRS)]
+    assert [merge(runs, named).run.comparison.baseline for named in (None, "theirs")] == ["ours", "theirs"]
+    with pytest.raises(CodegymError, match="Name one of ours, theirs"):
+        merge(runs, "neither")

@@ -95,7 +95,7 @@ def test_wrappers_get_numbers_and_may_cut_an_episode_short(taped):
             return action
 
     run = taped({"a": Draws(3)}, wrappers=[partial(TimeLimit, max_episode_steps=2), Notes])
-    assert (column(run, "samples"), actions) == ([2, 2], [0] * 4)
+    assert (column(run, "samples"), actions) == ([2, 2], [run.env.encode(Action(ROOT, "expand"))] * 4)
     assert column(run, "score") == column(taped({"a": Draws(2)}), "score")
 
 

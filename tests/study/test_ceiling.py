@@ -23,5 +23,5 @@ def test_no_sequence_of_actions_earns_more_than_the_ceiling(visible):
     )
     for problem in env.problem_ids:
         row = play(env, clairvoyant(env, problem, 0), "", problem)
-        env.reset(options={"problem": problem})
+        env.reset(options={"problem": problem, "repeat": 0})
         assert row.score - 0.002 * row.tokens == pytest.approx(best_return(env))

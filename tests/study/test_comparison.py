@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from codegym.report.cutting import Courses
+from codegym.report.tables import equal_spend_table
 from codegym.search import ROOT, STOP, Action
 from codegym.study import Run, bench
 from codegym.study.comparison import Comparison, figure
@@ -72,9 +74,8 @@ def test_repeats_are_averaged_and_a_problem_that_lacks_an_episode_is_left_out():
 def test_at_equal_tokens_a_costly_agent_loses_its_late_gains():
     costly = row("a", "costly", 0.2, 0.4, 0.9, tokens=150)
     comparison = Comparison([row("a", "best-of-n", 0.5, 0.1, 0.1), costly])
-    assert comparison.equal_spend() == 300
     assert [costly.score_within(tokens) for tokens in (149, 150, 300, 450)] == [0, 0.2, 0.4, 0.9]
-    assert comparison.equal_spend_table().rows[1][1].startswith("0.40 [")
+    assert equal_spend_table(Courses(comparison)).rows[1][3].startswith("0.40 [")
 
 
 def test_within_a_token_limit_held_out_scores_do_not_pick_the_program():
@@ -106,8 +107,8 @@ def test_within_a_limit_an_episode_submits_by_its_own_rule(submit, third):
 
 def test_a_run_shows_as_its_table():
     run = Run([row("p", "<mine>", 0.25), row("p", "best-of-n", 1.0)], {})
-    assert repr(run).splitlines()[2].startswith("| best-of-n | 1.00 [")
-    assert "<tr><td>&lt;mine&gt;</td><td>0.25 [" in run._repr_html_()
+    assert repr(run).splitlines()[3].split()[:2] == ["best-of-n", "100%"]
+    assert "<tr><td>&lt;mine&gt;</td><td>0% [" in run._repr_html_()
 
 
 def test_illegal_actions_are_pointed_out():
@@ -146,17 +147,14 @@ def test_tables_rank_the_agents_and_mark_only_the_differences_that_exclude_zero(
 @pytest.mark.parametrize("unpriced", ["best-of-n", "mine"])
 def test_an_agent_without_a_price_is_never_shown_as_free(unpriced):
     def priced(each):
-        return replace(each, dollars=0.002, steps=(replace(each.steps[0], dollars=0.002),))
+        return replace(each, dollars=0.002, steps=(replace(each.steps[0], dollars=0.002, model="priced"),))
 
     rows = [row("a", agent, 0.5) for agent in ("best-of-n", "mine")]
     assert "dollars" not in Comparison(rows).scores_table().markdown()
     comparison = Comparison(each if each.agent == unpriced else priced(each) for each in rows)
-    for table, column, expected in (
-        (comparison.scores_table(), -1, "2"),
-        (comparison.equal_spend_table(), 3, "0.50"),
-    ):
-        cells = {line[0]: line[column].split()[0] for line in table.rows}
-        assert (cells.pop(unpriced), *cells.values()) == ("unpriced", expected)
+    for table in comparison.scores_table(), equal_spend_table(Courses(comparison)):
+        cells = {line[0]: line[-1] for line in table.rows}
+        assert (cells.pop(unpriced), *cells.values()) == ("unpriced", "2")
 
 
 def test_figures_have_no_exponent():

@@ -6,9 +6,10 @@ import pytest
 
 from codegym import CodegymError
 from codegym.problems import CallTest, CodeTest, Problem, StdinTest
+from codegym.problems.problem import SuiteTest
 from codegym.study import bench, load_run
 from codegym.study.run_folder import RunFolder
-from codegym.study.shown_tests import shown_tests
+from codegym.study.shown_tests import shown_problem
 from codegym_agents import BestOfN
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -27,20 +28,39 @@ def edit_first_line(path, edit):
 
 def test_format_2_opens_whole(folder):
     stored = [json.loads(line) for line in (folder / "episodes.jsonl").read_text().splitlines()]
-    assert load_run(folder).episodes == stored
-    details, tests = RunFolder(folder).details(), RunFolder(folder).tests()
+    assert [{name: row[name] for name in stored[0]} for row in load_run(folder).episodes] == stored
+    details, tests = RunFolder(folder).details(), RunFolder(folder).problems()
     for row in load_run(folder).rows:
-        assert len(details[row.steps[0].details]["outcomes"]) == len(tests[row.problem])
+        assert len(details[row.steps[0].details]["outcomes"]) == len(tests[row.problem]["tests"])
 
 
-def test_format_2_resumes_and_takes_another_agent(folder):
+def test_a_run_of_an_earlier_judge_is_not_resumed_and_stays_whole(folder):
     before = load_run(folder).rows
-    (folder / "episodes.jsonl").write_text((folder / "episodes.jsonl").read_text().partition("\n")[2])
-    arguments = {"tape": "starter", "limit": 3, "repeats": 2, "budget": 3, "visible": 0.5}
-    bench({"best-of-n": BestOfN, "added": BestOfN}, folder, **arguments)
-    after = load_run(folder)
-    assert after.comparison.agents == ["best-of-n", "rex", "added"]
-    assert {row.key: row for row in after.rows if row.agent != "added"} == {row.key: row for row in before}
+    with pytest.raises(CodegymError, match="use another folder"):
+        bench({"added": BestOfN}, folder, models="SmolLM2-360M-Instruct", limit=3, repeats=2, budget=3)
+    assert load_run(folder).rows == before
+
+
+def test_an_older_episode_gets_its_return_from_the_runs_prices(folder):
+    header = json.loads((folder / "settings.json").read_text())
+    header["settings"] |= {"dollar_price": 100, "token_price": 0.001, "all_or_nothing": True}
+    (folder / "settings.json").write_text(json.dumps(header))
+    for row in load_run(folder).rows:
+        assert row.earned == pytest.approx((row.score == 1) - 100 * row.dollars - 0.001 * row.tokens)
+
+
+def test_format_3_opens_whole():
+    folder = FIXTURES / "v3" / "run"
+    stored, run = RunFolder(folder), load_run(folder)
+    lines = [json.loads(line) for line in (folder / "episodes.jsonl").read_text().splitlines()]
+    assert [{name: row[name] for name in lines[0]} for row in run.episodes] == lines
+    assert {step.details for row in run.rows for step in row.steps} == stored.details().keys()
+    assert {each["prefill"][:9] for node in stored.details().values() for each in node["exchanges"]} == {
+        "```python"
+    }
+    assert any(each["failures"] for each in stored.held_out().values())
+    assert all(each["statement"] for each in stored.problems().values())
+    assert [(each.samples, list(each.at)) for each in stored.pass_rates()] == [(8, [1, 5, 8])]
 
 
 @pytest.mark.parametrize(
@@ -86,18 +106,26 @@ def test_a_lone_surrogate_is_no_damage(folder):
     assert load_run(folder).rows[0].solution == next(iter(RunFolder(folder).details().values()))["program"]
 
 
-def test_a_folder_keeps_the_visible_tests_and_no_other(tmp_path):
+def test_a_folder_keeps_the_statement_and_the_visible_tests_apart_from_those_held_out(tmp_path):
     run = bench({"a": BestOfN}, tmp_path, limit=1, visible=0.5, budget=1)
     [problem] = run.env.setup.problems.values()
     calls = [(f"{problem.entry_point}({', '.join(test.args)})", test.expected) for test in problem.tests]
-    assert RunFolder(tmp_path).tests() == {problem.id: calls[: problem.visible_count(0.5)]}
-    assert not any(json.dumps(calls[-1][0]) in file.read_text() for file in tmp_path.glob("*.json*"))
+    visible, [shown] = problem.visible_count(0.5), RunFolder(tmp_path).problems().values()
+    assert shown["tests"] == calls[:visible] and problem.description in shown["statement"]
+    [verdicts] = RunFolder(tmp_path).held_out().values()
+    assert sum(verdicts["counts"].values()) == len(calls) - visible
+    assert verdicts["counts"].get("passed", 0) / (len(calls) - visible) == run.rows[0].score
+    (tmp_path / "held-out.jsonl").unlink()
+    texts = "".join(file.read_text() for file in tmp_path.glob("*.json*"))
+    assert not any(json.dumps(call) in texts for call, _ in calls[visible:])
 
 
 def test_each_kind_of_test_is_shown():
     tests = CallTest(("1", "2"), None), CodeTest("assert f(1) > 0"), StdinTest("x" * 9000, "")
-    assert shown_tests(Problem("p", "", tests, "f"), 3) == [
+    tests += (SuiteTest("import pytest", "test_a.py::test_b"),)
+    assert shown_problem(Problem("p", "", tests, "f"), 4)["tests"] == [
         ("f(1, 2)", None),
         ("assert f(1) > 0", None),
         ("x" * 397 + "...", ""),
+        ("test_a.py::test_b", None),
     ]

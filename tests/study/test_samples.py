@@ -9,6 +9,9 @@ from hypothesis import strategies as st
 
 from codegym.problems import ProblemError, load_problems, parse_problem
 from codegym.problems.samples import pass_at_k, read_samples
+from codegym.study import import_samples
+from tests.fakes import fenced
+from tests.toy import identity, passing
 
 PROBLEMS = [
     parse_problem({"id": problem_id, "starter": starter, "tests": ["assert add(1, 2) == 3"]})
@@ -95,3 +98,12 @@ def test_pass_at_k_is_the_mean_over_all_draws(passed, k):
 def test_pass_at_k_needs_k_samples():
     with pytest.raises(ValueError, match="pass@3"):
         pass_at_k(2, 1, 3)
+
+
+@pytest.mark.parametrize(("others", "is_warned"), [([], True), ([passing(10)], False)])
+def test_chat_text_in_solution_is_pointed_out(tmp_path, caplog, others, is_warned):
+    texts = [f"Here it is:\n{fenced(passing(10))}", *others]
+    import_samples(
+        [{"task_id": "identity", "solution": text} for text in texts], tmp_path / "a.tape", [identity()]
+    )
+    assert ('belongs in "reply"' in caplog.text) == is_warned

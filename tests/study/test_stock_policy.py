@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from codegym import CodegymError
 from codegym.cli import main
+from codegym.env.sb3 import SB3VecEnv
 from codegym.study import bench, load_run
 
 SMALL = {"policy_kwargs": {"net_arch": [8]}}
@@ -91,3 +92,28 @@ def test_the_command_plays_a_file_on_the_env_that_it_was_trained_on(tmp_path, ki
     flags = "--tape", "starter", "--budget", 2, "--limit", 1, "--agents", file, "--out", tmp_path / "run"
     assert main(["bench", *map(str, flags)]) == 0
     assert [row["masked_actions"] for row in load_run(tmp_path / "run").episodes] == [0]
+
+
+@pytest.mark.parametrize("kind", ["CodeGym-v1", "CodeGymFlat-v1", "vector"])
+def test_a_model_and_its_file_refuse_the_same_models_in_another_order(mixed_tape, tmp_path, kind):
+    arguments = {"models": "small,large", **mixed_tape}
+    env = (
+        SB3VecEnv(gym.make_vec("CodeGym-v1", 2, **arguments))
+        if kind == "vector"
+        else gym.make(kind, **arguments)
+    )
+    (model := model_for(env)).save(file := tmp_path / "model.zip")
+    for agent in model, file:
+        assert bench({"ppo": agent}, **arguments).rows
+        with pytest.raises(
+            CodegymError, match="trained on the models small,large, and this env has large,small"
+        ):
+            bench({"ppo": agent}, **arguments | {"models": "large,small"})
+
+
+def test_a_model_that_does_not_name_its_models_needs_them_named(mixed_tape):
+    model = model_for(env := gym.make("CodeGymFlat-v1", **mixed_tape))
+    model.policy.action_space = gym.spaces.Discrete(env.action_space.n)
+    with pytest.raises(CodegymError, match=r"does not name its models.* as `models`"):
+        bench({"ppo": model}, **mixed_tape)
+    assert bench({"ppo": model}, models=env.unwrapped.tree_env.models, **mixed_tape).rows

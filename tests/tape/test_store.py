@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -144,3 +145,28 @@ def test_threads_that_add_together_all_get_the_value_that_stands(tape):
         added = list(pool.map(add, sorted(range(600), key=lambda number: number % 200)))
     assert all(tape.get(table, key) == value for table, key, value in added)
     assert tape.count("replies") == tape.count("executions") == 101
+
+
+def test_a_tape_that_cannot_grow_is_found_out_before_a_reply_is_paid_for(tmp_path):
+    with Tape(path := tmp_path / "a.tape", create=True) as tape:
+        tape.add("meta", "begun", True)
+    script = f"""
+import resource
+from codegym.models import Request
+from codegym.tape import ModelCard, Replies, Tape, TapeError
+from tests.toy import erratic_model
+replies = Replies(Tape({str(path)!r}), ModelCard.of(model := erratic_model()), model)
+resource.setrlimit(resource.RLIMIT_FSIZE, [{path.stat().st_size}] * 2)
+try:
+    replies.draw(Request(()), 0, [0])
+except TapeError as error:
+    print(len(model.calls), error)
+"""
+    ran = subprocess.run(
+        [sys.executable, "-c", script],
+        cwd=Path(__file__).parents[2],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert ran.stdout.startswith("0 Cannot use the tape") and "free space" in ran.stdout

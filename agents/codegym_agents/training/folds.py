@@ -149,4 +149,5 @@ def trade_off_table(run: Run) -> Table:
         for price in prices
     ]
     mean = ["mean", *[""] * len(methods), *(lead(each, prices) for each in rivals)]
-    return Table(["dollar price", *methods, *(f"return vs {each}" for each in rivals)], [*lines, mean])
+    headings = [each + ", est. $" * run.comparison.is_estimated for each in methods]
+    return Table(["dollar price", *headings, *(f"return vs {each}" for each in rivals)], [*lines, mean])

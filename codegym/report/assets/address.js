@@ -10,6 +10,7 @@ const DEFAULTS = {
   sort: "",
   filter: "",
   chart: run.firstChart,
+  at: null,
 };
 const ALWAYS_SAID = ["problem", "agent", "repeat"];
 
@@ -23,6 +24,7 @@ const READERS = {
   sort: oneOf(["ahead", "behind"]),
   filter: (text) => text,
   chart: oneOf(run.charts.map((chart) => chart.name)),
+  at: oneOf(["chart"]),
   ...Object.fromEntries(Object.keys(LAST_STEPS).map((name) => [name, count])),
 };
 
@@ -36,6 +38,14 @@ function readAddress() {
     const value = read(given.get(name));
     if (value === undefined) unknown.push(`${name} "${given.get(name)}"`);
     else view[name] = value;
+  }
+  if (!given.has("repeat")) view.repeat = worstRepeat(view.problem, view.agent, view.versus);
+  if (given.has("chart") && !given.has("problem")) view.at = "chart";
+  for (const name of Object.keys(LAST_STEPS)) {
+    const agent = name.startsWith("versus") ? view.versus : view.agent;
+    if (agent === null || view[name] < episodeOf(view.problem, agent, view.repeat).nodes.length) continue;
+    unknown.push(`${name} "${view[name]}"`);
+    view[name] = null;
   }
   return { view, unknown };
 }

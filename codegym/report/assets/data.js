@@ -7,10 +7,12 @@ const problemPlaces = new Map(run.problems.map((problem, place) => [problem, pla
 /** Parsed at first use, as these are most of the page. */
 function lookUpIn(id) {
   let entries;
-  return (key) => (entries ??= new Map(JSON.parse(byId(id).textContent))).get(key);
+  const read = () => new Map(JSON.parse(byId(id).textContent).map(([key, value]) => [JSON.stringify(key), value]));
+  return (key) => (entries ??= read()).get(JSON.stringify(key));
 }
 const detailsOf = lookUpIn("details");
-const testsOf = lookUpIn("tests");
+const problemOf = lookUpIn("problems");
+const heldOutOf = lookUpIn("held-out");
 
 const named = (names, values) => Object.fromEntries(names.map((name, place) => [name, values[place]]));
 
@@ -19,10 +21,19 @@ function repeatsOf(problem, agent) {
   return run.episodes[run.agents.indexOf(agent)].slice(first, first + run.repeats.length);
 }
 
-function meanScore(problem, agent) {
-  const column = run.episodeFields.indexOf("score");
-  return repeatsOf(problem, agent).reduce((sum, row) => sum + row[column], 0) / run.repeats.length;
+const scoresOf = (problem, agent) => repeatsOf(problem, agent).map((row) => row[run.episodeFields.indexOf("score")]);
+const meanScore = (problem, agent) => scoresOf(problem, agent).reduce((sum, score) => sum + score) / run.repeats.length;
+
+/** The repeat on which the agent is furthest behind its rival, and of those, the one with its lowest score. */
+function worstRepeat(problem, agent, rival) {
+  const [ours, theirs] = [agent, rival ?? agent].map((each) => scoresOf(problem, each));
+  const places = [...ours.keys()].sort((a, b) => ours[a] - theirs[a] - (ours[b] - theirs[b]) || ours[a] - ours[b]);
+  return run.repeats[places[0]];
 }
+
+/** Rounding makes no score look like 0 or 1 that is not. */
+const scoreText = (score) => (score > 0 && score < 1 ? Math.min(Math.max(score, 0.01), 0.99) : score).toFixed(2);
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Its `nodes` are by number, so the root, which has nothing to show, is null. */
 function episodeOf(problem, agent, repeat) {
@@ -50,15 +61,16 @@ function markCurrent(container, button) {
   button?.setAttribute("aria-current", "true");
 }
 
-/** Scrolls the frame alone: scrollIntoView would move the page too. */
-function reveal(frame, part, covered = 0) {
+/** Scrolls the frame alone: scrollIntoView would move the page too. The edges may be covered. */
+function reveal(frame, part, { top = 0, left = 0, right = 0 } = {}) {
   const outer = frame.getBoundingClientRect();
   const inner = part.getBoundingClientRect();
   const by = (before, after) => Math.min(before, Math.max(after, 0));
-  frame.scrollTop += by(inner.top - outer.top - covered - 3, inner.bottom - outer.top - frame.clientHeight + 3);
-  frame.scrollLeft += by(inner.left - outer.left, inner.right - outer.left - frame.clientWidth);
+  frame.scrollTop += by(inner.top - outer.top - top - 3, inner.bottom - outer.top - frame.clientHeight + 3);
+  frame.scrollLeft += by(inner.left - outer.left - left, inner.right - outer.left - frame.clientWidth + right);
 }
 
 function costText({ tokens, dollars }) {
-  return `${tokens} tokens` + (dollars === null ? "" : `, $${dollars.toLocaleString("en", { maximumSignificantDigits: 3 })}`);
+  const money = dollars === null ? "" : `, $${dollars.toLocaleString("en", { maximumSignificantDigits: 3 })}`;
+  return `${tokens} tokens${money}${run.estimated ? " (estimated)" : ""}`;
 }

@@ -3,10 +3,12 @@
 const ROWS_AT_ONCE = 500;
 const MOVES = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1], PageUp: [-10, 0], PageDown: [10, 0], Home: [0, -Infinity], End: [0, Infinity] };
 
+const spaced = (name) => name.toLowerCase().replace(/[\s_/-]+/g, " ");
+
 function makeGrid(go) {
   const [grid, filter, sort, more] = ["grid", "filter", "sort", "more"].map(byId);
   const body = grid.tBodies[0];
-  let view, listed, drawnFor, revealed;
+  let view, listed, drawnFor, orderedBy, revealed, clicked;
   let room = ROWS_AT_ONCE;
 
   const difference = (problem) => Number((meanScore(problem, view.agent) - meanScore(problem, view.versus)).toFixed(9));
@@ -21,10 +23,10 @@ function makeGrid(go) {
   function row(problem) {
     const cells = run.agents.map((agent) => {
       const score = meanScore(problem, agent);
-      return element("td", {}, Object.assign(scoreButton(score, score.toFixed(2)), { tabIndex: -1, title: `${agent} on ${problem}` }));
+      return element("td", {}, Object.assign(scoreButton(score, scoreText(score)), { tabIndex: -1, title: `${agent} on ${problem}` }));
     });
     if (view.versus !== null) {
-      const lead = difference(problem);
+      const lead = Number(difference(problem).toFixed(2)) || 0; // never -0.00
       cells.push(element("td", { className: "difference" }, (lead > 0 ? "+" : "") + lead.toFixed(2)));
     }
     return element("tr", {}, element("th", { scope: "row", title: problem }, problem), ...cells);
@@ -32,7 +34,7 @@ function makeGrid(go) {
 
   function draw() {
     const wanted = view.filter.trim();
-    const matches = run.problems.filter((problem) => problem.toLowerCase().includes(wanted.toLowerCase()));
+    const matches = run.problems.filter((problem) => spaced(problem).includes(spaced(wanted)));
     if (view.versus !== null && view.sort) {
       const keys = new Map(matches.map((problem) => [problem, difference(problem) * (view.sort === "ahead" ? -1 : 1)]));
       matches.sort((a, b) => keys.get(a) - keys.get(b));
@@ -61,18 +63,28 @@ function makeGrid(go) {
 
     const current = buttonAt(listed.indexOf(view.problem), run.agents.indexOf(view.agent));
     markCurrent(body, current);
-    setTabStop(current ?? buttonAt(0, 0));
-    if (hadFocus) current?.focus({ preventScroll: true });
+    // A new order is read from its top.
+    const order = JSON.stringify([view.filter, view.sort]);
+    const isReordered = orderedBy !== undefined && orderedBy !== order;
+    const stop = clicked?.isConnected ? clicked : isReordered || !current ? buttonAt(0, run.agents.indexOf(view.agent)) : current;
+    [orderedBy, clicked] = [order, undefined];
+    setTabStop(stop);
+    if (hadFocus) stop?.focus({ preventScroll: true });
     const episode = JSON.stringify([view.problem, view.agent]);
-    if (current && (episode !== revealed || hadFocus)) reveal(byId("grid-frame"), current, grid.tHead.offsetHeight);
+    if (current && (episode !== revealed || hadFocus)) {
+      const covered = { top: grid.tHead.offsetHeight, left: body.rows[0].cells[0].offsetWidth, right: body.querySelector(".difference")?.offsetWidth };
+      reveal(byId("grid-frame"), hadFocus ? stop : current, covered);
+    }
     revealed = episode;
   }
 
   body.onclick = ({ target }) => {
     if (!target.matches("button")) return;
     const [row, column] = placeOf(target);
-    const agent = run.agents[column];
-    go({ ...LAST_STEPS, problem: listed[row], agent, versus: agent === view.versus ? view.agent : view.versus });
+    // The rival's episode is shown anyway, and a swap would reverse the order.
+    const [problem, agent] = [listed[row], run.agents[column] === view.versus ? view.agent : run.agents[column]];
+    clicked = target;
+    go({ ...LAST_STEPS, problem, agent, repeat: worstRepeat(problem, agent, view.versus) });
     byId("explorer").scrollIntoView({ block: "nearest" });
   };
   body.onkeydown = (event) => {

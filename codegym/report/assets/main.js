@@ -5,22 +5,30 @@ let view;
 /** What changes with each key or drag replaces the entry in the history, so that Back is not flooded. */
 function go(changes, how = "push") {
   const before = addressOf(view);
-  show({ ...view, ...changes });
+  show({ ...view, at: null, ...changes });
   const address = addressOf(view);
   history[how === "push" && address !== before ? "pushState" : "replaceState"](null, "", address);
 }
 
 function makeChoices() {
-  const [repeat, versus] = ["repeat", "versus"].map(byId);
-  repeat.append(...run.repeats.map((each) => new Option(each)));
-  repeat.parentElement.hidden = run.repeats.length < 2;
-  repeat.onchange = () => go({ ...LAST_STEPS, repeat: Number(repeat.value) });
+  const [repeats, versus, statement] = ["repeats", "versus", "statement"].map(byId);
+  const radios = run.repeats.map((repeat) => element("input", { type: "radio", name: "repeat", value: repeat, onchange: () => go({ ...LAST_STEPS, repeat }) }));
+  const labels = radios.map(() => element("span"));
+  repeats.append("Scores by repeat:", ...radios.map((radio, place) => element("label", {}, radio, labels[place])));
+  repeats.hidden = run.repeats.length < 2;
   versus.append(new Option("no other agent", ""), ...run.agents.map((agent) => new Option(agent, agent)));
   versus.parentElement.hidden = run.agents.length < 2;
   versus.onchange = () => go({ versus: run.agents[versus.selectedIndex - 1] ?? null, versusStep: null, versusNode: null });
   return (view) => {
     byId("problem").textContent = view.problem;
-    repeat.value = view.repeat;
+    const scores = [view.agent, view.versus].filter((agent) => agent !== null).map((agent) => scoresOf(view.problem, agent));
+    run.repeats.forEach((repeat, place) => {
+      radios[place].checked = repeat === view.repeat;
+      labels[place].textContent = `${repeat}: ${scores.map((each) => scoreText(each[place])).join(" vs ")}`;
+    });
+    const text = problemOf(view.problem)?.statement;
+    statement.hidden = !text;
+    if (statement.lastChild.textContent !== text) Object.assign(statement.lastChild, { textContent: text, scrollTop: 0 });
     versus.selectedIndex = run.agents.indexOf(view.versus) + 1;
   };
 }
@@ -43,7 +51,7 @@ function show(next, unknown = []) {
 function followAddress() {
   const { view, unknown } = readAddress();
   show(view, unknown);
-  if (location.hash) byId("explorer").scrollIntoView();
+  if (location.hash) byId(view.at === "chart" ? "curves" : "explorer").scrollIntoView();
 }
 
 document.querySelectorAll(".results table").forEach(makeSortable);
