@@ -1,14 +1,16 @@
 """`CodeGymText-v1`."""
 
+import copy
 import re
-import string
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Self
 
 from gymnasium.spaces import Text
 
 from codegym.env.env import Info
 from codegym.env.features import Observation
 from codegym.env.narration import Narrator, spelled
+from codegym.env.reading import TOOL, readings
 from codegym.env.spaces import SharedText
 from codegym.env.view import View
 from codegym.search import ROOT, STOP, Action
@@ -19,8 +21,6 @@ UNREADABLE = Action(-1, SUBMIT)
 """There is no such node, so it is masked."""
 MAX_ACTION_CHARACTERS = 1000
 
-_DECORATION = string.whitespace + "`*\"'>-."
-_LABEL = re.compile(r"action\W*:", re.IGNORECASE)
 _ACTION = re.compile(
     r"(?P<move>\S.*?)(?:\s+(?:on\s+)?(?:node\s+)?(?P<node>[0-9]{1,9}))?",
     re.IGNORECASE,
@@ -34,7 +34,7 @@ class CodeGymTextEnv(View[str, str]):
     actions. The space has ASCII and the characters of the problems' statements; any other is escaped.
 
     Action: text whose last line is one of `legal_actions`, such as "repair@gpt-4o 3", "submit 3" or "stop".
-    Any other text is a masked action.
+    It may also be in <answer> tags, in a box, or a call of one of `tools`. Any other text is a masked action.
     """
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
@@ -48,14 +48,37 @@ class CodeGymTextEnv(View[str, str]):
     def legal_actions(self) -> list[str]:
         return list(map(spelled, self.state.legal_actions))
 
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        """For OpenAI's `tools`. They are the same on every step, and `step` takes a call's arguments."""
+        properties = {
+            "move": {"type": "string", "enum": [*self.tree_env.moves, STOP.operator]},
+            "node": {"type": "integer", "description": "The node to build on or to submit. 0 is the root."},
+        }
+        parameters = {"type": "object", "properties": properties, "required": [*properties]}
+        function = {
+            "name": TOOL,
+            "description": "Take one of the legal actions, which are listed as MOVE NODE.",
+            "parameters": parameters | {"additionalProperties": False},
+            "strict": True,
+        }
+        return [{"type": "function", "function": function}]
+
+    def on(self, problem_ids: Iterable[str]) -> Self:
+        """An env on some of the problems, with an episode of its own. It shares this one's tape."""
+        part = copy.copy(self)
+        part.tree_env, part._np_random = self.tree_env.on(problem_ids), None
+        return part
+
     def decode(self, action: str) -> Action:
         """Case, Markdown and a leading "Action:" are overlooked. With no node, a move is on the root."""
         if not isinstance(action, str):
             raise SettingsError(f"The action is {action!r}; it must be text, such as 'submit 1'.")
-        last = action.strip(_DECORATION).rpartition("\n")[2]
-        line = _LABEL.split(last)[-1].strip(_DECORATION) if len(last) <= MAX_ACTION_CHARACTERS else ""
-        if not (read := _ACTION.fullmatch(" ".join(line.split()))):
-            return UNREADABLE
+        return next((meant for meant in map(self._meant, readings(action)) if meant), UNREADABLE)
+
+    def _meant(self, line: str) -> Action | None:
+        if len(line) > MAX_ACTION_CHARACTERS or not (read := _ACTION.fullmatch(line)):
+            return None
         operator, at, model = read["move"].partition("@")
         if operator not in self._operators.values():
             operator = self._operators.get(operator.lower(), "")
@@ -65,7 +88,7 @@ class CodeGymTextEnv(View[str, str]):
         try:
             return self.tree_env.decode(self.tree_env.encode(meant))
         except SettingsError:
-            return UNREADABLE
+            return None
 
     def _seen(self, observation: Observation, info: Info) -> str:
         return self._narrator.told(self.tree_env.state, info["masked"])

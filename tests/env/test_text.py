@@ -1,3 +1,4 @@
+import json
 import random
 import string
 import warnings
@@ -91,10 +92,44 @@ def test_it_shows_the_problem_the_budget_the_tree_and_the_failure():
         ("- submit 2", Action(2, "submit")),
         ("submit", STOP),
         ("STOP", STOP),
+        ("<think>I'd say <answer>stop</answer></think>expand@small 0", Action(0, "expand@small")),
+        ("It's\nstop\n</think>\n<answer>\nsubmit 2\n</answer>\nGood luck!", Action(2, "submit")),
+        ("<answer>submit 1</answer> No: <ANSWER>submit 2", Action(2, "submit")),
+        ('It gave {"action": "stop"}, and \\boxed{3}.\nsubmit 1', Action(1, "submit")),
+        (r"So $\boxed{\text{refine\_thought@large}\ 0}$.", Action(0, "refine_thought@large")),
+        (r"<answer>\boxed{submit 2}</answer>", Action(2, "submit")),
+        ('```json\n{\n  "action": "submit 2"\n}\n```', Action(2, "submit")),
+        ('{"move": "stop", "node": 3}', STOP),
+        ('{"name": "stop", "arguments": ""}', STOP),
+        ('{"name": "repair", "parameters": {"model": "small", "node": "1"}}', Action(1, "repair@small")),
+        (
+            '<tool_call>\n{"name": "act", "arguments": {"move": "submit", "node": 2}}\n</tool_call>',
+            Action(2, "submit"),
+        ),
     ],
 )
 def test_an_action_is_read_as_a_model_would_write_it(env, text, meaning):
     assert env.decode(text) == meaning
+
+
+def test_the_tool_names_every_legal_action_in_openais_envelopes(env):
+    env.reset(seed=0)
+    env.step("expand@small 0")
+    [tool] = env.tools
+    moves = tool["function"]["parameters"]["properties"]["move"]["enum"]
+    for action in env.state.legal_actions:
+        assert action.operator in moves
+        arguments = json.dumps({"move": action.operator, "node": action.node})
+        call = {"type": "function", "function": {"name": tool["function"]["name"], "arguments": arguments}}
+        for text in arguments, json.dumps(call), json.dumps({"content": None, "tool_calls": [call]}):
+            assert env.decode(text) == action
+
+
+def test_parts_of_an_env_have_episodes_of_their_own(env):
+    one, two = env.on(["one"]), env.on(["two"])
+    assert "(one)" in one.reset()[0] and "(two)" in two.reset()[0]
+    one.step("expand@small 0")
+    assert (len(one.state.nodes), len(two.state.nodes)) == (2, 1)
 
 
 @given(text=st.text(string.printable + "é\0\u2028中"))
@@ -102,6 +137,12 @@ def test_an_action_is_read_as_a_model_would_write_it(env, text, meaning):
 @example("repair@large 1")
 @example("submit " + "9" * 5000)
 @example("submit -1")
+@example("<think>It was cut off at\nexpand@small 0")
+@example("<think><answer>expand@small 0</answer></think>")
+@example("<answer>expand@small 0</answer> or rather <answer>not</answer>")
+@example('{"name": "act", "arguments": "{"}')
+@example('{"move": ["expand"], "node": {}}')
+@example('{"a":' * 5000)
 @example("expand@small 0\nor rather not")
 @example("expand@\ud800")
 def test_any_other_text_is_a_masked_action(env, text):
