@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import tyro
 
@@ -9,58 +10,62 @@ from codegym import CodegymError, show
 from codegym.cli.options import EnvOptions
 from codegym.problems import Problem, parse_problem
 from codegym.study import solve
-from codegym_agents import agent_factory
 
 
 @dataclass(kw_only=True)
 class SolveCommand(EnvOptions):
-    """Searches for a solution to one problem. The tree is drawn as it grows, and the best program is printed.
+    """Searches for a solution to one task, and prints the best program. It exits 1 unless that passes.
 
-    Example: codegym solve --model openai:NAME --description "Add two numbers." --test "assert add(1, 2) == 3"
+    Example: codegym solve my_task/ --models openai:SMALL,openai:LARGE --max-cost 0.05 --write my_task/a.py
     """
 
     problem: tyro.conf.Positional[str | None] = None
-    """A problem's id. `codegym problems list` shows them."""
+    """A folder with a README.md and pytest files, or an id that `codegym problems list` shows."""
     problems: str | None = None
     """The set or the file that holds it. By default the tape's, or starter."""
     description: str = ""
     """Your own problem, in words."""
     test: tyro.conf.UseAppendAction[list[str]] = field(default_factory=list)
     """An assert that a solution to your own problem must pass. Repeat the flag for more."""
-    agent: str = "ab-mcts"
+    write: Path | None = None
+    """A file to replace with a program that passes. Its old text is kept beside it, in NAME.orig."""
+    agent: str = "learned"
     """An agent's name, as in `codegym bench`."""
     seed: int = 0
     """Fixes the agent's random choices."""
 
     def run(self) -> None:
-        make_agent = agent_factory(self.agent)
-        row, tree, provenance = solve(
-            make_agent,
+        solved = solve(
+            self.agent,
             self._problem(),
+            write=self.write,
             problems=self.problems,
             seed=self.seed,
             caps=self.caps,
             **self.env_arguments(),
         )
-        tests = "held-out" if row.held_out else "visible"
-        spent = f"{row.samples} samples" + (f" and ${row.dollars:.2g}" if row.dollars else "")
-        outcome = f"The best program passes {row.score:.0%} of the {tests} tests, after {spent}."
-        show(tree, provenance, outcome, "", stderr=True)
-        if not row.solution:
+        show(*[solved.tree, solved.provenance] * bool(solved.tree), solved.summary, "", stderr=True)
+        if not solved.program:
             raise CodegymError(
                 "No reply held a program. Raise --budget or --max-tokens, or use another model."
             )
         if sys.stdout.isatty():
-            show(row.solution)
+            show(solved.program)
         else:
-            print(row.solution)  # to a file, the very program that was judged
+            print(solved.program)  # to a file, the very program that was judged
+        if not solved.passed:
+            kept = f", so {self.write} is left as it was" * bool(self.write)
+            again = " Run it again for new replies." * bool(self.model or self.models)
+            raise CodegymError(f"The program does not pass the visible tests{kept}.{again}")
+        if self.write:
+            show(f"It is in {self.write}.", stderr=True)
 
     def _problem(self) -> Problem | str:
         if self.problem is not None and not (self.test or self.description):
             return self.problem
         if self.problem is not None or not self.test:
             raise CodegymError(
-                'Give either a problem\'s id, or your own as --description TEXT --test "assert f(1) == 2".'
+                'Give either a folder, an id, or your own as --description TEXT --test "assert f(1) == 2".'
             )
         if not (self.model or self.models or self.tape):
             raise CodegymError(

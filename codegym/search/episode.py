@@ -1,5 +1,7 @@
 """One search on one problem, under the rules."""
 
+from collections.abc import Iterable
+
 from codegym.search.cost import Cost
 from codegym.search.draws import Draws
 from codegym.search.rules import MASKED_UNITS, RUNNING, Rules
@@ -45,6 +47,12 @@ class Episode:
             self._settle()
         else:
             self.end()
+
+    def close(self, actions: Iterable[int]) -> None:
+        """Masks these moves on the nodes that there are."""
+        for action in actions:
+            self.legal[action] = 0
+        self._settle()
 
     def end(self) -> None:
         self.is_over, self.legal = True, bytearray(self.moves.count)

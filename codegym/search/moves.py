@@ -83,9 +83,19 @@ class Moves:
         self.beyond_fresh = below | {move for move in on_root if self.table[move].operator.name not in FRESH}
         """The moves on offer that are more than a fresh program."""
         self._columns = {name: column for column, name in enumerate(self.names)}
+        self._prefer(preferred)
+
+    def withdraw(self, model: ModelCard) -> list[int]:
+        """Passes the model's bare operators on to the others, and gives the numbers of all its actions."""
+        self._prefer([card for card in self._preferred if card is not model] or [model])
+        columns = [column for column, move in enumerate(self.table) if move.model is model]
+        return [self.number(node, column) for node, column in product(range(self.rows), columns)]
+
+    def _prefer(self, models: Sequence[ModelCard]) -> None:
+        self._preferred, self._columns = models, dict(self._columns)
         for name in self.operators:
-            columns = [self._columns[f"{name}@{model.label}"] for model in preferred]
-            offered = on_root if name == "expand" else self.beyond_fresh
+            columns = [self._columns[f"{name}@{model.label}"] for model in models]
+            offered = self.tries(0, None) if name == "expand" else self.beyond_fresh
             self._columns[name] = next((each for each in columns if each in offered), columns[0])
 
     def tries(self, depth: int, maker: ModelCard | None) -> dict[int, Tries]:

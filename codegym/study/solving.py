@@ -1,56 +1,182 @@
 """Searches for a solution to one problem."""
 
-from typing import Any, NamedTuple
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
 
 from rich.live import Live
 from rich.text import Text
 
 from codegym.env import CodeGymV1Env
 from codegym.env.rendering import draw_episode, draw_tree
-from codegym.problems import Problem
-from codegym.study.api import agent_maker
+from codegym.files import check_writable, write_keeping_old
+from codegym.models import ModelError
+from codegym.models.allowance import GIVE_PRICES
+from codegym.problems import Problem, ProblemError, load_problems
+from codegym.problems.folders import list_files
+from codegym.problems.formats.tasks import task_folders
+from codegym.search import Agent
+from codegym.study.api import PathLike, agent_maker
 from codegym.study.caps import Caps
 from codegym.study.conditions import provenance, tell_what_is_paid_again
 from codegym.study.envs import ENV_ID, make_env
 from codegym.study.episodes import check_agent, play
+from codegym.study.outages import GoingOn, reason
 from codegym.study.rows import EpisodeRow
 from codegym.terminal import errors
 
 LABEL = "solver"
+ENDINGS = {
+    "solved": "the visible tests pass",
+    "budget": "the budget is spent",
+    "tokens": "the token cap is reached",
+    "no action": "no move is left",
+    "stopped": "the agent chose to",
+}
 
 
-class Solved(NamedTuple):
-    row: EpisodeRow
-    """Its `solution` is the program, or is empty if no reply held one."""
+@dataclass(frozen=True)
+class Solved:
+    program: str
+    """The one that was submitted. It is empty if no reply held one."""
+    passed: bool
+    """Whether it passes the visible tests."""
+    cost: float
+    """The dollars that this call was billed. It is 0 for models with no price."""
     tree: str
+    summary: str
+    """Which models were asked, why the search stopped, and what it cost."""
     provenance: str
     """Which models it replayed, or what it paid them."""
+    row: EpisodeRow | None
+    """None if the task's own program passes, so that there was no search."""
 
 
 def solve(
     agent: Any,
-    problem: str | Problem,
+    problem: PathLike | Problem,
     *,
+    write: PathLike | None = None,
     seed: int = 0,
     env: str | CodeGymV1Env = ENV_ID,
     caps: Caps | None = None,
     **arguments: Any,
 ) -> Solved:
-    """Plays one episode, on a problem's id or on your own problem. A terminal shows the tree as it grows.
+    """Searches on a task's folder, a problem or its id. A terminal shows the tree as it grows.
 
-    The agent is given as to `bench`, and `arguments` are those of the env.
+    The agent is a name, such as "learned", or is given as to `bench`. `arguments` are those of the env.
+    A program that passes goes to the file `write`, whose old text is kept beside it.
+    An earlier success is replayed for free, and after a failure the models are asked anew.
     """
-    make_agent = agent_maker(LABEL, agent)
+    make_agent, caps = _maker(agent), caps or Caps()
+    target = None if write is None else Path(write).expanduser()
+    if target:
+        check_writable(target)
+    if not isinstance(problem, Problem) and env == ENV_ID and arguments.get("problems") is None:
+        problem = _task_at(problem, arguments.get("sandbox", True)) or problem
     if isinstance(problem, Problem):
         arguments["problems"], problem = [problem], problem.id
-    with make_env(env, **arguments) as made, Live(console=errors, transient=True) as live:
-        (caps or Caps()).limit(made)
-        check_agent(made, make_agent(), "The agent")
-        tell_what_is_paid_again(made.on([problem]))
+    with make_env(env, **arguments) as made:
+        one = made.on([str(problem)])
+        _check_caps(one, caps)
+        check_agent(one, make_agent(), "The agent")
+        solved = _as_it_stands(one) or _replayed_or_new(one, make_agent, seed, caps)
+    if target and solved.passed:
+        write_keeping_old(target, f"{solved.program.rstrip()}\n".encode())
+    return solved
 
-        def redraw() -> None:
-            live.update(Text(draw_tree(made.state, made.choice())))
 
-        live.update(Text("Waiting for the first program..."))
-        row = play(made, make_agent(), LABEL, problem, seed=seed, on_step=redraw)
-    return Solved(row, draw_episode(made.state, made.choice(), with_program=False), provenance(made))
+def _maker(agent: Any) -> Callable[[], Agent]:
+    if not isinstance(agent, str | os.PathLike):
+        return agent_maker(LABEL, agent)
+    # The one upward import, which the layer contract lists. It is late, as the agents import this package.
+    from codegym_agents.names import agent_factory
+
+    return agent_factory(os.fspath(agent))
+
+
+def _task_at(given: PathLike, sandbox: bool) -> Problem | None:
+    """None for what is no path, and so an id."""
+    if not (folder := Path(given).expanduser()).is_dir():
+        if folder.exists() or not isinstance(given, str) or given.endswith("/"):
+            raise ProblemError(f"There is no folder {given}. Give a task's folder, or an id and --problems.")
+        return None
+    if not task_folders(list_files(folder)):
+        raise ProblemError(f"{given} has no tests. Add pytest files, named test_*.py, beside its README.md.")
+    task, *others = load_problems(folder, sandbox=sandbox)
+    if others:
+        raise ProblemError(f"{given} holds {len(others) + 1} tasks. Give one, such as {task.id}.")
+    return task
+
+
+def _check_caps(env: CodeGymV1Env, caps: Caps) -> None:
+    """A server may say what it bills, but only after a first reply, which could pass the cap."""
+    caps.limit(env)
+    for label, replies in env.setup.sources.replies.items():
+        if caps.max_cost is not None and replies.model and not replies.meter.tariff:
+            raise ModelError(f"There is no price for {label}. {GIVE_PRICES}")
+
+
+def _as_it_stands(env: CodeGymV1Env) -> Solved | None:
+    """Once a solution is written to a task's folder, it is that task's stub."""
+    [problem], sources = env.problems.values(), env.setup.sources
+    if not (problem.suite and problem.starter.strip() and sources.is_live):
+        return None
+    if set(sources.executions.tests(problem, problem.starter).verdicts) != {"p"}:
+        return None
+    summary = f"{problem.suite.program} already passes the tests. No model was asked, and nothing was paid."
+    return Solved(problem.starter, True, 0.0, "", summary, provenance(env), None)
+
+
+def _replayed_or_new(env: CodeGymV1Env, make_agent: Callable[[], Agent], seed: int, caps: Caps) -> Solved:
+    """Each earlier search is a repeat on the tape. The first that is not there has new draws."""
+    [problem], sources, repeat = env.problems.values(), env.setup.sources, 0
+    if sources.is_live:
+        Caps(max_total_tokens=0).limit(env)
+        try:
+            for repeat in count():
+                if (earlier := _search(GoingOn(env, is_quiet=True), make_agent(), repeat, seed)).passed:
+                    return earlier
+                if not sources.of(problem).has_stream(repeat):
+                    break
+        finally:
+            caps.limit(env)
+        tell_what_is_paid_again(env)
+    outer = GoingOn(env, is_quiet=False)
+    with Live(Text("Waiting for the first program..."), console=errors, transient=True) as live:
+        solved = _search(
+            outer, make_agent(), repeat, seed, lambda: live.update(Text(draw_tree(env.state, env.choice())))
+        )
+    if outer.errors and len(env.state.nodes) == 1:
+        raise outer.errors[-1]
+    return solved
+
+
+def _search(
+    outer: GoingOn, agent: Agent, repeat: int, seed: int, on_step: Callable[[], None] = lambda: None
+) -> Solved:
+    env = outer.tree_env
+    before = env.paid
+    row = play(env, agent, LABEL, env.problem_ids[0], repeat, seed, on_step, [lambda _: outer])
+    passed = bool(row.solution) and row.visible_score == 1
+    new, cost = env.paid.samples - before.samples, env.paid.dollars - before.dollars
+
+    asked = Counter(step.model for step in row.steps)
+    models = ", ".join(f"{model} {n} time{'s' * (n > 1)}" for model, n in asked.items())
+    lines = [f"Asked {models or 'no model'}, and stopped because {ENDINGS[row.ending]}."]
+    if not passed:
+        lines += (f"{model} dropped out. {reason(error)}" for model, error in outer.lost.items())
+    tests = "held-out" if row.held_out else "visible"
+    lines.append(
+        f"The best program passes {row.score:.0%} of the {tests} tests, after {row.samples} samples."
+    )
+    if cost or not new or row.dollars is not None:
+        lines.append(f"This run cost ${cost:.3g}, with {new} new replies.")
+    else:
+        lines.append(f"This run took {new} new replies, at a price that is not known. --prices gives one.")
+    tree = draw_episode(env.state, env.choice(), with_program=False)
+    return Solved(row.solution, passed, cost, tree, "\n".join(lines), provenance(env), row)

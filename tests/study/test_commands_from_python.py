@@ -31,7 +31,7 @@ def problems(tmp_path):
 
 def test_an_agent_object_solves_an_own_problem_with_an_own_model(model):
     solved = solve(BestOfN(), parse_problem(identity_row("p")), model=model)
-    assert (solved.row.solution, solved.row.score, solved.row.samples) == (RIGHT, 1, 1)
+    assert (solved.program, solved.passed, solved.row.samples) == (RIGHT, True, 1)
     assert "1 expand" in solved.tree
 
 
