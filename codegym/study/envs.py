@@ -9,6 +9,7 @@ from codegym.search.settings import Settings, SettingsError
 from codegym.study.cached_tapes import cached_tape, tape_of
 from codegym.study.sampling import seeded_sample
 from codegym.tape import Tape
+from codegym.tape.named import remember_problems
 
 ENV_ID = "CodeGym-v1"
 
@@ -26,7 +27,10 @@ def make_env(
     With no tape named, models given by name record to the cache, and model objects to `own_tape`.
     """
     if env == ENV_ID:
+        is_own = arguments.get("tape") is not None  # and not the cache's, which unrelated runs share
         env = _with_a_tape(arguments, own_tape)
+        if is_own and env.setup.sources.is_live:
+            remember_problems(env.setup.sources.tape, arguments.get("problems"))
     elif isinstance(env, str):
         raise SettingsError(f"env is {env!r}. Leave it out, or give a {ENV_ID} that is already made.")
     elif arguments:

@@ -9,10 +9,10 @@ from typing import Any
 from codegym.env.setup import ProblemSource, problems_by_id
 from codegym.judge import Judge
 from codegym.models.prices import PriceSource, read_prices
-from codegym.problems.catalog import NAMED_SETS
 from codegym.problems.samples import Sample, read_samples
 from codegym.search import program_in
 from codegym.tape import Executions, Tape, imports
+from codegym.tape.named import problems_mark
 from codegym.tape.store import writable
 
 
@@ -35,7 +35,6 @@ def import_samples(
         samples, None if problems is None else problems_by_id(problems, None, sandbox).values(), raw=True
     )
     name = Path(samples).name if isinstance(samples, str | os.PathLike) else "imported"
-    is_named = isinstance(problems, str) and problems.lower() in NAMED_SETS
     with writable(tape, create=True) as opened, Judge(sandbox) as judge:
         executions = Executions(Tape(), judge)
 
@@ -45,7 +44,7 @@ def import_samples(
             shown = len(problem.tests) - problem.hidden
             return bool(program) and set(executions.tests(problem, program).verdicts[:shown]) == {"p"}
 
-        meta = {"problems": str(problems).lower()} if is_named else {}
+        meta = {} if opened.exists and opened.count("replies") else problems_mark(problems)
         done = imports.import_samples(opened, read, model or _without_suffix(name), by_model, passes, meta)
         opened.write(executions.tape.rows())
     return done

@@ -1,6 +1,7 @@
 """The tapes that go by a name."""
 
 import gzip
+import json
 import os
 import zlib
 from collections.abc import Callable, Iterable, Mapping
@@ -15,10 +16,11 @@ from filelock import FileLock
 from codegym.cache import cache_folder
 from codegym.models.prices import Price
 from codegym.problems import Problem
+from codegym.problems.catalog import NAMED_SETS
 from codegym.problems.samples import Sample
 from codegym.tape import adaptivellm, livecodebench
 from codegym.tape.imports import import_samples
-from codegym.tape.store import Tape
+from codegym.tape.store import PROBLEM_FILE, Tape, TapeError
 
 HERE = Path(__file__).parent
 STARTER = HERE / "starter.jsonl.gz"
@@ -99,8 +101,28 @@ def tape_exists(source: str | os.PathLike[str] | None) -> bool:
     return bool(source and (named_tape(source) or Path(source).expanduser().is_file()))
 
 
+def problems_mark(source: object) -> dict[str, str]:
+    """The `meta` row by which a tape remembers this set or file. A list of problems has none."""
+    if isinstance(source, str) and source.lower() in NAMED_SETS:
+        return {"problems": source.lower()}
+    if isinstance(source, str | os.PathLike) and (path := Path(source).expanduser()).exists():
+        return {PROBLEM_FILE: str(path.resolve())}
+    return {}
+
+
+def remember_problems(tape: Tape, source: object) -> None:
+    """Until it has a reply, a tape is for the problems that it was last opened with."""
+    if (mark := problems_mark(source)) and not tape.count("replies"):
+        stale = {key: None for key in ("problems", PROBLEM_FILE) if tape.get("meta", key)}
+        tape.write(replaced=[("meta", key, json.dumps(value)) for key, value in (stale | mark).items()])
+
+
 def problems_on(tape: Tape) -> str | list[Problem]:
-    """The named set that the tape's samples were imported for, its own problems, or else the starter set."""
+    """The file or the named set that the tape was made on, its own problems, or else the starter set."""
+    if file := tape.get("meta", PROBLEM_FILE):
+        if not Path(file).exists():
+            raise TapeError(f"{tape} was made on {file}, which is gone. Give its new place as --problems.")
+        return str(file)
     with tape.reading():
         own = [Problem(tests=(), **row) for row in tape.items("meta", "problem/").values()]
     return tape.get("meta", "problems") or own or "starter"

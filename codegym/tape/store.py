@@ -28,6 +28,8 @@ from codegym.tape.upgrade import upgrade
 FORMAT_VERSION = 3
 APPLICATION_ID = int.from_bytes(b"cgym")
 EXPORT_SUFFIX = ".jsonl.gz"
+PROBLEM_FILE = "problem file"
+"""The key of a path on this machine, which no export holds."""
 MOST_ROWS_WAITING = 500
 ROOM_FOR_REPLIES = 2**16
 
@@ -195,7 +197,7 @@ class Tape:
             for table, key, value in self.rows():
                 if replies_only and table == "trees" and "/sent/" in key:
                     value = json.dumps(json.loads(value) | {"messages": []})
-                if not (replies_only and table == "executions"):
+                if not (replies_only and table == "executions") and (table, key) != ("meta", PROBLEM_FILE):
                     packed.write(f'["{table}", {json.dumps(key)}, {value}]\n'.encode())
 
     def rows(self) -> list[Row]:

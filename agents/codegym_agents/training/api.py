@@ -12,7 +12,9 @@ from codegym import CodegymError
 from codegym.env.env import CodeGymV1Env
 from codegym.search.settings import SettingsError
 from codegym.study import Caps, Run
+from codegym.study.completing import how_to_complete
 from codegym.study.envs import ENV_ID, make_env
+from codegym_agents.policy_files import PolicyError
 from codegym_agents.priced.market import Market
 from codegym_agents.priced.policy import PricedPolicy
 from codegym_agents.priced.profiles import measure
@@ -48,9 +50,12 @@ def train(
             return made
 
         envs = [opened(each) for each in ([env] if isinstance(env, str | CodeGymV1Env) else env)]
-        if isinstance(env, str) and not arguments.get("split"):
-            envs = [_split(envs[0], "train") or envs[0]]
-        for done in trainer.train([make_env(each, limit, seed) for each in envs], folder, hyper, seed):
+        if isinstance(env, str) and not arguments.get("split") and (part := _split(envs[0], "train")):
+            envs, arguments = [part], arguments | {"split": "train"}
+        envs = [make_env(each, limit, seed) for each in envs]
+        for each in envs:
+            _check_complete(each, arguments | {"limit": limit, "seed": seed})
+        for done in trainer.train(envs, folder, hyper, seed):
             on_round(done)
     return PricedPolicy.load(folder / "policy.npz")
 
@@ -81,7 +86,7 @@ def cross_validate(
         if seeds < 1:
             raise SettingsError(f"seeds is {seeds}; it must be at least 1.")
         fold_of = folds_of(whole, folds)
-        trainer.complete(whole)
+        _check_complete(whole, arguments | {"limit": limit})
         offered = {card.label: card.price for card in whole.setup.models}
         prices = dollar_prices or round_prices(Market(offered, measure(whole)).dearest)
 
@@ -98,6 +103,11 @@ def cross_validate(
 def ceiling(env: CodeGymV1Env, dollar_price: float) -> tuple[float, float]:
     """The mean reward before prices, and the dollars, of one who sees each fresh program before paying."""
     return Rivals(env).ceiling(dollar_price)
+
+
+def _check_complete(env: CodeGymV1Env, arguments: dict[str, Any]) -> None:
+    if not all(map(env.is_complete, env.problem_ids)):
+        raise PolicyError(f"Training replays a complete tape. {how_to_complete(env, arguments)}")
 
 
 def _trainer() -> Any:

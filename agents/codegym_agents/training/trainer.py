@@ -31,7 +31,7 @@ def train(
 ) -> Iterator[Round]:
     """Keeps the last policy, as a few validation problems would pick among them by luck. It resumes."""
     torch.set_num_threads(1)  # the network is too small to gain from more
-    learner = GroupLearner(list(map(complete, envs)), hyper, seed)
+    learner = GroupLearner(list(envs), hyper, seed)
     steps = hyper.steps or sum(map(_usual_steps, envs))
     path, policy = folder / "checkpoint.pt", folder / "policy.npz"
     identity = learner.identity | asdict(hyper) | {"steps": None, "seed": seed}
@@ -54,15 +54,6 @@ def train(
 def _usual_steps(env: CodeGymV1Env) -> int:
     sources = map(env.setup.sources.of, env.setup.problems.values())
     return STEPS_WITH_HELD_OUT_TESTS if any(source.holds_out for source in sources) else STEPS
-
-
-def complete(env: CodeGymV1Env) -> CodeGymV1Env:
-    if not all(map(env.is_complete, env.problem_ids)):
-        raise PolicyError(
-            "Training replays a complete tape. Import samples, or run `codegym record` with a --shape, "
-            "and give that --tape with no live model."
-        )
-    return env
 
 
 def held(folder: Path) -> Any:
