@@ -48,7 +48,8 @@ def scores(out):
 
 def table(out):
     """By agent, the pass fraction."""
-    return {agent: float(score) for agent, score in re.findall(r"(?m)^(\S+) +\d+% .*? (\d\.\d+) ", out)}
+    rows = re.findall(r"(?m)^(\S+(?: \$\d+)?) +\d+% .*? (\d\.\d+) ", out)
+    return {agent: float(score) for agent, score in rows}
 
 
 def test_the_cleanrl_loop_learns(example):
@@ -137,7 +138,7 @@ def test_the_readmes_episode_asks_a_model_and_is_the_same_each_time(capsys):
         return capsys.readouterr().out
 
     first = printed()
-    assert "expand" in first
+    assert "Program of node" in first
     assert printed() == printed() == first
 
 

@@ -60,8 +60,8 @@ def test_the_tree_search_script_prints_four_tables(run):
 
 def test_the_within_prompt_script_scores_every_method_on_held_out_examples(run):
     rows = run("paper_within_prompt.py", "--iterations", "2")
-    assert scores(rows, "best-of-n") == ["1.00"] * 3
+    assert scores(rows, "best-of-n") == ["100%", "1.00", "1.00"]
     for method in "wps", "wps-no-comments", "wps-no-search", "line-tree":
-        assert scores(rows, method)[:3] == ["0.00"] * 3
+        assert scores(rows, method)[:3] == ["0% [", "0.00", "0.00"]
     _, each_pays, paid_once, _ = (row for row in rows if row[0] == "wps")
     assert (each_pays[3], paid_once[3]) == (str(8 * (11 + 7)), str(2 * 11 + 8 * 7))

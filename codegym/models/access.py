@@ -6,9 +6,8 @@ import re
 
 import httpx2
 
-from codegym.models.protocol import ModelError
+from codegym.models.protocol import OPENAI_URL, ModelError
 
-OPENAI_URL = "https://api.openai.com/v1"
 OPENAI_KEY = "OPENAI_API_KEY"
 AZURE_KEY, AZURE_TOKEN = "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"
 BILLING_VARIABLES = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}

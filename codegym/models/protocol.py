@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple, Protocol, Self, runtime_checkable
 
 from codegym.errors import CodegymError
 
+OPENAI_URL = "https://api.openai.com/v1"
+
 SMALL_CAP = 1024
 ROOM_TO_REASON = 32_768
 """A server's default token cap. OpenAI advises 25,000 or more for a model that reasons."""

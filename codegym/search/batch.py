@@ -206,7 +206,7 @@ class Batch:
         np.greater(self._tries_left, 0, out=self.legal)
         self.legal &= self._affordable.take(self._purse(self.left), 0)
         self.legal[self.is_over, :-1] = False
-        self.has_move = (self.legal & self._is_move).any(1)
+        self.has_move = np.asarray((self.legal & self._is_move).any(1))
         np.copyto(
             self.reason, self.rules.reason_to_end(self.values[ROOT], self.left, self.has_move), where=goes_on
         )

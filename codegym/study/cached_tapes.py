@@ -13,7 +13,7 @@ from pathlib import Path
 
 from codegym.cache import cache_folder
 from codegym.models import Model
-from codegym.models.access import OPENAI_URL
+from codegym.models.protocol import OPENAI_URL
 from codegym.tape import Tape, digest
 from codegym.tape.cards import cards_on
 from codegym.tape.store import Row

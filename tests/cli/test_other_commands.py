@@ -61,7 +61,8 @@ def test_record_export_import_and_rejudge(codegym, server):
     assert codegym("bench", *PROBLEMS, "--tape", "b.tape", "--repeats", 3).out == replay.out
 
     with closing(sqlite3.connect("a.tape", isolation_level=None)) as database:
-        database.execute("UPDATE executions SET value = '[]' WHERE rowid = 1")
+        verdict = "SELECT rowid FROM executions WHERE value LIKE '[_%]' LIMIT 1"
+        database.execute(f"UPDATE executions SET value = '[]' WHERE rowid = ({verdict})")
     assert "the outcomes of 1 changed" in codegym("tape", "rejudge", "a.tape", *PROBLEMS).out
 
 

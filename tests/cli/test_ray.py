@@ -89,7 +89,8 @@ def test_a_recording_is_that_of_a_local_run(codegym, server, cluster):
     record = "record", "--problems", "problems.jsonl", *server.flags, "--shape", "expand=2,bloat=1/repair=1"
     codegym(*record, "--tape", "local.tape", "--export", "replies.jsonl.gz", "--replies-only")
     codegym("tape", "import", "replies.jsonl.gz", "ray.tape")
-    assert "complete for 4 of 4" in run_on(cluster, *record, "--tape", "ray.tape").stdout
+    result = run_on(cluster, *record, "--tape", "ray.tape")
+    assert "complete for 4 of 4" in result.stdout, result.stderr
     local, remote = (sorted(map(str, Tape(name).values("executions"))) for name in ("local.tape", "ray.tape"))
     assert local
     assert remote == local

@@ -73,7 +73,8 @@ HELD_OUT = [
 
 
 @cache
-def env_holding_out(tests):
+def env_holding_out(tests, pair):
+    """A fake model's replies depend on its earlier ones, so each `pair` has two envs of its own."""
     problem = replace(identity(), tests=identity().tests[:5] + tests)
     return CodeGymV1Env([problem], model=erratic_model(), visible=0.5, budget=8, dense=True, **SETTINGS)
 
@@ -87,7 +88,8 @@ def replay_holding_out(tests, tape):
 
 @given(seeds, st.sampled_from(HELD_OUT), st.booleans())
 def test_held_out_tests_change_nothing_before_the_last_step(complete_tape, seed, tests, is_live):
-    make = env_holding_out if is_live else partial(replay_holding_out, tape=complete_tape["tape"])
+    live = partial(env_holding_out, pair=tests)
+    make = live if is_live else partial(replay_holding_out, tape=complete_tape["tape"])
 
     def seen(env):
         *before, (observation, _, _, info, mask) = play_randomly(env, seed, repeat=0 if is_live else None)

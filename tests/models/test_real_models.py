@@ -70,7 +70,7 @@ def test_a_real_server_that_ignores_n_fills_a_step_that_then_replays(server_url,
         with CodeGymV1Env(
             [identity()], tape=tmp_path / "t.tape", max_tokens=12, bloat_samples=2, **model
         ) as env:
-            env.reset()
+            env.reset(seed=0)
             env.step(Action(0, "bloat"))
             return env.state.nodes[1].attempt.exchanges
 
