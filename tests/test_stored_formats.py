@@ -80,6 +80,12 @@ def test_a_policy_of_format_3_plays_as_it_did(tmp_path, monkeypatch):
     assert_play_as_they_did(shutil.copy(FIXTURES.with_name("v2") / "sizes.tape", "."), {"policy.npz"})
 
 
+@pytest.mark.parametrize("tape", ["sizes.tape", "sizes.jsonl.gz"])
+def test_a_tape_of_format_3_and_a_policy_of_format_4_play_as_they_did(tmp_path, tape, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FIXTURES.with_name("v4"), tmp_path / "v4"))
+    assert_play_as_they_did(shutil.copy(FIXTURES.with_name("v3") / tape, "."), {"rex", "policy.npz"})
+
+
 def test_a_policy_of_format_2_still_takes_no_notice_of_the_budgets_end_once_saved_again(tmp_path):
     PricedPolicy.load(FIXTURES.with_name("v2") / "policy.npz").save(saved := tmp_path / "policy.npz")
     with CodeGymV1Env(tape=shutil.copy(FIXTURES.with_name("v2") / "sizes.tape", tmp_path), budget=1) as env:

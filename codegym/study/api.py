@@ -81,8 +81,8 @@ def bench(
     with _opened(make_env(env, limit, seed, own_tape=own_tape, **arguments), caps, rejudge) as made:
         for label, make in makers.items():
             check_agent(made, make(), label)
-        tell_what_is_paid_again(made)
         cluster, concurrency = _join(ray, made, concurrency)
+        tell_what_is_paid_again(made)
         play = cluster.play if cluster else Match.play
         benchmark = Benchmark(made, makers, repeats, seed, play, wrappers, baseline, afresh=rejudge)
         with progress("Episodes", len(benchmark.episodes)) as advance:
@@ -111,8 +111,8 @@ def record(
     if export:
         check_export_path(Path(export))
     with _opened(make_env(env, limit, seed, **arguments), caps, rejudge) as made:
-        tell_what_is_paid_again(made)
         _, concurrency = _join(ray, made, concurrency)
+        tell_what_is_paid_again(made)
         sources, problems = made.setup.sources, made.setup.problems.values()
         if sources.is_live and sources.tape.path is None and not export:
             raise SettingsError("The replies would be lost. Give a `tape` to record to.")

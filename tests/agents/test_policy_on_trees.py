@@ -44,7 +44,7 @@ def courses(agent, env):
 
 def test_it_picks_any_operator_by_the_features_and_plays_on_without_them(tmp_path):
     env = trees(tmp_path / "a.tape", dollar_price=100)
-    policy = train(tmp_path, env=env.on(env.problem_ids[:18]), steps=60_000)
+    policy = train(tmp_path, env=env.on(env.problem_ids[:18]))
     unseen = env.problem_ids[18:]
     assert not any(policy.has_seen(env.problems[id]) for id in unseen)
     assert courses(policy, env.on(unseen)) == {("x", "expand", "rethink"), ("y", "expand", "patch"), ("z",)}

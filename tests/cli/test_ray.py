@@ -4,6 +4,8 @@ import os
 import re
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -57,12 +59,15 @@ def test_results_are_those_of_a_local_run_though_a_node_is_killed(codegym, serve
     assert codegym(*BENCH, *AGENTS, *server.flags, "--tape", "local.tape", "--out", "local").status == 0
     paid = len(server.bodies)
     server.bodies.clear()
-    healthy, doomed = server.answer, [cluster.second_node]
+    healthy, doomed, one_at_a_time = server.answer, [cluster.second_node], threading.Lock()
 
     def answer(body):
-        has_played = (cluster.home / "played-second").exists()  # its player may be slow to start
-        if len(server.bodies) >= paid * 2 // 3 and has_played and doomed:
-            kill_with_children(doomed.pop())
+        with one_at_a_time:
+            if len(server.bodies) >= paid // 2 and doomed:
+                deadline = time.monotonic() + 60  # its player may be slow to start
+                while not (cluster.home / "played-second").exists() and time.monotonic() < deadline:
+                    time.sleep(0.1)
+                kill_with_children(doomed.pop())
         return healthy(body)
 
     server.answer = answer
@@ -91,7 +96,10 @@ def test_a_recording_is_that_of_a_local_run(codegym, server, cluster):
     codegym("tape", "import", "replies.jsonl.gz", "ray.tape")
     result = run_on(cluster, *record, "--tape", "ray.tape")
     assert "complete for 4 of 4" in result.stdout, result.stderr
-    local, remote = (sorted(map(str, Tape(name).values("executions"))) for name in ("local.tape", "ray.tape"))
+    local, remote = (
+        sorted(str(row) for row in Tape(name).rows() if row[0] == "executions")
+        for name in ("local.tape", "ray.tape")
+    )
     assert local
     assert remote == local
 

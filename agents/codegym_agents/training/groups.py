@@ -25,7 +25,7 @@ AVERAGING = 0.03
 class GroupLearner:
     """Takes turns over its envs, at prices that span the whole trade-off."""
 
-    def __init__(self, envs: Sequence[CodeGymV1Env], hyper: Hyperparameters, seed: int) -> None:
+    def __init__(self, envs: Sequence[CodeGymV1Env], hyper: Hyperparameters, rate: float, seed: int) -> None:
         self._hyper, self._rng, self.steps = hyper, np.random.default_rng(seed % 2**63), 0
         self._profiles = pooled(map(measure, envs))
         operators = sorted(
@@ -47,7 +47,7 @@ class GroupLearner:
         self._average = {name: weight.detach().clone() for name, weight in self._weights.items()}
         self._optimizer = torch.optim.AdamW(
             [weight for name, weight in self._weights.items() if name != "curves"],
-            hyper.learning_rate,
+            rate,
             betas=(0.9, 0.99),
             weight_decay=hyper.weight_decay,
         )

@@ -19,6 +19,8 @@ from codegym_agents.training.hyperparameters import Hyperparameters
 CHECKPOINT_VERSION = 2
 # For each env. Where tests are held out, episodes are longer and there is more to learn.
 STEPS, STEPS_WITH_HELD_OUT_TESTS = 150_000, 500_000
+# Judging a program by more than its visible tests takes large weights, which the lower rate does not reach.
+RATE, RATE_WITH_HELD_OUT_TESTS = 0.01, 0.03
 
 
 class Round(NamedTuple):
@@ -31,10 +33,12 @@ def train(
 ) -> Iterator[Round]:
     """Keeps the last policy, as a few validation problems would pick among them by luck. It resumes."""
     torch.set_num_threads(1)  # the network is too small to gain from more
-    learner = GroupLearner(list(envs), hyper, seed)
-    steps = hyper.steps or sum(map(_usual_steps, envs))
+    hold_out = list(map(_holds_out, envs))
+    rate = hyper.learning_rate or (RATE_WITH_HELD_OUT_TESTS if all(hold_out) else RATE)
+    learner = GroupLearner(list(envs), hyper, rate, seed)
+    steps = hyper.steps or sum(STEPS_WITH_HELD_OUT_TESTS if each else STEPS for each in hold_out)
     path, policy = folder / "checkpoint.pt", folder / "policy.npz"
-    identity = learner.identity | asdict(hyper) | {"steps": None, "seed": seed}
+    identity = learner.identity | asdict(hyper) | {"steps": None, "learning_rate": rate, "seed": seed}
     with held(folder), progress("Rounds", -(-steps // hyper.round_steps)) as advance:
         if checkpoint := _read_checkpoint(path, identity):
             learner.restore(checkpoint)
@@ -51,9 +55,8 @@ def train(
             yield Round(learner.steps, earned)
 
 
-def _usual_steps(env: CodeGymV1Env) -> int:
-    sources = map(env.setup.sources.of, env.setup.problems.values())
-    return STEPS_WITH_HELD_OUT_TESTS if any(source.holds_out for source in sources) else STEPS
+def _holds_out(env: CodeGymV1Env) -> bool:
+    return any(env.setup.sources.of(problem).holds_out for problem in env.problems.values())
 
 
 def held(folder: Path) -> Any:
