@@ -59,7 +59,7 @@ def test_bench_says_whose_replay_it_is_and_imports_no_model_library():
     out = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
     assert out.startswith("A replay of local:HuggingFaceTB/SmolLM2-135M-Instruct")
     for agent in "best-of-n", "mcts-append", "mcts-modify", "tot", "wps", "rex", "ab-mcts", "cascade":
-        assert out.count(f"\n| {agent} ") == 3
+        assert out.count(f"\n{agent} ") == 1
 
 
 def test_each_search_uses_its_own_operators_and_no_other_agent_changes_its_row():
