@@ -2,8 +2,9 @@
 
 import math
 import re
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from codegym.models.meter import Usage
 from codegym.models.protocol import PromptTooLongError, Reply, Request
@@ -23,6 +24,10 @@ class Choice(NamedTuple):
     finish_reason: str
 
     @property
+    def written(self) -> str:
+        return self.reasoning + (self.content or "")
+
+    @property
     def is_interrupted(self) -> bool:
         """By the server, so that what there is of it says nothing of the model."""
         return bool(re.search("error|abort|cancel|insufficient_system_resource", self.finish_reason))
@@ -38,97 +43,85 @@ class Choice(NamedTuple):
         return self.is_filtered or (has_ended and not self.is_interrupted)
 
 
-def choices_in(answer: Json) -> list[Choice]:
-    return [_choice(each) for each in listed_in(answer)]
+class Answer(NamedTuple):
+    """To one request, whether it came whole or was put together from a stream."""
+
+    choices: Sequence[Choice]
+    usage: Usage
+    """A count that is missing or absurd is 0."""
+    error: Any = None
+    """What a successful answer may hold in place of replies."""
+    has_reasoning: bool = False
+    """Shown apart, written into the text, or only counted."""
+    counts_one_choice: bool = False
+    """llama.cpp, which its `timings` give away, reports the usage of the first choice alone."""
+    is_streamed: bool = False
+
+    @classmethod
+    def read(cls, whole: Json, is_streamed: bool = False) -> Self:
+        listed, counts = listed_in(whole), part_of(whole, "usage")
+        choices, usage = list(map(_choice, listed)), _usage(counts)
+        errors = [part.get("error") for part in (whole, *listed)]
+        error = next(filter(None, errors), whole if whole.get("object") == "error" else None)
+        has_reasoning = (
+            _count(part_of(counts, "completion_tokens_details"), "reasoning") > 0
+            or 0 < _count(counts, "completion") < usage.completion_tokens
+            or any(each.reasoning.strip() or re.search("</?think>", each.content or "") for each in choices)
+        )
+        return cls(
+            choices,
+            usage,
+            None if any(choice.is_reply for choice in choices) else error,
+            has_reasoning,
+            len(choices) > 1 and part_of(whole, "timings").get("predicted_n") == usage.completion_tokens,
+            is_streamed,
+        )
+
+    def billed(self, body: Json) -> Usage | None:
+        """With estimates for what the server left out. An answer with no choice and no usage is free."""
+        if not self.choices and not any(self.usage):
+            return None
+        written = [_estimate(choice.written) for choice in self.choices]
+        uncounted = sum(written[1:]) if self.counts_one_choice else 0
+        return self.usage._replace(
+            prompt_tokens=self.usage.prompt_tokens or _estimate("\n".join(prompt_in(body))),
+            completion_tokens=self.usage.completion_tokens + uncounted or sum(written),
+        )
+
+    def replies(self, request: Request) -> list[Reply]:
+        prompt = "\n".join([*(message.content for message in request.messages), request.prefill])
+        prompt_tokens, completion_tokens, cached_tokens, dollars = self.usage
+        words = len(prompt.split())
+        # Ollama drops whole messages and keeps the last. If that is a prefill, hardly anything is read.
+        if 0 < prompt_tokens < words and (words if request.prefill else prompt_tokens) >= SMALLEST_CONTEXT:
+            raise PromptTooLongError(
+                f"The server read only {prompt_tokens} tokens of a prompt of {words} words. "
+                "Give the model a longer context."
+            )
+        estimates = [
+            _estimate(each.reasoning + (each.content or "").removeprefix(request.prefill))
+            for each in self.choices
+        ]
+        shares = _split(completion_tokens, estimates) if completion_tokens else estimates
+        return [
+            Reply(
+                _text(choice.content or "", request),
+                prompt_tokens or _estimate(prompt),
+                share,
+                cut_off=choice.finish_reason == "length",
+                estimated=not (prompt_tokens and completion_tokens),
+                reasoned=self.has_reasoning,
+                filtered=choice.is_filtered,
+                cached_tokens=cached_tokens,
+                dollars=dollars and dollars / len(self.choices),
+            )
+            for choice, share in zip(self.choices, shares, strict=True)
+            if choice.is_reply
+        ]
 
 
 def prompt_in(body: Json) -> list[str]:
     return [message["content"] for message in body["messages"]]
-
-
-def error_in(answer: Json) -> Any:
-    """The error that a successful answer holds in place of replies, if any."""
-    if any(choice.is_reply for choice in choices_in(answer)):
-        return None
-    errors = [part.get("error") for part in (answer, *listed_in(answer))]
-    return next(filter(None, errors), answer if answer.get("object") == "error" else None)
-
-
-def usage_in(answer: Json) -> Usage:
-    """A count that is missing or absurd is 0."""
-    usage = part_of(answer, "usage")
-    prompt, completion, total = (_count(usage, name) for name in ("prompt", "completion", "total"))
-    cached = _count(part_of(usage, "prompt_tokens_details"), "cached") or _count(usage, "prompt_cache_hit")
-    dollars = _number(usage, "cost")
-    if dollars is not None and usage.get("is_byok"):  # OpenRouter's `cost` is then its own fee alone
-        dollars += _number(part_of(usage, "cost_details"), "upstream_inference_cost") or 0
-    # Some servers count reasoning in the total alone.
-    return Usage(prompt, max(completion, total - prompt if prompt else 0), min(cached, prompt), dollars)
-
-
-def billed_for(answer: Json, body: Json) -> Usage | None:
-    """With estimates for what the server left out. An answer with no choice and no usage is free."""
-    usage, choices = usage_in(answer), choices_in(answer)
-    if not choices and not any(usage):
-        return None
-    written = [_estimate(choice.reasoning + (choice.content or "")) for choice in choices]
-    uncounted = sum(written[1:]) if counts_one_choice(answer) else 0
-    return usage._replace(
-        prompt_tokens=usage.prompt_tokens or _estimate("\n".join(prompt_in(body))),
-        completion_tokens=usage.completion_tokens + uncounted or sum(written),
-    )
-
-
-def has_reasoning(answer: Json) -> bool:
-    """Shown apart, written into the text, or only counted."""
-    usage = part_of(answer, "usage")
-    return bool(
-        _count(part_of(usage, "completion_tokens_details"), "reasoning")
-        or 0 < _count(usage, "completion") < usage_in(answer).completion_tokens
-        or any(
-            each.reasoning.strip() or re.search("</?think>", each.content or "")
-            for each in choices_in(answer)
-        )
-    )
-
-
-def counts_one_choice(answer: Json) -> bool:
-    """llama.cpp, which its `timings` give away, reports the usage of the first choice alone."""
-    return (
-        len(listed_in(answer)) > 1
-        and part_of(answer, "timings").get("predicted_n") == usage_in(answer).completion_tokens
-    )
-
-
-def replies_in(answer: Json, request: Request) -> list[Reply]:
-    choices = choices_in(answer)
-    prompt = "\n".join([*(message.content for message in request.messages), request.prefill])
-    prompt_tokens, completion_tokens, cached_tokens, dollars = usage_in(answer)
-    words = len(prompt.split())
-    # Ollama drops whole messages and keeps the last. If that is a prefill, hardly anything is read.
-    if 0 < prompt_tokens < words and (words if request.prefill else prompt_tokens) >= SMALLEST_CONTEXT:
-        raise PromptTooLongError(
-            f"The server read only {prompt_tokens} tokens of a prompt of {words} words. "
-            "Give the model a longer context."
-        )
-    written = (choice.reasoning + (choice.content or "").removeprefix(request.prefill) for choice in choices)
-    estimates = list(map(_estimate, written))
-    shares = _split(completion_tokens, estimates) if completion_tokens else estimates
-    return [
-        Reply(
-            _text(choice.content or "", request),
-            prompt_tokens or _estimate(prompt),
-            share,
-            cut_off=choice.finish_reason == "length",
-            estimated=not (prompt_tokens and completion_tokens),
-            reasoned=has_reasoning(answer),
-            filtered=choice.is_filtered,
-            cached_tokens=cached_tokens,
-            dollars=dollars and dollars / len(choices),
-        )
-        for choice, share in zip(choices, shares, strict=True)
-        if choice.is_reply
-    ]
 
 
 def texts_in(message: Json) -> dict[str, str]:
@@ -152,6 +145,16 @@ def _choice(choice: Json) -> Choice:
     if finish_reason == "length" and content and reasoning.strip().startswith(content.strip()):
         content = ""  # some servers repeat reasoning that was cut off as the content
     return Choice(content, reasoning, finish_reason)
+
+
+def _usage(counts: Json) -> Usage:
+    prompt, completion, total = (_count(counts, name) for name in ("prompt", "completion", "total"))
+    cached = _count(part_of(counts, "prompt_tokens_details"), "cached") or _count(counts, "prompt_cache_hit")
+    dollars = _number(counts, "cost")
+    if dollars is not None and counts.get("is_byok"):  # OpenRouter's `cost` is then its own fee alone
+        dollars += _number(part_of(counts, "cost_details"), "upstream_inference_cost") or 0
+    # Some servers count reasoning in the total alone.
+    return Usage(prompt, max(completion, total - prompt if prompt else 0), min(cached, prompt), dollars)
 
 
 def listed_in(answer: Json) -> list[Json]:

@@ -14,7 +14,7 @@ import httpx2
 import tenacity
 
 from codegym.models.access import Access
-from codegym.models.completions import CAPS, Json, billed_for, choices_in, error_in, prompt_in
+from codegym.models.completions import CAPS, Answer, Choice, Json, prompt_in
 from codegym.models.connection import BYTES_PER_CHARACTER, Connection
 from codegym.models.faults import (
     FLAGGED,
@@ -29,7 +29,7 @@ from codegym.models.faults import (
     RefusedError,
     TimedOutError,
 )
-from codegym.models.meter import Call, Meter, most_tokens
+from codegym.models.meter import Call, Meter, Usage, most_tokens
 from codegym.models.protocol import LONGEST_REPLY, ROOM_TO_REASON, ModelError
 from codegym.models.streams import Assembly, TooLargeError
 from codegym.models.waits import Silence, Waits
@@ -59,8 +59,7 @@ class Endpoint:
         self._has_answered = self._has_streamed = False
         self._waits_by_process: dict[int, Waits] = {}
 
-    def post(self, body: Json, meter: Meter) -> Json:
-        """The server's answer as plain data, in one shape whether or not it was streamed."""
+    def post(self, body: Json, meter: Meter) -> Answer:
         backoff = tenacity.wait_exponential(0.75 * FIRST_WAIT_SECONDS)
         jitter = tenacity.wait_random_exponential(0.5 * FIRST_WAIT_SECONDS)
         retrying = tenacity.Retrying(
@@ -82,7 +81,7 @@ class Endpoint:
     def __reduce__(self) -> tuple[type["Endpoint"], tuple[object, ...]]:
         return type(self), (str(self._access.url), self._key_variable, self.timeout)
 
-    def _post_metered(self, body: Json, meter: Meter) -> Json:
+    def _post_metered(self, body: Json, meter: Meter) -> Answer:
         name = next((each for each in CAPS if isinstance(body.get(each), int)), None)
         cap, n = body[name] if name else ROOM_TO_REASON, body.get("n", 1)
         with meter.running(Call(most_tokens(prompt_in(body)), cap, n)) as call:
@@ -96,13 +95,12 @@ class Endpoint:
                 call.used, call.is_lost = None, True
                 raise
             except CapSpentError:
-                usage = {"completion_tokens": call.max_tokens}
-                answer = {"choices": [{"finish_reason": "length"}], "usage": usage}
-                call.used = billed_for(answer, body)
-            call.cut_off = any(choice.finish_reason == "length" for choice in choices_in(answer))
+                answer = Answer([Choice(None, "", "length")], Usage(completion_tokens=call.max_tokens))
+                call.used = answer.billed(body)
+            call.cut_off = any(choice.finish_reason == "length" for choice in answer.choices)
         return answer
 
-    def _post_once(self, body: Json, call: Call) -> Json:
+    def _post_once(self, body: Json, call: Call) -> Answer:
         try:
             with (
                 self._connection() as connection,
@@ -125,14 +123,14 @@ class Endpoint:
             ) from None
         return self._checked(answer, response.headers, body["model"])
 
-    def _checked(self, answer: Json, headers: httpx2.Headers, model: str) -> Json:
+    def _checked(self, answer: Answer, headers: httpx2.Headers, model: str) -> Answer:
         """Raises where a successful answer holds an error, or only replies that were broken off."""
-        choices, inner = choices_in(answer), error_in(answer)
-        has_begun = any(choice.content or choice.reasoning for choice in choices)
+        choices, inner = answer.choices, answer.error
+        has_begun = any(choice.written for choice in choices)
         if inner:
             fault = Fault.read(200, inner, headers)
             if has_begun and fault.meaning == FLAGGED:  # it was the reply, and not the prompt
-                return answer | {"choices": [{"finish_reason": "content_filter"}]}
+                return answer._replace(choices=[Choice(None, "", "content_filter")], error=None)
             if not has_begun or fault.meaning != UNKNOWN:
                 raise self._explained(fault, model)
         if choices and all(choice.is_interrupted for choice in choices):
@@ -140,7 +138,7 @@ class Endpoint:
             raise BusyError(f"{self.address} broke off a reply ({reason}).", LATER)
         return answer
 
-    def _streamed(self, response: httpx2.Response, body: Json, silence: Silence, call: Call) -> Json:
+    def _streamed(self, response: httpx2.Response, body: Json, silence: Silence, call: Call) -> Answer:
         self._has_answered, assembly, is_done = True, Assembly(body), False
         response.encoding = "utf-8-sig"
         try:
@@ -158,7 +156,7 @@ class Endpoint:
             if not is_done:
                 raise
         finally:
-            call.used = billed_for(answer := assembly.answer, body)
+            call.used = (answer := assembly.answer).billed(body)
         if not assembly.has_endings:
             if is_done and not self._has_streamed and "stream" in body:
                 raise self._cannot_stream()
@@ -166,13 +164,14 @@ class Endpoint:
         self._has_streamed = True
         return answer
 
-    def _whole(self, text: str, body: Json, call: Call) -> Json:
+    def _whole(self, text: str, body: Json, call: Call) -> Answer:
         match _json_or_text(text):
-            case dict(answer) | [{"error": _} as answer]:
-                self._has_answered, call.used = True, billed_for(answer, body)
-                if any(len(choice.content or "") > LONGEST_REPLY for choice in choices_in(answer)):
+            case dict(whole) | [{"error": _} as whole]:
+                answer = Answer.read(dict(whole))
+                self._has_answered, call.used = True, answer.billed(body)
+                if any(len(choice.content or "") > LONGEST_REPLY for choice in answer.choices):
                     raise TooLargeError
-                return dict(answer)
+                return answer
         if "stream" in body and text.lstrip().startswith("data:"):
             raise self._cannot_stream()
         if self._has_answered or text.lstrip().startswith("{"):

@@ -4,15 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from codegym.models.completions import (
-    CAPS,
-    Json,
-    choices_in,
-    counts_one_choice,
-    prompt_in,
-    replies_in,
-    usage_in,
-)
+from codegym.models.completions import CAPS, Answer, Json, prompt_in
 from codegym.models.endpoint import Endpoint
 from codegym.models.faults import NoRoomError, RefusedError
 from codegym.models.meter import Meter
@@ -81,7 +73,7 @@ class OpenAIModel:
         request = request.encodable()
         for _ in range(EMPTY_ANSWERS):
             body, answer = self.exchange(request, n, meter)
-            if replies := replies_in(answer, request)[:n]:
+            if replies := answer.replies(request)[:n]:
                 self._symptoms.watch(self.name, request, replies, body.get("temperature"))
                 refused = tuple(name for name in request.sampling if name not in body | self.fields)
                 return [replace(reply, refused=refused) for reply in replies]
@@ -90,7 +82,7 @@ class OpenAIModel:
             "See its log, then run the same command to resume."
         )
 
-    def exchange(self, request: Request, n: int, meter: Meter) -> tuple[Json, Json]:
+    def exchange(self, request: Request, n: int, meter: Meter) -> tuple[Json, Answer]:
         """The first form of the request that the server takes, and its answer."""
         length = sum(map(len, prompt_in(self.body(request, n))))
         # A context holds the prompt too, so what a long prompt needed says nothing of a shorter one.
@@ -115,6 +107,9 @@ class OpenAIModel:
             self._symptoms.say(
                 f"{self.address} refuses a token cap of {request.max_tokens}, so {cap} is sent."
             )
+        if answer.counts_one_choice:
+            self._stop_sending("n", "counts the tokens of only one choice with")
+            answer = answer._replace(choices=answer.choices[:1])
         self._learn_from(body, answer, cap)
         return body, answer
 
@@ -141,14 +136,11 @@ class OpenAIModel:
             raise ModelError("Anthropic silently reads any temperature above 1 as 1. Ask for 1 at most.")
         return {name: value for name, value in body.items() if value is not None}
 
-    def _learn_from(self, body: Json, answer: Json, cap: int) -> None:
-        if counts_one_choice(answer):
-            self._stop_sending("n", "counts the tokens of only one choice with")
-            answer["choices"] = answer["choices"][:1]
-        choices, written = choices_in(answer), usage_in(answer).completion_tokens
+    def _learn_from(self, body: Json, answer: Answer, cap: int) -> None:
+        choices, written = answer.choices, answer.usage.completion_tokens
         if self._is_ours("max_tokens", body) and 0 < 2 * cap * len(choices) < written:
             self._stop_sending("max_tokens", "ignores")
-        if answer.get("streamed") and not written and any(c.content and not c.is_filtered for c in choices):
+        if answer.is_streamed and not written and any(c.content and not c.is_filtered for c in choices):
             self._stop_sending("stream", "counts no tokens with")
 
     def _may_be_too_high(self, body: Json, refusal: ModelError) -> bool:
@@ -161,7 +153,7 @@ class OpenAIModel:
         is_misnamed = "max_tokens" in body and re.search(FALLBACKS["max_tokens"][0], complaint, re.IGNORECASE)
         return not is_misnamed and bool(re.search(r"max\w*tokens", complaint, re.IGNORECASE))
 
-    def _answer_outside_reasoning(self, body: Json, prefill: str, meter: Meter) -> Json:
+    def _answer_outside_reasoning(self, body: Json, prefill: str, meter: Meter) -> Answer:
         """Reasoning and no more may mean that a stop string fired in it, or that it is the continuation."""
         answer = self.endpoint.post(body, meter)
         endings = _ends_in_reasoning(answer, prefill)
@@ -208,11 +200,11 @@ class OpenAIModel:
         self._symptoms.say(f"{self.address} {fault} `{parameter}`, so {FALLBACKS[parameter][1]}.")
 
 
-def _ends_in_reasoning(answer: Json, prefill: str) -> set[str]:
+def _ends_in_reasoning(answer: Answer, prefill: str) -> set[str]:
     """Why the choices that hold nothing but reasoning ended."""
     return {
         choice.finish_reason
-        for choice in choices_in(answer)
+        for choice in answer.choices
         if choice.finish_reason in ("stop", "length")
         and choice.reasoning.strip()
         and not (choice.content or "").removeprefix(prefill).strip()

@@ -3,14 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from codegym.models.completions import (
-    Json,
-    choices_in,
-    counts_one_choice,
-    has_reasoning,
-    replies_in,
-    usage_in,
-)
+from codegym.models.completions import Answer, Json
 from codegym.models.faults import RefusedError
 from codegym.models.meter import Meter
 from codegym.models.openai import CONTINUE, OpenAIModel
@@ -37,13 +30,13 @@ def probe(model: OpenAIModel) -> Iterator[Finding]:
     for name in request.sampling:
         if name not in body | model.fields:
             yield Finding(name, "refused, so the server's own applies")
-    reasoning = REASONS if has_reasoning(first) else "none seen"
-    if _only_reasons(first, request) and not has_reasoning(first):  # it may be hidden
+    reasoning = REASONS if first.has_reasoning else "none seen"
+    if _only_reasons(first, request) and not first.has_reasoning:  # it may be hidden
         body, first = model.exchange(request := Request(COUNT, max_tokens=ROOM_TO_REASON), 1, Meter())
         reasoning = f"uses all the tokens. {MORE_ROOM}" if _only_reasons(first, request) else REASONS
     yield Finding("streaming", _streaming(body, first))
     yield Finding("reasoning", reasoning)
-    yield Finding("usage", "reported" if all(usage_in(first)[:2]) else "missing, so tokens are estimated")
+    yield Finding("usage", "reported" if all(first.usage[:2]) else "missing, so tokens are estimated")
     yield Finding("price", _price(model, first))
     checks: dict[str, Callable[[], str]] = {
         "max_tokens": lambda: _cap(model, "max_tokens"),
@@ -59,31 +52,29 @@ def probe(model: OpenAIModel) -> Iterator[Finding]:
             yield Finding(subject, "refused")
 
 
-def _streaming(body: Json, answer: Json) -> str:
-    if not answer.get("streamed"):
+def _streaming(body: Json, answer: Answer) -> str:
+    if not answer.is_streamed:
         return f"{'ignored' if 'stream' in body else 'refused'}, so a gateway may cut a long reply"
-    return (
-        "honoured" if usage_in(answer).completion_tokens else "has no usage, so replies are asked for whole"
-    )
+    return "honoured" if answer.usage.completion_tokens else "has no usage, so replies are asked for whole"
 
 
-def _price(model: OpenAIModel, answer: Json) -> str:
-    billed = "; the server says what it bills" * (usage_in(answer).dollars is not None)
+def _price(model: OpenAIModel, answer: Answer) -> str:
+    billed = "; the server says what it bills" * (answer.usage.dollars is not None)
     return f"{model.tariff or 'not known: --prices gives one'}{billed}"
 
 
-def _only_reasons(answer: dict[str, Any], request: Request) -> bool:
-    return any(map(is_all_reasoning, replies_in(answer, request)))
+def _only_reasons(answer: Answer, request: Request) -> bool:
+    return any(map(is_all_reasoning, answer.replies(request)))
 
 
-def _ask(model: OpenAIModel, messages: tuple[Message, ...] = STORY, **changes: Any) -> dict[str, Any]:
+def _ask(model: OpenAIModel, messages: tuple[Message, ...] = STORY, **changes: Any) -> Answer:
     """Sends the changes as they are, with no adapting to what the server says of them."""
     body = model.body(Request(messages, temperature=1, max_tokens=CAP), 1) | changes
     return model.endpoint.post({name: value for name, value in body.items() if value is not None}, Meter())
 
 
-def _text(answer: dict[str, Any]) -> str:
-    return "".join(choice.reasoning + (choice.content or "") for choice in choices_in(answer)[:1])
+def _text(answer: Answer) -> str:
+    return "".join(choice.written for choice in answer.choices[:1])
 
 
 def _cap(model: OpenAIModel, parameter: str) -> str:
@@ -91,18 +82,18 @@ def _cap(model: OpenAIModel, parameter: str) -> str:
     answer = _ask(model, **caps)
     return (
         "honoured"
-        if max(usage_in(answer).completion_tokens, len(_text(answer).split())) <= CAP + 1
+        if max(answer.usage.completion_tokens, len(_text(answer).split())) <= CAP + 1
         else "ignored"
     )
 
 
 def _choices(model: OpenAIModel) -> str:
     answer = _ask(model, n=2)
-    if len(choices_in(answer)) == 1 and not _text(answer):
+    if len(answer.choices) == 1 and not _text(answer):
         return EMPTY
-    if counts_one_choice(answer):
+    if answer.counts_one_choice:
         return "only one choice's tokens are counted, so each sample is a request"
-    return "honoured" if len(choices_in(answer)) == 2 else "ignored, so each sample is a request"
+    return "honoured" if len(answer.choices) == 2 else "ignored, so each sample is a request"
 
 
 def _seeds(model: OpenAIModel) -> str:
@@ -120,6 +111,6 @@ def _seeds(model: OpenAIModel) -> str:
 
 def _prefill(model: OpenAIModel) -> str:
     answer = _ask(model, (*COUNT, Message("assistant", COUNTED_SO_FAR)), **CONTINUE)
-    content = "".join(choice.content or "" for choice in choices_in(answer)[:1])
+    content = "".join(choice.content or "" for choice in answer.choices[:1])
     goes_on = content.removeprefix(COUNTED_SO_FAR).strip().startswith("6")
     return "continued, so --prefill can be used" if goes_on else "not continued, so leave --prefill off"

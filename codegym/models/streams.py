@@ -3,7 +3,7 @@
 import io
 from collections import defaultdict
 
-from codegym.models.completions import Json, listed_in, part_of, texts_in
+from codegym.models.completions import Answer, Json, listed_in, part_of, texts_in
 from codegym.models.protocol import LONGEST_REPLY
 
 
@@ -16,7 +16,7 @@ class Assembly:
         self._indices = range(body.get("n", 1))
         # To end a begun reply at once is an answer. To write nothing at all is none.
         self._nothing = "" if body["messages"][-1]["role"] == "assistant" else None
-        self._whole: Json = {"streamed": True}
+        self._whole: Json = {}
         self._texts: dict[int, dict[str, io.StringIO]] = defaultdict(lambda: defaultdict(io.StringIO))
         self._endings: dict[int, Json] = defaultdict(dict)
 
@@ -47,11 +47,11 @@ class Assembly:
         return bool(self._endings) or "error" in self._whole
 
     @property
-    def answer(self) -> Json:
+    def answer(self) -> Answer:
         """A choice that the server never ended was interrupted."""
         choices = [
             {"message": {"content": self._nothing} | {name: each.getvalue() for name, each in texts.items()}}
             | self._endings.get(index, {"finish_reason": "error"})
             for index, texts in sorted(self._texts.items())
         ]
-        return self._whole | {"choices": choices}
+        return Answer.read(self._whole | {"choices": choices}, is_streamed=True)

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
@@ -116,7 +116,7 @@ class Tape:
             # A commit waits for the disk, so each takes along the rows of the threads that queue behind it.
             if ours in (batch := waiting.copy()):
                 try:
-                    are_new = self._insert(database, table, batch)
+                    are_new = _insert(database, table, [(each.key, each.value) for each in batch])
                 except sqlite3.Error:
                     waiting.remove(ours)
                     raise
@@ -236,12 +236,6 @@ class Tape:
     def _claims(self) -> Path:
         assert self.path
         return Path(f"{self.path.resolve()}-claims")
-
-    def _insert(self, database: sqlite3.Connection, table: Table, batch: list[_Addition]) -> bool:
-        """Whether all the keys were new. It is one statement, since each lets the other threads cut in."""
-        statement = f"INSERT OR IGNORE INTO {table} VALUES {', '.join(['(?, ?)'] * len(batch))}"
-        parameters = [text for each in batch for text in (each.key, each.value)]
-        return database.execute(statement, parameters).rowcount == len(batch)
 
     def _disconnect(self) -> None:
         self._unwritten: dict[Table, list[_Addition]] = {table: [] for table in TABLES}
@@ -371,11 +365,19 @@ def _bring_up_to_date(database: sqlite3.Connection) -> None:
             database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
+def _insert(database: sqlite3.Connection, table: Table, rows: Sequence[tuple[str, str]]) -> bool:
+    """Whether all the keys were new. It is one statement, since each lets the other threads cut in."""
+    statement = f"INSERT OR IGNORE INTO {table} VALUES {', '.join(['(?, ?)'] * len(rows))}"
+    return database.execute(statement, [text for row in rows for text in row]).rowcount == len(rows)
+
+
 def _write(database: sqlite3.Connection, added: Iterable[Row], replaced: Iterable[Row] = ()) -> None:
     database.execute("BEGIN IMMEDIATE")
     with database:
-        for table, key, value in added:
-            database.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", (key, value))
+        rows = iter(added)
+        while some := list(islice(rows, MOST_ROWS_WAITING)):
+            for table in {table for table, _, _ in some}:
+                _insert(database, table, [row[1:] for row in some if row[0] == table])
         for table, key, value in replaced:  # in place, as the order of rows counts
             database.execute(
                 f"INSERT INTO {table} VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value",

@@ -5,7 +5,6 @@ A pool hangs at a place: a parent, an operator and a model. Parents that were se
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import msgspec
@@ -91,7 +90,7 @@ class StoredTree:
 
     def add(self, pool: Pool, stream: int, index: int, asked: Sequence[tuple[Request, str]]) -> StoredNode:
         """Places the replies with these keys. The rows are written by the tape's next `flush`."""
-        sent = [(digest(request := asdict(each)), request) for each, _ in asked]
+        sent = [(digest(request := msgspec.to_builtins(each)), request) for each, _ in asked]
         keys = [key for _, key in asked]
         node = StoredNode(digest(keys), keys, [name for name, _ in sent])
         for name, request in sent:

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from codegym.models import Message, ModelError, PromptTooLongError, Request, endpoint, open_model
-from codegym.models.completions import error_in, replies_in
+from codegym.models.completions import Answer
 from codegym.models.faults import Fault
 from codegym.models.streams import Assembly
 from tests.server import HANG_UP, KEY, completion, failure, free_port, in_turn, talking_to
@@ -130,7 +130,7 @@ def test_a_malformed_address_is_refused(url):
 def test_an_echoed_prefill_has_no_part_in_the_split_of_the_tokens():
     request = Request(REQUEST.messages, prefill="p" * 700)
     _, answer = completion(request.prefill + "a" * 7, request.prefill + "b" * 63, usage=(300, 20))
-    assert [reply.completion_tokens for reply in replies_in(answer, request)] == [2, 18]
+    assert [reply.completion_tokens for reply in Answer.read(answer).replies(request)] == [2, 18]
 
 
 def test_an_answer_is_read_as_utf_8_with_or_without_a_mark():
@@ -264,9 +264,9 @@ OBJECTS = st.recursive(
 @given(OBJECTS, OBJECTS, OBJECTS)
 def test_no_answer_can_raise_anything_unforeseen(message, usage, error):
     answer = {"choices": [{"message": message}, message], "usage": usage, "error": error}
-    assert Fault.read(200, error_in(answer)).meaning.advice
+    assert Fault.read(200, Answer.read(answer).error).meaning.advice
     assembly = Assembly({"messages": [{"role": "user"}]})
     assembly.add({"choices": [{"delta": message}, message, {"finish_reason": error}], "usage": usage})
-    for reply in replies_in(answer, REQUEST) + replies_in(assembly.answer, REQUEST):
+    for reply in Answer.read(answer).replies(REQUEST) + assembly.answer.replies(REQUEST):
         assert isinstance(reply.text, str)
         assert 0 <= reply.completion_tokens < 10**9
