@@ -63,29 +63,32 @@ class TapedSource:
         asked = self.tree.nodes.get(asking.pool.name, ()) if asking else ()
         return {*asked, *((0, index) for index in range(imported))}
 
-    def fresh_passes(self, judge: bool) -> dict[str, dict[tuple[int, int], bool]]:
-        """By model, stream and index, whether each stored fresh program passes every test, where known."""
-        results: dict[str, dict[tuple[int, int], bool]] = {}
-        verdicts_of = self._executions.tests if judge else self._executions.known
-        for move, opening in self.root.openings.items():
-            operator, model = self._moves.played(move, 0)
-            if operator.name != "expand" or model.label in results:
-                continue
-            supplier, passes = self._suppliers[model.label], results.setdefault(model.label, {})
-            for place in self.stored(self.root, move):
-                node = self.tree.node(opening.pool, 0, place[1]) if place[1] < opening.imported else None
-                if node and node.scores:
-                    passes[place] = node.scores[1] == 1
-                    continue
-                _, draft, _ = (
-                    supplier.made(self.root.attempt, operator, opening.asking, *place)
-                    if opening.asking and not node
-                    else supplier.imported(cast(StoredNode, node))
-                )
-                judged = verdicts_of(self._whole, draft.program) if draft.program else None
-                if judged or not draft.program:
-                    passes[place] = judged is not None and judged.pass_fraction(0) == 1
-        return results
+    def fresh(self, model: str) -> set[tuple[int, int]]:
+        """The stream and the index of each fresh program of that model on the tape."""
+        return self.stored(self.root, self._expands[model]) if model in self._expands else set()
+
+    def passes(self, model: str, place: tuple[int, int], judge: bool) -> bool | None:
+        """Whether one of those passes every test. None if that is not known, and is not to be judged."""
+        move, supplier = self._expands[model], self._suppliers[model]
+        pool, _, imported, asking = self.root.openings[move]
+        node = self.tree.node(pool, 0, place[1]) if place[1] < imported else None
+        if node and node.scores:
+            return node.scores[1] == 1
+        _, draft, _ = (
+            supplier.made(self.root.attempt, self._moves.played(move, 0).operator, asking, *place)
+            if asking and not node
+            else supplier.imported(cast(StoredNode, node))
+        )
+        if not draft.program:
+            return False
+        judged = (self._executions.tests if judge else self._executions.known)(self._whole, draft.program)
+        return judged and judged.pass_fraction(0) == 1
+
+    @cached_property
+    def _expands(self) -> dict[str, int]:
+        """By model, the first move that makes a fresh program."""
+        played = {move: self._moves.played(move, 0) for move in reversed(self.root.openings)}
+        return {model.label: move for move, (operator, model) in played.items() if operator.name == "expand"}
 
     def draw_pool(self, parent: Child, move: int) -> None:
         """Asks for all of a pool's replies at once, so that the model reads the prompt once."""
