@@ -9,11 +9,12 @@ import socket
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import openai
 
@@ -23,8 +24,16 @@ from codegym.env import CodeGymV1Env
 from codegym.problems import Problem, load_problems
 from codegym.search import ROOT, Action, Prompter, Settings
 from codegym.study import bench, import_samples, markdown_table, record
-from codegym.tape import tape_info
 from codegym_agents import BestOfN
+
+MODEL = "SmolLM2-360M-Instruct"
+
+
+class Timing(NamedTuple):
+    replies: int
+    seconds: float
+    cpu_seconds: float
+    """Of this process, and not of the server or the sandbox."""
 
 
 @dataclass
@@ -42,22 +51,27 @@ class ThroughputBenchmark:
     def run(self) -> None:
         programs = recorded_programs()
         with serving(programs, self.delay) as url:
-            rates = {
+            timings = {
                 "the openai package alone": self._requests(url, next(iter(programs)), stream=False),
                 "the same, streaming": self._requests(url, next(iter(programs)), stream=True),
                 "codegym, verdicts on the tape": self._episodes(url, judged=programs),
                 "codegym, judging as it goes": self._episodes(url, judged={}),
             }
-        ideal = self.concurrency / self.delay
-        lines = [
-            [name, f"{replies:,}", f"{judged:,}", f"{rate:.0f}", f"{rate / ideal:.0%}"]
-            for name, (replies, judged, rate) in rates.items()
-        ]
-        show(markdown_table(["client", "replies", "programs judged", "replies/s", "of the ideal"], lines))
+        lines = []
+        for name, (replies, seconds, cpu) in timings.items():
+            share = replies / seconds / (self.concurrency / self.delay)
+            figures = (
+                f"{replies:,}",
+                f"{1000 * cpu / replies:.1f}",
+                f"{replies / seconds:.0f}",
+                f"{share:.0%}",
+            )
+            lines.append([name, *figures])
+        show(markdown_table(["client", "replies", "ms of CPU each", "replies/s", "of the ideal"], lines))
 
-    def _episodes(self, url: str, judged: dict[str, list[str]]) -> tuple[int, int, float]:
+    def _episodes(self, url: str, judged: dict[str, list[str]]) -> Timing:
         with tempfile.TemporaryDirectory() as folder:
-            tape, known = Path(folder, "tape"), 0
+            tape = Path(folder, "tape")
             if judged:  # a verdict belongs to a program, whichever model wrote it
                 rows = [
                     {"task_id": problem.id, "reply": fenced(program)}
@@ -66,15 +80,22 @@ class ThroughputBenchmark:
                 ]
                 import_samples(rows, tape, "starter")
                 record(tape=tape)
-                known = tape_info(tape).executions
             env = CodeGymV1Env(model="openai:replay", base_url=url, tape=tape, budget=8)
-            started = time.perf_counter()
-            bench({"best-of-n": BestOfN}, folder, env=env, repeats=self.repeats, concurrency=self.concurrency)
-            rate = env.paid.samples / (time.perf_counter() - started)
-            return env.paid.samples, tape_info(tape).executions - known, rate
 
-    def _requests(self, url: str, prompt: str, stream: bool) -> tuple[int, int, float]:
-        client, count = openai.OpenAI(base_url=url, api_key="none"), self.concurrency * 40
+            def play() -> int:
+                bench(
+                    {"best-of-n": BestOfN},
+                    folder,
+                    env=env,
+                    repeats=self.repeats,
+                    concurrency=self.concurrency,
+                )
+                return env.paid.samples
+
+            return timed(play)
+
+    def _requests(self, url: str, prompt: str, stream: bool) -> Timing:
+        client = openai.OpenAI(base_url=url, api_key="none")
 
         def ask(_: int) -> None:
             answer = client.chat.completions.create(
@@ -84,9 +105,12 @@ class ThroughputBenchmark:
                 list(answer)
 
         with client, ThreadPoolExecutor(self.concurrency) as pool:
-            started = time.perf_counter()
-            list(pool.map(ask, range(count)))
-            return count, 0, count / (time.perf_counter() - started)
+            return timed(lambda: len(list(pool.map(ask, range(self.concurrency * 40)))))
+
+
+def timed(get_replies: Callable[[], int]) -> Timing:
+    wall, cpu = time.perf_counter(), time.process_time()
+    return Timing(get_replies(), time.perf_counter() - wall, time.process_time() - cpu)
 
 
 def prompt_for(problem: Problem) -> str:
@@ -94,12 +118,12 @@ def prompt_for(problem: Problem) -> str:
 
 
 def recorded_programs() -> dict[str, list[str]]:
-    """By prompt, the packaged tape's fresh programs."""
+    """By prompt, the model's fresh programs on the packaged tape."""
     env, programs = CodeGymV1Env(tape="starter", visible=0.5), {}  # with tests held out, no pass ends it
     for problem in env.problems.values():
         env.reset(options={"problem": problem.id, "repeat": 0})
         for _ in range(8):
-            env.step(Action(ROOT, "expand"))
+            env.step(Action(ROOT, f"expand@{MODEL}"))
         programs[prompt_for(problem)] = [node.program for node in env.state.nodes[1:]]
     return programs
 
