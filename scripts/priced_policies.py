@@ -5,22 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from trade_offs import Floats, TradeOffs, interval, percent
 
 from codegym import show
 from codegym.cli import run_command
 from codegym.env import CodeGymV1Env
-from codegym.study import Run, bench, markdown_table, paired_difference
+from codegym.study import Run, bench, markdown_table
 from codegym_agents import PricedPolicy, measure
 from codegym_agents.training import ceiling, cross_validate, train
 
 Name = Literal["humaneval", "leetcode", "leetcode-public", "humaneval+-public"]
-Floats = NDArray[np.float64]
 
 
 class Condition(NamedTuple):
@@ -120,60 +118,41 @@ def env_of(name: Name, models: tuple[str, ...] | None = None) -> CodeGymV1Env:
     return CodeGymV1Env(problems, models=models, tape=tape, visible=visible, budget=12, all_or_nothing=True)
 
 
-class Results:
+class Results(TradeOffs):
     def __init__(self, name: Name, runs: Sequence[Run]) -> None:
-        self.name, self.prices, env = name, CONDITIONS[name].prices, env_of(name)
+        self.name, env = name, env_of(name)
         untested = {id for id in env.problem_ids if not _shows_a_test(env, id)}
-        episodes: dict[str, dict[str, list[tuple[bool, float]]]] = defaultdict(lambda: defaultdict(list))
-        for row in (row for run in runs for row in run.episodes):
+        episodes = [row for run in runs for row in run.episodes]
+        for row in episodes:
             # With no test to pass, Best-of-N submits its first sample, and is not charged for the rest.
-            paid = row["steps"][0] if row["agent"] == REFERENCE and row["problem"] in untested else row
-            episodes[row["agent"]][row["problem"]].append((row["score"] == 1, paid["dollars"]))
-        self._means = {
-            agent: np.array([np.mean(by_problem[id], axis=0) for id in env.problem_ids])
-            for agent, by_problem in episodes.items()
-        }
-        """By agent and problem, the share solved and the dollars."""
+            if row["agent"] == REFERENCE and row["problem"] in untested:
+                row["dollars"] = row["steps"][0]["dollars"]
+        super().__init__(episodes, env.problem_ids, CONDITIONS[name].prices)
 
     def curve(self, method: str) -> Floats:
         if method == "ceiling":
             return np.array([ceiling(env_of(self.name), price) for price in self.prices])
-        return np.array([self._means[f"{method} ${price}"].mean(0) for price in self.prices])
-
-    def returns(self, method: str) -> Floats:
-        """By price and problem."""
-        return np.array([self._means[f"{method} ${price}"] @ [1, -price] for price in self.prices])
-
-    def reach(self, curve: Floats) -> float:
-        """The least share of the reference's dollars. A mix of two prices gives any point between theirs."""
-        solved, dollars = self._means[REFERENCE].mean(0)
-        goal = solved - SLACK
-        costs = [cost for share, cost in curve if share >= goal]
-        for (high, dear), (low, cheap) in pairwise(curve):
-            if high >= goal > low:
-                costs.append(np.interp(goal, [low, high], [cheap, dear]))
-        return float(min(costs, default=np.inf) / dollars)
+        return super().curve(method)
 
     def reach_line(self) -> list[str]:
-        shares = [self.reach(self.curve(method)) for method in ("cascade", "learned", "ceiling")]
-        return [self.name, _point(self._means[REFERENCE].mean(0)), *map(_share, shares)]
+        shares = [
+            self.reach(self.curve(each), REFERENCE, SLACK) for each in ("cascade", "learned", "ceiling")
+        ]
+        return [self.name, _point(self.means[REFERENCE].mean(0)), *map(percent, shares)]
 
     def lead_line(self) -> list[str]:
-        leads = self.returns("learned") - self.returns("cascade")
-        whole, other_half, least = _lead(leads), _lead(leads[:, 1::2]), leads.mean(1).min()
-        return [self.name, f"{whole:+.3f}", f"{other_half:+.3f}", f"{least:+.3f}"]
+        leads = self.lead_over("cascade")
+        return [self.name, interval(leads), interval(leads[:, 1::2]), f"{leads.mean(1).min():+.3f}"]
 
     def price_lines(self) -> Iterator[list[str]]:
         curves = [self.curve(method) for method in ("best single", "cascade", "learned", "ceiling")]
-        leads = self.returns("learned") - self.returns("cascade")
-        for price, lead, *points in zip(self.prices, leads, *curves, strict=True):
-            yield [self.name, str(price), *map(_point, points), f"{_lead(lead[None]):+.3f}"]
+        for price, lead, *points in zip(self.prices, self.lead_over("cascade"), *curves, strict=True):
+            yield [self.name, str(price), *map(_point, points), interval(lead)]
 
-    def kept_by(self, away: "Results") -> list[str]:
-        here, there = (self.reach(each.curve("learned")) for each in (self, away))
+    def kept_by(self, away: TradeOffs) -> list[str]:
+        here, there = (self.reach(each.curve("learned"), REFERENCE, SLACK) for each in (self, away))
         kept = max(1 - there, 0) / (1 - here)
-        lead = _lead(away.returns("learned") - self.returns("cascade"))
-        return [_share(there), f"{kept:.0%}", f"{lead:+.3f}"]
+        return [percent(there), f"{kept:.0%}", interval(away.returns("learned") - self.returns("cascade"))]
 
 
 def _shows_a_test(env: CodeGymV1Env, problem: str) -> bool:
@@ -181,16 +160,8 @@ def _shows_a_test(env: CodeGymV1Env, problem: str) -> bool:
     return bool(env.state.problem.tests)
 
 
-def _lead(leads: Floats) -> Any:
-    return paired_difference(leads.mean(0).tolist(), [0] * leads.shape[1], bounds=None)
-
-
 def _point(solved_and_dollars: Floats) -> str:
     return f"{solved_and_dollars[0]:.3f}, {1000 * solved_and_dollars[1]:.3g}"
-
-
-def _share(share: float) -> str:
-    return f"{share:.0%}" if share < np.inf else "never"
 
 
 if __name__ == "__main__":

@@ -5,18 +5,18 @@ import json
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
-from numpy.typing import NDArray
+from trade_offs import TradeOffs, interval, percent
 
 from codegym import show
 from codegym.cli import run_command
 from codegym.env import CodeGymV1Env
-from codegym.study import bench, import_samples, markdown_table, paired_difference
+from codegym.study import bench, import_samples, markdown_table
 from codegym_agents import BestOfN, PricedPolicy, measure
 from codegym_agents.training import Rivals, cross_validate
 
@@ -27,7 +27,6 @@ MEASURED_ON, NEW_MODELS = 40, 8
 RELATED = "GPT-4-", "Turbo-0125", "Claude-3", "Mistral-Large", "DSCoder-33b-Ins", "WCoder-33B", "(n=1)"
 
 Part = Literal["leads", "no-features", "one-model", "new-models"]
-Floats = NDArray[np.float64]
 
 
 @dataclass
@@ -61,11 +60,8 @@ class TreePolicies:
             yield policy, [id for id, problem in env.problems.items() if not policy.has_seen(problem)]
 
     def _leads(self, env: CodeGymV1Env) -> Iterator[list[str]]:
-        episodes, rivals = (
-            cross_validate(self.out, FOLDS, env=env, dollar_prices=PRICES).episodes,
-            Rivals(env),
-        )
-        kinds = defaultdict(set)
+        episodes = cross_validate(self.out, FOLDS, env=env, dollar_prices=PRICES).episodes
+        rivals, kinds = Rivals(env), defaultdict(set)
         for id, problem in env.problems.items():
             kinds[tuple(problem.features.values())].add(id)
         for _, unseen in self._folds(env):
@@ -73,18 +69,16 @@ class TreePolicies:
                 tuner = rivals.on(kind - set(unseen))
                 plans = {f"plan for each kind ${price:g}": tuner.best_plan(price) for price in PRICES}
                 episodes += bench(plans, env=env.on(sorted(kind & set(unseen))), repeats=REPEATS).episodes
-        yield ["the policy's mean return over", "all problems", "every other one"]
-        for rival in "best single", "cascade", "plan", "plan for each kind":
-            yield [rival, *_leads(episodes, rival, env.problem_ids)]
-        yield ["its dollars at Best-of-10's share solved", _reach(episodes), ""]
+        results = TradeOffs(episodes, env.problem_ids, PRICES)
+        return _table(
+            "the policy's mean return over", results, "best single", "cascade", "plan", "plan for each kind"
+        )
 
     def _without_features(self, env: CodeGymV1Env) -> Iterator[list[str]]:
         folder = self.out.with_name(f"{self.out.name}-no-features")
         episodes = cross_validate(folder, FOLDS, tape=TAPE, features="none", dollar_prices=PRICES).episodes
-        yield ["without features, its mean return over", "all problems", "every other one"]
-        for rival in "cascade", "plan":
-            yield [rival, *_leads(episodes, rival, env.problem_ids)]
-        yield ["its dollars at Best-of-10's share solved", _reach(episodes), ""]
+        results = TradeOffs(episodes, env.problem_ids, PRICES)
+        return _table("without features, its mean return over", results, "cascade", "plan")
 
     def _one_model(self, env: CodeGymV1Env) -> Iterator[list[str]]:
         yield ["one model, all ten samples free", "Best-of-10", "learned", "difference"]
@@ -95,12 +89,11 @@ class TreePolicies:
                 episodes += bench(
                     {"wide": BestOfN, "learned": policy}, env=alone.on(unseen), repeats=2
                 ).episodes
-            solved[model] = np.array(
-                [_means(episodes, agent, env.problem_ids)[:, 0] for agent in ("wide", "learned")]
-            )
+            means = TradeOffs(episodes, env.problem_ids).means
+            solved[model] = np.array([means["wide"][:, 0], means["learned"][:, 0]])
         solved["the six dearest"] = np.mean([solved[model] for model in env.models[-6:]], 0)
         for model, (wide, learned) in solved.items():
-            yield [model, f"{wide.mean():.3f}", f"{learned.mean():.3f}", _interval(learned - wide)]
+            yield [model, f"{wide.mean():.3f}", f"{learned.mean():.3f}", interval(learned - wide)]
 
     def _new_models(self, env: CodeGymV1Env) -> Iterator[list[str]]:
         """The shipped policy has seen these problems, but none of these models. No feature is given."""
@@ -129,17 +122,16 @@ class TreePolicies:
             policy, rivals = PricedPolicy.load().knowing(measure(known)), Rivals(known)
             makers = {"learned": policy.at, "cascade": rivals.best_cascade, "best single": rivals.best_single}
             agents = {f"{name} ${price:g}": make(price) for name, make in makers.items() for price in PRICES}
-            episodes = bench(agents, env=new.on(unseen)).episodes
+            results = TradeOffs(bench(agents, env=new.on(unseen)).episodes, unseen, PRICES)
             for rival in "cascade", "best single":
-                lead = _returns(episodes, "learned", unseen) - _returns(episodes, rival, unseen)
-                leads[rival].append(dict(zip(unseen, lead, strict=True)))
+                leads[rival].append(dict(zip(unseen, results.lead_over(rival).mean(0), strict=True)))
         yield [f"after `measure` on {MEASURED_ON} problems, over", "mean return", "least in a market"]
         for rival, found in leads.items():
             by_problem = [
                 np.mean(own) for id in env.problem_ids if (own := [each[id] for each in found if id in each])
             ]
             least = min(np.mean(list(each.values())) for each in found)
-            yield [f"{rival}, tuned on those", _interval(np.array(by_problem)), f"{least:+.3f}"]
+            yield [f"{rival}, tuned on those", interval(np.array(by_problem)), f"{least:+.3f}"]
 
 
 def _other_models() -> dict[str, dict[str, int]]:
@@ -153,38 +145,12 @@ def _other_models() -> dict[str, dict[str, int]]:
     return passes
 
 
-def _means(episodes: list[dict[str, Any]], agent: str, problems: Sequence[str]) -> Floats:
-    """By problem, the score and the dollars."""
-    found = defaultdict(list)
-    for row in episodes:
-        if row["agent"] == agent:
-            found[row["problem"]].append((row["score"], row["dollars"]))
-    return np.array([np.mean(found[id], 0) for id in problems])
-
-
-def _returns(episodes: list[dict[str, Any]], method: str, problems: Sequence[str]) -> Floats:
-    return np.asarray(
-        np.mean([_means(episodes, f"{method} ${each:g}", problems) @ [1, -each] for each in PRICES], 0)
-    )
-
-
-def _leads(episodes: list[dict[str, Any]], rival: str, problems: Sequence[str]) -> list[str]:
-    leads = _returns(episodes, "learned", problems) - _returns(episodes, rival, problems)
-    return [_interval(leads), _interval(leads[1::2])]
-
-
-def _reach(episodes: list[dict[str, Any]]) -> str:
-    """As a share of Best-of-10's. A mix of two prices gives any point between theirs."""
-    problems = sorted({row["problem"] for row in episodes})
-    goal, dollars = _means(episodes, REFERENCE, problems).mean(0)
-    curve = np.array(
-        [_means(episodes, f"learned ${price:g}", problems).mean(0) for price in reversed(PRICES)]
-    )
-    return f"{np.interp(goal, curve[:, 0], curve[:, 1], right=np.inf) / dollars:.0%}"
-
-
-def _interval(differences: Floats) -> str:
-    return f"{paired_difference(differences.tolist(), [0] * len(differences), bounds=None):+.3f}"
+def _table(title: str, results: TradeOffs, *rivals: str) -> Iterator[list[str]]:
+    yield [title, "all problems", "every other one"]
+    for rival in rivals:
+        yield [rival, interval(leads := results.lead_over(rival)), interval(leads[:, 1::2])]
+    reach = results.reach(results.curve("learned"), REFERENCE)
+    yield ["its dollars at Best-of-10's share solved", percent(reach), ""]
 
 
 if __name__ == "__main__":
