@@ -85,14 +85,13 @@ class BatchObserver:
         self._rows = np.zeros((count, len(self._features.node)), np.float32)
         self._outputs, self.model, self.operator = np.full((3, count), -1)
         self._operator_tallies, self._model_tallies = np.zeros((count, 2)), np.zeros((count, 4))
-        ids: dict[str, int] = {}
         for number, (child, parent) in enumerate(zip(catalogue.children, catalogue.parents, strict=True)):
             if child is not parent:
                 sight, score = (
                     first_sight(child, parent, self._features, self._batch.moves),
                     child.attempt.score,
                 )
-                self._rows[number], self._outputs[number] = sight.row, ids.setdefault(sight.outputs, len(ids))
+                self._rows[number], self._outputs[number] = sight.row, sight.outputs
                 self.model[number], self.operator[number] = sight.model, sight.operator
                 self._operator_tallies[number] = 1, sight.gain
                 self._model_tallies[number] = 1, score == 1, score, sight.cost

@@ -42,7 +42,7 @@ class FirstSight(NamedTuple):
     """A node as it is first seen. That is the same in every episode, as a child has only one parent."""
 
     row: "array[float]"
-    outputs: str
+    outputs: int
     """A key that nodes with equal outputs share."""
     gain: float
     cost: float
@@ -54,7 +54,7 @@ class FirstSight(NamedTuple):
 def first_sight(child: Child, parent: Child, features: Features, moves: Moves) -> FirstSight:
     if child.features is None:
         attempt, program = child.attempt, child.attempt.draft.program
-        verdicts, tests = Counter(outcome.verdict for outcome in attempt.outcomes), len(attempt.outcomes) or 1
+        verdicts, tests = Counter([each.verdict for each in attempt.outcomes]), len(attempt.outcomes) or 1
         model, operator = moves.parts(child.move)
         if child.operator in moves.operators:  # append on the root counts as expand
             operator = moves.operators.index(child.operator)
@@ -76,11 +76,7 @@ def first_sight(child: Child, parent: Child, features: Features, moves: Moves) -
             "length": squashed(attempt.completion_tokens, half=300),
         }
         row = array("f", [named.get(name, 0) for name in features.node])
-        outputs = (
-            repr([(each.verdict.value, each.output) for each in attempt.outcomes])
-            if attempt.outcome is None
-            else child.id
-        )
+        outputs = hash(attempt.outcomes if attempt.outcome is None else child.id)
         child.features = FirstSight(row, outputs, gain, cost, model, operator)
     sight: FirstSight = child.features
     return sight
@@ -95,7 +91,7 @@ class Observer:
         self._start, self._width = features.nodes_start, len(features.node)
         self._operators = len(episode.moves.operators)
         self._tallies: dict[int, tuple[int, float]] = {}
-        self._same_outputs: dict[str, list[int]] = {}
+        self._same_outputs: dict[int, list[int]] = {}
         self._best_score, self._last_rise = 0.0, ROOT
         self._by_model: dict[int, tuple[int, int, float, float]] = {}
         self._agreement = [0.0]

@@ -15,6 +15,7 @@ from codegym.tape import digest
 from codegym_agents.priced.network import weight_shapes
 from codegym_agents.priced.policy import Origin, PricedPolicy
 from codegym_agents.priced.profiles import measure, pooled
+from codegym_agents.training.adam import AdamW
 from codegym_agents.training.arena import GROUP_SIZE, GROUPS, Arena, Rollout
 from codegym_agents.training.hyperparameters import Hyperparameters
 
@@ -25,8 +26,9 @@ AVERAGING = 0.03
 class GroupLearner:
     """Takes turns over its envs, at prices that span the whole trade-off."""
 
-    def __init__(self, envs: Sequence[CodeGymV1Env], hyper: Hyperparameters, rate: float, seed: int) -> None:
-        self._hyper, self._rng, self.steps = hyper, np.random.default_rng(seed % 2**63), 0
+    def __init__(self, envs: Sequence[CodeGymV1Env], hyper: Hyperparameters, seed: int) -> None:
+        self._hyper, self._rng = hyper, np.random.default_rng(seed % 2**63)
+        self.steps = self._updates = 0
         self._profiles = pooled(map(measure, envs))
         operators = sorted(
             {name for env in envs for name in env.operators}, key=lambda name: (name != "expand", name)
@@ -45,27 +47,22 @@ class GroupLearner:
             for name, shape in weight_shapes(len(operators), hyper.hidden).items()
         }
         self._average = {name: weight.detach().clone() for name, weight in self._weights.items()}
-        self._optimizer = torch.optim.AdamW(
-            [weight for name, weight in self._weights.items() if name != "curves"],
-            rate,
-            betas=(0.9, 0.99),
-            weight_decay=hyper.weight_decay,
-        )
+        learned = {name: weight for name, weight in self._weights.items() if name != "curves"}
+        self._optimizer = AdamW(learned, hyper.learning_rate, hyper.weight_decay)
 
     def learn(self, steps: int) -> float:
         """Returns the mean return of these steps' episodes, over all prices."""
         goal, returns = self.steps + steps, []
         while self.steps < goal:
-            self._optimizer.zero_grad()
             for arena in self.arenas:
                 rollout = arena.play(self._weights, self._rng)
                 self._loss(rollout).backward()
                 self.steps += rollout.steps
                 returns.append(rollout.returns.mean())
-            self._optimizer.step()
-            updates = float(self._optimizer.state[self._weights["rule"]]["step"])
+            self._updates += 1
+            self._optimizer.step(self._updates)
             for name, weight in self._weights.items():
-                self._average[name].lerp_(weight.detach(), max(AVERAGING, 3 / (updates + 2)))
+                self._average[name].lerp_(weight.detach(), max(AVERAGING, 3 / (self._updates + 2)))
         return float(np.mean(returns))
 
     def policy(self) -> PricedPolicy:
@@ -76,14 +73,15 @@ class GroupLearner:
         return {
             "policy": {name: weight.detach() for name, weight in self._weights.items()},
             "average": self._average,
-            "optimizer": self._optimizer.state_dict(),
+            "moments": self._optimizer.moments,
+            "updates": self._updates,
             "rng": str(self._rng.integers(2**63)),
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         for name, weight in self._weights.items():
             weight.data.copy_(state["policy"][name])
-        self._optimizer.load_state_dict(state["optimizer"])
+        self._optimizer.moments, self._updates = state["moments"], state["updates"]
         self._average, self.steps = state["average"], state["steps"]
         self._rng = np.random.default_rng(int(state["rng"]))
 

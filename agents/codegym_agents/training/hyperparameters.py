@@ -13,8 +13,8 @@ class Hyperparameters:
     where tests are held out."""
     round_steps: int = 50_000
     """Steps between checkpoints."""
-    learning_rate: float | None = None
-    """AdamW's. By default 0.01, or 0.03 where every env holds tests out."""
+    learning_rate: float = 0.02
+    """AdamW's. At half of this, a policy may not learn to weigh agreement where tests are held out."""
     weight_decay: float = 0.05
     """AdamW's. Without it, a policy goes on to learn its training problems by heart."""
     entropy: float = 0.0002

@@ -16,11 +16,9 @@ from codegym_agents.policy_files import PolicyError
 from codegym_agents.training.groups import GroupLearner
 from codegym_agents.training.hyperparameters import Hyperparameters
 
-CHECKPOINT_VERSION = 2
+CHECKPOINT_VERSION = 3
 # For each env. Where tests are held out, episodes are longer and there is more to learn.
 STEPS, STEPS_WITH_HELD_OUT_TESTS = 150_000, 500_000
-# Judging a program by more than its visible tests takes large weights, which the lower rate does not reach.
-RATE, RATE_WITH_HELD_OUT_TESTS = 0.01, 0.03
 
 
 class Round(NamedTuple):
@@ -33,12 +31,10 @@ def train(
 ) -> Iterator[Round]:
     """Keeps the last policy, as a few validation problems would pick among them by luck. It resumes."""
     torch.set_num_threads(1)  # the network is too small to gain from more
-    hold_out = list(map(_holds_out, envs))
-    rate = hyper.learning_rate or (RATE_WITH_HELD_OUT_TESTS if all(hold_out) else RATE)
-    learner = GroupLearner(list(envs), hyper, rate, seed)
-    steps = hyper.steps or sum(STEPS_WITH_HELD_OUT_TESTS if each else STEPS for each in hold_out)
+    learner = GroupLearner(list(envs), hyper, seed)
+    steps = hyper.steps or sum(STEPS_WITH_HELD_OUT_TESTS if _holds_out(env) else STEPS for env in envs)
     path, policy = folder / "checkpoint.pt", folder / "policy.npz"
-    identity = learner.identity | asdict(hyper) | {"steps": None, "learning_rate": rate, "seed": seed}
+    identity = learner.identity | asdict(hyper) | {"steps": None, "seed": seed}
     with held(folder), progress("Rounds", -(-steps // hyper.round_steps)) as advance:
         if checkpoint := _read_checkpoint(path, identity):
             learner.restore(checkpoint)
