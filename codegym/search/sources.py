@@ -1,8 +1,6 @@
 """The source of each problem, and what it has cost."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from itertools import product
+from collections.abc import Mapping
 from typing import Any, Self
 
 from codegym.models import Model
@@ -17,16 +15,11 @@ from codegym.search.operators import Operator
 from codegym.search.prompts import Prompter
 from codegym.search.rules import Rules
 from codegym.search.settings import Settings
-from codegym.search.source import Child
 from codegym.search.supplier import Supplier
 from codegym.search.taped import TapedSource
+from codegym.search.unusable import Unusable
 from codegym.tape import Executions, Replies, TapeMissError
 from codegym.tape.trees import StoredTree
-
-
-def paid_for(replies: Replies) -> Cost:
-    bill = replies.meter.bill
-    return Cost(replies.new_count, bill.prompt_tokens, bill.completion_tokens, bill.dollars)
 
 
 def answers(
@@ -56,6 +49,7 @@ class Sources:
         """Whether a live model only fills the gaps in the stored trees, whatever wording made them."""
         self.marks, self.migration = Marks(self.tape, rules), Migration(executions, self.models)
         self._capped = {card.label: self.settings.capped(card.max_tokens) for card in self.models}
+        self._operators = {move.operator.name: move.operator for move in rules.moves.table}
         self._trees: dict[str, StoredTree] = {}
         self._sources: dict[str, TapedSource] = {}
         self._complete: dict[str, bool] = {}
@@ -67,7 +61,8 @@ class Sources:
     @property
     def paid(self) -> Cost:
         """What was billed for the replies that were new."""
-        return sum((paid_for(each) for each in self.replies.values()), Cost())
+        bills = ((each.new_count, each.meter.bill) for each in self.replies.values())
+        return sum((Cost(new, b.prompt_tokens, b.completion_tokens, b.dollars) for new, b in bills), Cost())
 
     def of(self, problem: Problem) -> TapedSource:
         if problem.id not in self._sources:
@@ -76,24 +71,7 @@ class Sources:
         return self._sources[problem.id]
 
     def showing(self, problem: Problem, visible: int, may_pay: bool = True) -> TapedSource:
-        tree = self._trees.get(problem.id) or self._trees.setdefault(
-            problem.id, StoredTree.of(self.tape, problem)
-        )
-        own = {move.operator.name: move.operator for move in self.rules.moves.table}
-        operators: Sequence[Operator] = list(({each.name: each for each in OPERATORS} | own).values())
-        self.migration.place(problem, tree, visible, self.settings, operators)
-        shown = problem.showing(visible)
-        suppliers = {
-            label: Supplier(
-                Prompter(shown, self._capped[label], each.card.prefills),
-                tree,
-                each if may_pay else each.unpaid(),
-                self.executions,
-                replays=self.keeps_stored or not each.model,
-            )
-            for label, each in self.replies.items()
-        }
-        return TapedSource(problem, self.rules, suppliers)
+        return TapedSource(problem, self.rules, self._suppliers(problem, visible, may_pay))
 
     def unpaid(self, problem: Problem) -> TapedSource:
         """A source that misses where the usual one would ask a model."""
@@ -158,21 +136,8 @@ class Sources:
 
     def unusable_replies(self, problem: Problem) -> int:
         """How many the live models gave to other requests than those that they would be sent now."""
-        source = self.unpaid(problem)
-        tree, live = source.tree, {each.card.identity for each in self.replies.values() if each.model}
-        places = set(product(self.rules.moves.operators, live))
-        pools = {pool.name for place, each in tree.pools.items() if place[1:] in places for pool in each}
-        pending, visited = [source.root] * bool(pools), set[str]()
-        while pending and pools:
-            parent: Child = pending.pop()
-            for move, opening in parent.openings.items():
-                pools.discard(opening.asking.pool.name if opening.asking else "")
-                for stream, index in source.stored(parent, move):
-                    with suppress(TapeMissError):
-                        if (child := source.child(parent, move, stream, index)).id not in visited:
-                            visited.add(child.id)
-                            pending.append(child)
-        return sum(len(node.replies) for pool in pools for node in tree.nodes[pool].values())
+        suppliers = self._suppliers(problem, self.visible_count(problem), may_pay=False)
+        return Unusable(problem, list(self._operators.values()), list(suppliers.values())).count()
 
     def remember(self) -> None:
         """Makes these settings the tape's, and these prices its models'."""
@@ -183,6 +148,24 @@ class Sources:
         self.executions.judge.close()
         for tape in {self.tape, *(each.home for each in self.replies.values())}:
             tape.close()
+
+    def _suppliers(self, problem: Problem, visible: int, may_pay: bool) -> dict[str, Supplier]:
+        tree = self._trees.get(problem.id) or self._trees.setdefault(
+            problem.id, StoredTree.of(self.tape, problem)
+        )
+        every = {each.name: each for each in OPERATORS} | self._operators
+        self.migration.place(problem, tree, visible, self.settings, list(every.values()))
+        shown = problem.showing(visible)
+        return {
+            label: Supplier(
+                Prompter(shown, self._capped[label], each.card.prefills),
+                tree,
+                each if may_pay else each.unpaid(),
+                self.executions,
+                replays=self.keeps_stored or not each.model,
+            )
+            for label, each in self.replies.items()
+        }
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

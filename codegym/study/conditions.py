@@ -59,7 +59,7 @@ def tell_what_is_paid_again(env: CodeGymV1Env) -> None:
     sources = env.setup.sources
     if sources.is_live and (count := sum(map(sources.unusable_replies, env.problems.values()))):
         log.warning(
-            "%d stored replies for these problems answer other prompts or settings than today's, so this run "
-            "cannot use them. They stay on %s, and replay with no live model.",
+            "At least %d stored replies for these problems answer other prompts or settings than today's, so "
+            "this run cannot use them. They stay on %s, and replay with no live model.",
             *(count, sources.tape),
         )

@@ -12,7 +12,7 @@ from codegym.problems import CallTest
 from codegym.search import Action, Prompter, prompts
 from codegym.search.wording import Wording
 from codegym.study import bench, record
-from codegym.tape import TapeMissError, export_tape, tape_info
+from codegym.tape import TapeMissError, export_tape, import_tape, tape_info
 from codegym_agents import BestOfN, REx, TreeOfThought, WithinPromptSearch
 from tests.fakes import FakeModel, fenced
 from tests.toy import erratic_model, identity, passing
@@ -85,6 +85,32 @@ def test_a_live_model_is_asked_again_after_a_rewording_and_the_command_says_so_f
     with caplog.at_level(logging.WARNING):
         assert [row["score"] for row in bench({"best-of-n": BestOfN}, **arguments).episodes] == [1, 1]
     assert episodes(tape) == before  # the new pools are short of the shape, so the old ones still play
+
+
+def unusable(tape, problems=PROBLEMS, **arguments):
+    with CodeGymV1Env(problems, tape=tape, model=erratic_model(), **arguments) as env:
+        return sum(map(env.setup.sources.unusable_replies, problems))
+
+
+def test_an_edited_operator_is_counted_and_at_most_one_program_a_problem_is_judged_for_it(
+    tmp_path, monkeypatch
+):
+    model = FakeModel(lambda request, draw: fenced(passing(3, f"_{abs(hash((request, draw)))}")))
+    record(
+        problems=PROBLEMS, model=model, tape=(path := tmp_path / "a.tape"), shape="expand=3/repair=1/modify=1"
+    )
+    export_tape(path, export := tmp_path / "a.jsonl.gz", replies_only=True)
+    import_tape(export, unjudged := tmp_path / "b.tape")
+    judged, run = [], Judge.run
+    monkeypatch.setattr(Judge, "run", lambda *given: judged.append(given) or run(*given))
+    assert (unusable(path), unusable(path, shape="expand=1"), unusable(path, temperature=0.1)) == (0, 0, 18)
+    monkeypatch.setattr(Prompter, "wording", Wording(repair="Mend {code} {failure}"))
+    assert (unusable(path), unusable(path, operators=["expand", "modify"]), judged) == (12, 0, [])
+    assert (unusable(unjudged), len(judged)) == (4, 2)
+
+
+def test_what_was_recorded_for_other_numbers_of_visible_tests_is_not_called_unusable(tape):
+    assert [unusable(tape, visible=visible) for visible in (0.1, 0.2, 1.0)] == [0, 0, 0]
 
 
 def test_a_new_extraction_reads_the_stored_replies_again(tape, monkeypatch):
