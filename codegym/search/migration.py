@@ -145,22 +145,25 @@ class Migration:
             if id in visited:
                 continue
             visited.add(id)
-            parents = self._as_quoted(problem, suppliers[0].prompter, attempt)
-            for parent, supplier, operator in product(parents, suppliers, operators):
-                if (id or operator.name != "append") and (asking := supplier.asking(id, parent, operator)):
-                    pending += self._children(supplier, parent, operator, asking)
+            readings = self._as_quoted(problem, suppliers[0].prompter, attempt)
+            for supplier, operator in product(suppliers, operators):
+                if id or operator.name != "append":
+                    # Only the first with replies was this node's. A later one is another node's program.
+                    found = (list(self._children(supplier, id, each, operator)) for each in readings)
+                    pending += next(filter(None, found), ())
 
     def _children(
-        self, supplier: Supplier, parent: Attempt, operator: Operator, asking: Asking
+        self, supplier: Supplier, parent_id: str, parents: list[Attempt], operator: Operator
     ) -> Iterator[tuple[str, Attempt]]:
-        prompt, pool = asking
-        # Format 1 sent no top_p, and replayed whatever was asked for.
-        known = {name: value for name, value in pool.settings.items() if (name, value) != ("top_p", None)}
-        asking = Asking(prompt, msgspec.structs.replace(pool, settings=known))
-        for refused in self._refusals:
-            for stream, index in self._draws.get(
-                supplier.replies.key(prompt.request, prompt.after, refused), ()
-            ):
+        for parent, refused in product(parents, self._refusals):
+            if not (asking := supplier.asking(parent_id, parent, operator)):
+                continue
+            prompt, pool = asking
+            # Format 1 sent no top_p, and replayed whatever was asked for.
+            known = {name: value for name, value in pool.settings.items() if (name, value) != ("top_p", None)}
+            asking = Asking(prompt, msgspec.structs.replace(pool, settings=known))
+            key = supplier.replies.key(prompt.request, prompt.after, refused)
+            for stream, index in self._draws.get(key, ()):
                 with suppress(TapeMissError):  # the run ended before the node had all its replies
                     if not index % prompt.samples:
                         id, draft, exchanges = supplier.made(
@@ -168,25 +171,20 @@ class Migration:
                         )
                         yield id, Attempt(draft, (), exchanges)
 
-    def _as_quoted(self, problem: Problem, prompter: Prompter, attempt: Attempt) -> list[Attempt]:
-        """The node as prompts may have shown it. The first extraction kept more of a reply as it was."""
+    def _as_quoted(self, problem: Problem, prompter: Prompter, attempt: Attempt) -> list[list[Attempt]]:
+        """By each program that a prompt may have quoted of the node, the node with each of its verdicts."""
         if not (program := attempt.draft.program):
-            return [attempt]
-        request, reply = attempt.exchanges[-1]
-        written = (
-            prompter.starter.preamble + (request.prefill + reply.text).removeprefix(OPENING_FENCE).rstrip()
-        )
-        programs = [program, *(re.sub(r"(?m)^[ \t]+$", "", each) for each in (program, written))]
-        if attempt.draft.bloated:  # its program is a slice, and not a reply
-            programs = [program]
-        visible, found = len(prompter.problem.tests), list[Attempt]()
-        for each in dict.fromkeys(programs):
-            stored = self._stored_outcomes(problem, each, visible)
-            if not stored and not found:
-                stored = {self.executions.tests(problem, program).outcomes(visible)}
-            for outcomes in stored or [found[0].outcomes]:
-                found.append(replace(attempt, draft=replace(attempt.draft, program=each), outcomes=outcomes))
-        return found
+            return [[attempt]]
+        programs, visible = _readings(prompter, attempt), len(prompter.problem.tests)
+        stored = {each: self._stored_outcomes(problem, each, visible) for each in programs}
+        usual = stored[program] or {self.executions.tests(problem, program).outcomes(visible)}
+        return [
+            [
+                replace(attempt, draft=replace(attempt.draft, program=each), outcomes=outcomes)
+                for outcomes in stored[each] or usual
+            ]
+            for each in programs
+        ]
 
     def _stored_outcomes(self, problem: Problem, program: str, visible: int) -> set[tuple[Outcome, ...]]:
         found = set()
@@ -214,3 +212,15 @@ class Migration:
                 case [request, stream, index]:
                     draws[request].append((int(stream), int(index)))
         return draws
+
+
+def _readings(prompter: Prompter, attempt: Attempt) -> list[str]:
+    """Today's program is the last. The first extraction emptied blank lines, and dropped less at the end."""
+    program, (request, reply) = attempt.draft.program, attempt.exchanges[-1]
+    if attempt.draft.bloated:  # its program is a slice, and not a reply
+        return [program]
+    written = prompter.starter.preamble + (request.prefill + reply.text).removeprefix(OPENING_FENCE).rstrip()
+    written, emptied = (re.sub(r"(?m)^[ \t]+$", "", each) for each in (written, program))
+    ends = [line.end() for line in re.finditer(".+", written)] if written.startswith(emptied) else []
+    longer = [written[:end] for end in reversed(ends) if end > len(emptied)]
+    return [*(each for each in dict.fromkeys([written, *longer, emptied]) if each != program), program]

@@ -11,13 +11,15 @@ from pathlib import Path
 import pytest
 
 from codegym.env import CodeGymV1Env
-from codegym.search import Prompter
+from codegym.search import Prompter, prompts
+from codegym.search.migration import Wording3
 from codegym.search.wording import Wording
 from codegym.study import record
 from codegym.tape import Tape, TapeError, export_tape, import_tape, tape_info
+from tests.fakes import scripted
 from tests.golden import replay
 from tests.tape.test_replies import read_only  # noqa: F401
-from tests.toy import named_model
+from tests.toy import identity, named_model, passing
 
 GOLDEN = Path(__file__).parents[1] / "fixtures/v2/golden"
 EPISODES = list(map(json.loads, (GOLDEN / "episodes.jsonl").read_text().splitlines()))
@@ -90,6 +92,33 @@ def test_a_live_model_pays_for_no_reply_that_was_migrated():
     record(problems="problems.jsonl", tape="complete.tape", model=model, shape="expand=4/modify=1")
     new = tape_info("complete.tape").replies - 56
     assert model.samples == new <= 4
+
+
+@pytest.mark.parametrize("dropped_then", ["", "\nprint(f(x))"])
+def test_a_program_that_is_read_otherwise_today_keeps_its_own_children(monkeypatch, dropped_then):
+    """The second root differs from the first by a line that only today's extraction drops."""
+    programs = [passing(1), f"{passing(1)}\n\nx = 5{dropped_then}", passing(2), passing(3), passing(4)]
+    model = scripted(*(each.removeprefix("def f(") for each in programs))
+    model.prefills = True
+
+    def played(**arguments):
+        with CodeGymV1Env([identity()], tape="old.tape", **arguments) as env:
+            env.reset(options={"repeat": 0})
+            for action in (0, "expand"), (0, "expand"), (1, "modify"), (1, "modify"), (2, "modify"):
+                env.step(action)
+            return [node.score for node in env.state.nodes[1:]]
+
+    with monkeypatch.context() as then:
+        then.setattr(Prompter, "wording", Wording3.wording)
+        then.setattr(prompts, "extract_program", lambda text, *_: text[10:].partition("\nprint")[0])
+        assert played(model=model) == [0.1, 0.1, 0.2, 0.3, 0.4]
+    with closing(sqlite3.connect("old.tape")) as database:
+        database.executescript(
+            "DROP TABLE trees; DELETE FROM executions; DELETE FROM meta WHERE key = 'id';"
+            "PRAGMA user_version = 2"
+        )
+    monkeypatch.setattr(Prompter, "wording", Wording(system="Other words."))
+    assert (played(), tape_info("old.tape").unplaced) == ([0.1, 0.1, 0.2, 0.3, 0.4], 0)
 
 
 KILLED = """
