@@ -6,7 +6,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -72,6 +72,8 @@ def read_samples(
     samples: list[Sample] = []
     for place, row in _rows(source):
         with located(place):
+            if raw and any(map(_is_gap, row.original.values())):
+                row = Row({key: value for key, value in row.original.items() if not _is_gap(value)})
             samples += _read_row(row, index, raw, {"place": place, **(_usage(row) if raw else {})})
     if not samples:
         name = source if isinstance(source, str | os.PathLike) else "The list"
@@ -106,6 +108,11 @@ def _rows(source: str | os.PathLike[str] | Iterable[Mapping[str, Any]]) -> Itera
         yield place, row
 
 
+def _is_gap(value: object) -> bool:
+    """As pandas marks an empty cell."""
+    return isinstance(value, float) and math.isnan(value)
+
+
 def _usage(row: Row) -> dict[str, Any]:
     counts = {key: row.get(key, int) for key in ("prompt_tokens", "completion_tokens")}
     for key, count in counts.items():
@@ -117,7 +124,7 @@ def _usage(row: Row) -> dict[str, Any]:
     return counts | {
         "model": row.label("model"),
         "id": row.label("id") if row.label(*_TASK_KEYS[:-1]) else None,
-        "parent": row.label("parent"),
+        "parent": row.label("parent", "parent_id"),
         "operator": operator and re.sub(r"[\s,/=@~+]+", "-", operator),  # shapes and moves are split at these
         "seconds": row.get("seconds", NotNegative),
         "dollars": row.get("dollars", NotNegative),
@@ -187,17 +194,18 @@ def _from_livecodebench(row: Row, problem: Problem, raw: bool, known: dict[str, 
             yield Sample(own, problem, program or "", **known)
 
 
-def _untested(task_id: str, row: Row) -> Problem:
-    """All that a row of outcomes says of its problem."""
-    starter = row.text("starter_code")
-    return Problem(
-        task_id,
-        row.text("question_content"),
-        (),
-        starter=starter,
-        difficulty=row.label("difficulty"),
-        features={"stdin": int(not starter)} if "question_content" in row else read_features(row),
-    )
+def _untested(known: Problem, row: Row) -> Problem:
+    """With what one more row of outcomes says of it. A log may say that on any of a task's rows."""
+    if "question_content" in row and not known.description:
+        starter = row.text("starter_code")
+        known = Problem(
+            known.id, row.text("question_content"), (), starter=starter, features={"stdin": int(not starter)}
+        )
+    if "features" in row and (features := read_features(row)).keys() - known.features.keys():
+        known = replace(known, features=features | dict(known.features))
+    if "difficulty" in row and not known.difficulty:
+        known = replace(known, difficulty=row.label("difficulty"))
+    return known
 
 
 def _continued(prompt: str, completion: str) -> str:
@@ -219,10 +227,10 @@ class ProblemIndex:
 
     def by_id(self, task_id: str, row: Row | None = None) -> Problem:
         """Harnesses disagree on prefixes, so `Mbpp/2` and 2 find each other where that is unambiguous."""
+        if row and not self.is_given:
+            self._by_id[task_id] = _untested(self._by_id.get(task_id) or Problem(task_id, "", ()), row)
         if task_id in self._by_id:
             return self._by_id[task_id]
-        if row and not self.is_given:
-            return self._by_id.setdefault(task_id, _untested(task_id, row))
         benchmark, name = _parts(task_id)
         matches = self._by_loose_id.get((benchmark, name), [])
         if not matches and benchmark == "mbpp" and name in self._by_id:
