@@ -92,20 +92,19 @@ class ImportTape:
     tape: Positional[Path]
     """The tape to add to. It is created if need be."""
     problems: str | None = None
-    """The set or the file that the samples were written for. Outcomes need none."""
+    """The set or the file that the samples were written for. By default the tape's. Outcomes need none."""
     model: str | None = None
     """For the samples that name none. By default the file's name."""
     prices: Path | None = None
     """JSON of dollars per million tokens: {"NAME": {"prompt": 2.5, "completion": 10}}."""
-
     sandbox: bool = True
     """Confine the programs of a tree, which are judged to find its shape."""
 
     def run(self) -> None:
-        if self.problems is None and is_tape(self.source):
-            if self.model or self.prices:
+        if is_tape(self.source):
+            if self.problems or self.model or self.prices:
                 raise TapeError(
-                    f"--model and --prices are for samples, and {self.source} is no file of them."
+                    f"--problems, --model and --prices are for samples, and {self.source} is a tape."
                 )
             return show(f"Added {import_tape(self.source, self.tape)} replies to {self.tape}.")
         imports = import_samples(

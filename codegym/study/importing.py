@@ -9,10 +9,11 @@ from typing import Any
 from codegym.env.setup import ProblemSource, problems_by_id
 from codegym.judge import Judge
 from codegym.models.prices import PriceSource, read_prices
-from codegym.problems.samples import Sample, read_samples
+from codegym.problems.samples import read_samples
 from codegym.search import program_in
 from codegym.tape import Executions, Tape, imports
-from codegym.tape.named import problems_mark
+from codegym.tape.keys import tree_key
+from codegym.tape.named import problems_mark, remembered_problems
 from codegym.tape.store import writable
 
 
@@ -31,20 +32,22 @@ def import_samples(
     name. The tape is created if need be. An error changes nothing, and neither does the same call again.
     """
     by_model = {name: tariff.price for name, tariff in read_prices(prices).items()}
-    read = read_samples(
-        samples, None if problems is None else problems_by_id(problems, None, sandbox).values(), raw=True
-    )
     name = Path(samples).name if isinstance(samples, str | os.PathLike) else "imported"
     with writable(tape, create=True) as opened, Judge(sandbox) as judge:
-        executions = Executions(Tape(), judge)
+        is_begun = opened.exists and opened.count("replies")
+        source = remembered_problems(opened) if problems is None and is_begun else problems
+        given = None if source is None else problems_by_id(source, None, sandbox).values()
+        by_tree = {tree_key(problem.id, problem.entry_point): problem for problem in given or ()}
+        executions = Executions(Tape(), judge, opened if is_begun else None)
 
-        def passes(sample: Sample) -> bool:
-            problem = sample.problem
-            program = sample.program if sample.reply is None else program_in(problem, sample.reply)
+        def passes(tree: str, text: str, is_program: bool) -> bool:
+            if not (problem := by_tree.get(tree)):  # an earlier import's, of another set
+                return True
+            program = text if is_program else program_in(problem, text)
             shown = len(problem.tests) - problem.hidden
             return bool(program) and set(executions.tests(problem, program).verdicts[:shown]) == {"p"}
 
-        meta = {} if opened.exists and opened.count("replies") else problems_mark(problems)
+        read, meta = read_samples(samples, given, raw=True), {} if is_begun else problems_mark(problems)
         done = imports.import_samples(opened, read, model or _without_suffix(name), by_model, passes, meta)
         opened.write(executions.tape.rows())
     return done

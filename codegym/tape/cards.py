@@ -1,5 +1,6 @@
 """What a tape knows of each of its models."""
 
+import json
 import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +12,7 @@ from codegym.models import Model
 from codegym.models.prices import Price, PriceError, Tariff
 from codegym.models.protocol import SMALL_CAP
 from codegym.tape.keys import digest
-from codegym.tape.store import Tape, TapeError
+from codegym.tape.store import Row, Tape, TapeError
 
 log = logging.getLogger(__name__)
 
@@ -100,6 +101,10 @@ def cards_on(tape: Tape) -> list[ModelCard]:
         rows = tape.items("meta", "model/").values()
         cards = (ModelCard(**row | {"price": row["price"] and Price(*row["price"])}) for row in rows)
         return sorted(cards, key=lambda card: card.place)
+
+
+def card_rows(cards: Iterable[ModelCard]) -> list[Row]:
+    return [("meta", key, json.dumps(value)) for key, value in (card.row for card in cards)]
 
 
 def card_named(name: str, cards: Iterable[ModelCard]) -> ModelCard | None:

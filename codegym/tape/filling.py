@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 NEARLY_ALL = 0.9
@@ -19,10 +19,12 @@ class Grown(NamedTuple):
 
 
 class Filling(NamedTuple):
+    nodes: int
     shape: str
     largest: str
     problems: int
     filled: int
+    """How many of them fill the shapes of all the models."""
 
 
 class _Entry(NamedTuple):
@@ -33,52 +35,57 @@ class _Entry(NamedTuple):
     """The parent's model."""
 
 
-def shapes_of(trees: Iterable[Sequence[Grown]]) -> dict[str, Filling]:
-    """By model."""
-    sizes: dict[str, list[Counter[tuple[_Entry, str]]]] = defaultdict(list)
-    parents: dict[str, list[dict[tuple[int, str], list[Grown]]]] = defaultdict(list)
-    for tree in trees:
-        makers, layers = {node.id: node.model for node in tree}, defaultdict(list)
-        pools: dict[str, Counter[tuple[_Entry, str]]] = defaultdict(Counter)
+Sizes = Mapping[int, Counter[tuple[_Entry, str]]]
+"""One model's pools: by problem, and then by entry and parent."""
+Layers = dict[tuple[int, str], list[Grown]]
+"""One problem's nodes, by depth and model."""
+
+
+def shapes_of(trees: Iterable[Sequence[Grown]], models: Sequence[str]) -> dict[str, Filling]:
+    """An env leaves out a problem that is short for any model, so each spares only what those before left."""
+    sizes: dict[str, Sizes] = defaultdict(lambda: defaultdict(Counter))
+    layers: list[Layers] = []
+    for problem, tree in enumerate(trees):
+        makers = {node.id: node.model for node in tree}
+        layers.append(defaultdict(list))
         for node in tree:
-            layers[node.depth, node.model].append(node)
-            pools[node.model][
-                _Entry(node.depth - 1, node.operator, makers.get(node.parent, "")), node.parent
-            ] += 1
-        for model, own in pools.items():
-            sizes[model].append(own)
-            parents[model].append(layers)
-    return {model: _filling(sizes[model], parents[model]) for model in sizes}
+            layers[problem][node.depth, node.model].append(node)
+            entry = _Entry(node.depth - 1, node.operator, makers.get(node.parent, ""))
+            sizes[node.model][problem][entry, node.parent] += 1
+    short = set[int]()
+    shapes = {model: _shapes(sizes[model], layers, short) for model in models if model in sizes}
+    return {
+        model: Filling(
+            sum(map(Counter.total, own.values())), *shapes[model], len(own), len(own.keys() - short)
+        )
+        for model, own in sizes.items()
+    }
 
 
-def _filling(
-    sizes: list[Counter[tuple[_Entry, str]]], parents: list[dict[tuple[int, str], list[Grown]]]
-) -> Filling:
-    """Takes the entries from the root down, each as large as leaves nearly all problems in."""
+def _shapes(sizes: Sizes, layers: list[Layers], short: set[int]) -> tuple[str, str]:
+    """The usual and the largest. From the root down, each entry leaves nearly all problems out of `short`."""
     most: dict[_Entry, int] = {}
-    for (entry, _), size in (item for own in sizes for item in own.items()):
+    for (entry, _), size in (item for own in sizes.values() for item in own.items()):
         most[entry] = max(most.get(entry, 0), size)
-    kept, usual = set(range(len(sizes))), {}
+    usual = {}
     for entry in sorted(most):
-        smallest = {}
+        kept, smallest = sizes.keys() - short or set(sizes), {}
         for problem in kept:
-            above = parents[problem].get((entry.depth, entry.maker), [])
+            above = layers[problem].get((entry.depth, entry.maker), [])
             if ids := [node.id for node in above if node.is_open()] if entry.depth else [""]:
                 smallest[problem] = min(sizes[problem][entry, id] for id in ids)
         spare = min(
             len(kept) - math.ceil(NEARLY_ALL * len(sizes)),
             len(smallest) - math.ceil(NEARLY_ALL * len(smallest)),
         )
-        usual[entry] = sorted(smallest.values())[spare] if smallest else 0
-        kept -= {problem for problem, size in smallest.items() if size < usual[entry]}
-    return Filling(_spelled(usual), _spelled(most), len(sizes), len(kept))
+        usual[entry] = sorted(smallest.values())[max(spare, 0)] if smallest else 0
+        short.update(problem for problem, size in smallest.items() if size < usual[entry])
+    return _spelled(usual), _spelled(most)
 
 
 def _spelled(tries: dict[_Entry, int]) -> str:
-    layers: list[list[str]] = [
-        [] for _ in range(1 + max((each.depth for each in tries if tries[each]), default=0))
-    ]
+    layers = defaultdict(list)
     for (depth, operator, maker), count in sorted(tries.items()):
         if count:
             layers[depth].append(f"{operator}{f'~{maker}' * bool(maker)}={count}")
-    return "/".join(",".join(layer) or "expand=0" for layer in layers)
+    return "/".join(",".join(layers[depth]) or "expand=0" for depth in range(max(layers, default=0) + 1))

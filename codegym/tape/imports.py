@@ -14,18 +14,19 @@ from codegym.models import Reply
 from codegym.models.completions import CHARACTERS_PER_TOKEN
 from codegym.models.prices import Price
 from codegym.problems.samples import Sample
-from codegym.tape.cards import ModelCard, card_named, cards_on, check_price_names, label_for
+from codegym.tape.cards import ModelCard, card_named, card_rows, cards_on, check_price_names, label_for
 from codegym.tape.filling import Grown, shapes_of
 from codegym.tape.keys import IMPORTED, digest, tree_key
 from codegym.tape.replies import row_of
 from codegym.tape.store import Row, Tape, TapeError
 from codegym.tape.trees import Pool, StoredNode, StoredTree, every_tree
 
-TYPICAL_TOKENS = 600
+TYPICAL_TOKENS = 300
+"""Of a prompt or a reply whose text is not known."""
 OF_A_PROBLEM = "id", "description", "entry_point", "starter", "split", "difficulty", "features"
 
-Passes = Callable[[Sample], bool]
-"""Whether a sample with a text passes all the tests that can be visible."""
+Passes = Callable[[str, str, bool], bool]
+"""Whether a text passes all the tests that can be visible, given its tree's key and if it is a program."""
 
 
 @dataclass
@@ -54,78 +55,43 @@ def import_samples(
     samples: Iterable[Sample],
     model: str,
     prices: Mapping[str, Price] = {},
-    passes: Passes = lambda sample: True,
+    passes: Passes | None = None,
     meta: Mapping[str, object] = {},
 ) -> list[Import]:
     """All or nothing. `model` is for the samples that name none, and `meta` has more rows to add."""
-    cards = cards_on(tape) if tape.exists else []
-    needs_prices = bool(prices) or any(card.price for card in cards)
-    billed: dict[str, list[Sample]] = defaultdict(list)
     by_tree: dict[tuple[str, str | None], list[Sample]] = defaultdict(list)
-    firsts: dict[str, Sample] = {}
+    by_name: dict[str, list[Sample]] = defaultdict(list)
     for sample in samples:
         by_tree[sample.problem.id, sample.problem.entry_point].append(sample)
-        firsts.setdefault(sample.model or model, sample)
-        if sample.dollars is not None:
-            billed[sample.model or model].append(sample)
-    card_of = {name: _card(name, first.place, firsts, cards) for name, first in firsts.items()}
-    own_prices = {card_of[name].label: _price_of(own) for name, own in billed.items()}
-    for name, card in card_of.items():
-        if (
-            card.label not in own_prices
-            and (needs_prices or own_prices)
-            and not (card.look_up(prices) or card.price)
-        ):
-            raise TapeError(
-                f"{firsts[name].place}: the model {card.name!r} has no price, and others have. "
-                "Give it one, with `prices` or --prices."
-            )
-    check_price_names(prices, list(card_of.values()), cards)
+        by_name[sample.model or model].append(sample)
+    cards, labels = _cards(cards_on(tape) if tape.exists else [], by_name, prices)
+    estimated = Counter[str]()
+    for name, own in by_name.items():
+        estimated[labels[name]] += sum(map(_is_estimated, own))
+        if any(each.visible_score not in (None, each.score) for each in own):
+            cards[labels[name]] = replace(cards[labels[name]], holds_out=True)
 
-    labels: dict[str | None, str] = {name: card.label for name, card in card_of.items()}
-    labels[None] = labels.get(model, "")
     rows: list[Row] = [("meta", key, json.dumps(value)) for key, value in meta.items()]
-    added, estimated, holds_out = Counter[str](), Counter[str](), set[str]()
     grown: dict[str, list[Grown]] = {}
-    for (id, entry_point), own in by_tree.items():
-        graft = _Graft(StoredTree(tape, key := tree_key(id, entry_point)), own, labels)
-        rows += graft.rows
-        if not (problem := own[0].problem).tests:  # nothing else may know of it
-            rows.append(
-                (
-                    "meta",
-                    f"problem/{key}",
-                    json.dumps({name: getattr(problem, name) for name in OF_A_PROBLEM}),
-                )
-            )
-            if texts := [sample for sample in own if sample.score is None]:
-                raise TapeError(f"{texts[0].place}: {id} has no tests to judge it by. Give only its outcome.")
-        for sample in own:
-            estimated[labels[sample.model]] += _is_estimated(sample)
-            holds_out.update([labels[sample.model]] * (sample.visible_score not in (None, sample.score)))
-        added.update(graft.added)
+    for problem, own in by_tree.items():
+        graft = _Graft(StoredTree(tape, key := tree_key(*problem)))
+        rows += graft.add(own, lambda sample: labels[sample.model or model])
         grown[key] = graft.grown(passes)
-    for tree in every_tree(tape) if tape.exists else ():
-        if tree.key not in grown:
-            grown[tree.key] = _Graft(tree, [], labels).grown(passes)
+    others = (tree for tree in every_tree(tape) if tree.key not in grown) if tape.exists else ()
+    fillings = shapes_of(chain(grown.values(), grown_in(others, passes)), list(cards))
 
-    shapes, imports = shapes_of(grown.values()), []
-    for place, card in enumerate(cards):
-        cards[place] = card = replace(
-            card, price=card.look_up(prices) or card.price or own_prices.get(card.label)
-        )
-        if card.label in estimated:
-            usual, largest, problems, filled = shapes[card.label]
-            cards[place] = card = replace(
-                card,
-                imported=card.imported + added[card.label],
-                shape=usual,
-                largest=largest,
-                holds_out=card.holds_out or card.label in holds_out,
-            )
-            imports.append(Import(card, problems, filled, added[card.label], estimated[card.label]))
-    tape.write(rows, replaced=[("meta", key, json.dumps(row)) for key, row in (card.row for card in cards)])
+    imports = []
+    for label in filter(estimated.__contains__, cards):
+        nodes, shape, largest, problems, filled = fillings[label]
+        added = nodes - cards[label].imported
+        cards[label] = replace(cards[label], imported=nodes, shape=shape, largest=largest)
+        imports.append(Import(cards[label], problems, filled, added, estimated[label]))
+    tape.write(rows, replaced=card_rows(cards.values()))
     return imports
+
+
+def grown_in(trees: Iterable[StoredTree], passes: Passes | None = None) -> Iterator[list[Grown]]:
+    return (_Graft(tree).grown(passes) for tree in trees)
 
 
 def imported_nodes(tree: StoredTree) -> Iterator[tuple[Pool, StoredNode]]:
@@ -135,44 +101,59 @@ def imported_nodes(tree: StoredTree) -> Iterator[tuple[Pool, StoredNode]]:
 
 
 class _Graft:
-    """The rows that add one problem's samples to its tree."""
+    """One problem's imported nodes: those on the tape, and those that are about to be."""
 
-    def __init__(self, tree: StoredTree, samples: Sequence[Sample], labels: Mapping[str | None, str]) -> None:
-        self.rows: list[Row] = []
-        self.added: list[str] = []
-        """The model of each new node."""
+    def __init__(self, tree: StoredTree) -> None:
         self._tree, self._samples = tree, dict[str, Sample]()
         self._nodes = {node.id: (pool, node) for pool, node in imported_nodes(tree)}
+
+    def add(self, samples: Sequence[Sample], label_of: Callable[[Sample], str]) -> Iterator[Row]:
+        """The rows to write."""
+        problem = samples[-1].problem  # the last knows what all the rows said of it
+        ids = {*self._nodes, *(_id(sample.id) for sample in samples if sample.id)}
         pools: dict[tuple[str, str, str], list[Sample]] = defaultdict(list)
         for sample in samples:
+            if sample.score is None and not problem.tests:
+                raise TapeError(
+                    f"{sample.place}: {problem.id} has no tests to judge it by. Give only its outcome."
+                )
             parent = _id(sample.parent) if sample.parent else ""
+            if parent not in ids:  # pandas saves a column of integers with gaps as floats
+                parent = parent.removesuffix(".0")
             operator = sample.operator or ("repair" if parent else "expand")
             is_fresh = operator == "append" and not parent
-            pools[parent, "expand" if is_fresh else operator, labels[sample.model]].append(sample)
+            pools[parent, "expand" if is_fresh else operator, label_of(sample)].append(sample)
         for place, own in pools.items():
-            self._add_pool(*place, own)
+            yield from self._add_pool(*place, own)
+        if not problem.tests:  # nothing else may know of it
+            known = {name: getattr(problem, name) for name in OF_A_PROBLEM}
+            yield "meta", f"problem/{self._tree.key}", json.dumps(known)
 
-    def grown(self, passes: Passes) -> list[Grown]:
-        """Each node, old or new. It is judged only if its having no child could be for want of one."""
+    def grown(self, passes: Passes | None) -> list[Grown]:
+        """A node is judged only if its having no child could be for want of one."""
         depths, parents = self._depths(), {pool.parent for pool, _ in self._nodes.values()}
 
         def is_open(node: StoredNode) -> bool:
             if node.scores:
                 return node.scores[0] < 1
-            return node.id in parents or (node.id in self._samples and not passes(self._samples[node.id]))
+            if node.id in parents or not passes:
+                return node.id in parents
+            sample = self._samples.get(node.id)
+            reply = _reply(sample) if sample else next(self._tree.exchanges(node))[1]
+            return not passes(self._tree.key, reply.text, node.is_program)
 
         return [
             Grown(id, pool.parent, depths[id], pool.operator, pool.model, partial(is_open, node))
             for id, (pool, node) in self._nodes.items()
         ]
 
-    def _add_pool(self, parent: str, operator: str, label: str, samples: list[Sample]) -> None:
+    def _add_pool(self, parent: str, operator: str, label: str, samples: list[Sample]) -> Iterator[Row]:
         problem, key = samples[0].problem, self._tree.key
         name = digest(
             "imported", label, problem.id, *[parent, operator] * bool(parent or operator != "expand")
         )
         pool = Pool(parent, operator, label, name)
-        self.rows.append(("trees", f"{key}/pool/{name}", _json(pool)))
+        yield "trees", f"{key}/pool/{name}", _json(pool)
         for index, sample in enumerate(samples):
             id = _id(sample.id) if sample.id else f"{IMPORTED}{name}/{index}"
             reply, node = _reply(sample), _node(sample, id, f"{IMPORTED}{key}/{name}/{index}")
@@ -189,9 +170,8 @@ class _Graft:
                     f"{self._nodes[id][1].origin}. Give each row of a task its own."
                 )
             else:
-                self.rows.append(("replies", node.replies[0], json.dumps(row_of(reply))))
-                self.rows.append(("trees", f"{key}/node/{name}/0/{index}", _json(node)))
-                self.added.append(label)
+                yield "replies", node.replies[0], json.dumps(row_of(reply))
+                yield "trees", f"{key}/node/{name}/0/{index}", _json(node)
             self._nodes[id], self._samples[id] = (pool, node), sample
 
     def _depths(self) -> dict[str, int]:
@@ -211,6 +191,26 @@ class _Graft:
         return depths
 
 
+def _cards(
+    cards: list[ModelCard], samples: Mapping[str, list[Sample]], prices: Mapping[str, Price]
+) -> tuple[dict[str, ModelCard], dict[str, str]]:
+    """By label, the tape's cards and the new ones, with their prices; and the label of each name."""
+    used = {name: _card(name, own[0].place, samples, cards) for name, own in samples.items()}
+    billed = {used[name].label: price for name, own in samples.items() if (price := _price_of(own))}
+    priced = {
+        card.label: replace(card, price=card.look_up(prices) or card.price or billed.get(card.label))
+        for card in cards
+    }
+    for name, card in used.items():
+        if not priced[card.label].price and (prices or any(each.price for each in priced.values())):
+            raise TapeError(
+                f"{samples[name][0].place}: the model {card.name!r} has no price, and others have. "
+                "Give it one, with `prices` or --prices."
+            )
+    check_price_names(prices, list(used.values()), cards)
+    return priced, {name: card.label for name, card in used.items()}
+
+
 def _card(name: str, place: str, names: Collection[str], cards: list[ModelCard]) -> ModelCard:
     """Adds it to `cards` if it is new. An import's `names` are distinct models, but for their case."""
     if not name.isprintable():
@@ -226,10 +226,11 @@ def _card(name: str, place: str, names: Collection[str], cards: list[ModelCard])
     return card
 
 
-def _price_of(billed: Sequence[Sample]) -> Price:
-    """For a model with no list price, what its tokens came to. A call with none counts as typical."""
-    replies = map(_reply, billed)
-    tokens = sum(reply.prompt_tokens + reply.completion_tokens or TYPICAL_TOKENS for reply in replies)
+def _price_of(samples: Sequence[Sample]) -> Price | None:
+    """For a model with no list price, what its tokens came to."""
+    if not (billed := [sample for sample in samples if sample.dollars is not None]):
+        return None
+    tokens = sum(each.prompt_tokens + each.completion_tokens or 1 for each in map(_reply, billed))
     each = float(f"{1e6 * sum(sample.dollars or 0 for sample in billed) / tokens:.3g}")
     return Price(each, each)
 
@@ -248,7 +249,8 @@ def _is_estimated(sample: Sample) -> bool:
 
 def _reply(sample: Sample) -> Reply:
     def counted(tokens: int | None, characters: int) -> int:
-        return math.ceil(characters / CHARACTERS_PER_TOKEN) if tokens is None else tokens
+        unknown = TYPICAL_TOKENS * (sample.score is not None)  # or a price would charge an outcome nothing
+        return (math.ceil(characters / CHARACTERS_PER_TOKEN) or unknown) if tokens is None else tokens
 
     problem = sample.problem
     return Reply(

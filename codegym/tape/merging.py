@@ -2,18 +2,24 @@
 
 import json
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 
-from codegym.tape.cards import cards_on, check_same_model
+from codegym.tape.cards import ModelCard, card_rows, cards_on, check_same_model
+from codegym.tape.filling import shapes_of
+from codegym.tape.imports import grown_in
 from codegym.tape.keys import IMPORTED
-from codegym.tape.store import Row, Tape, TapeError
+from codegym.tape.store import PROBLEM_FILE, Row, Tape, TapeError
+from codegym.tape.trees import every_tree
 
 log = logging.getLogger(__name__)
 
 
 def merge(tape: Tape, source: Tape) -> None:
     """Adds what `tape` lacks, all or nothing. Where the two drew different replies, it keeps its own."""
-    rows = [row for row in source.rows() if not (row[0] == "meta" and row[1].startswith("model/"))]
+    is_new = not tape.count("replies")
+    own = ("model/",) if is_new else ("model/", "problems", PROBLEM_FILE)
+    rows = [row for row in source.rows() if not (row[0] == "meta" and row[1].startswith(own))]
     differing = [
         key
         for table, key, value in rows
@@ -32,27 +38,38 @@ def merge(tape: Tape, source: Tape) -> None:
     if differing:
         log.warning("%s keeps its own version of %d replies that differ in %s.", tape, len(differing), source)
         rows = _without_what_follows(set(differing), rows)
-    is_new = not tape.count("replies")
-    tape.write(rows, replaced=_cards(tape, source) + [("meta", "id", json.dumps(source.id))] * is_new)
+    cards = card_rows(_cards(tape, source, rows))
+    tape.write(rows, replaced=cards + [("meta", "id", json.dumps(source.id))] * is_new)
 
 
-def _cards(tape: Tape, source: Tape) -> list[Row]:
-    cards = {card.label: card for card in cards_on(tape)}
+def _cards(tape: Tape, source: Tape, rows: list[Row]) -> Iterable[ModelCard]:
+    cards, shared = {card.label: card for card in cards_on(tape)}, []
     for card in cards_on(source):
-        ours = cards.setdefault(card.label, replace(card, place=len(cards)))
+        ours = cards.get(card.label)
+        if not ours:
+            cards[card.label] = replace(card, place=len(cards))
+            continue
         check_same_model(tape, ours, card)
         if card.shape and ours.shape not in ("", card.shape):
             raise TapeError(
                 f"{card.label} has the shape {card.shape} on {source}, and {ours.shape} on {tape}. "
-                "Use a new tape."
+                "Import the files of samples into one tape instead."
             )
-        imported = max(ours, card, key=lambda each: each.imported)
+        shared += [card.label] * bool(ours.imported or card.imported)
         cards[card.label] = replace(
             (ours if ours.prompted else card).priced(ours.tariff or card.tariff),
             place=ours.place,
-            **{name: getattr(imported, name) for name in ("imported", "shape", "largest", "holds_out")},
+            shape=ours.shape or card.shape,
+            holds_out=ours.holds_out or card.holds_out,
         )
-    return [("meta", key, json.dumps(value)) for key, value in (card.row for card in cards.values())]
+    if shared:  # each tape may have samples that the other lacks
+        (both := Tape()).write(row for row in tape.rows() + rows if row[0] == "trees")
+        fillings = shapes_of(grown_in(every_tree(both)), list(cards))
+        for label in shared:
+            cards[label] = replace(
+                cards[label], imported=fillings[label].nodes, largest=fillings[label].largest
+            )
+    return cards.values()
 
 
 def _without_what_follows(replies: set[str], rows: list[Row]) -> list[Row]:

@@ -117,24 +117,30 @@ def remember_problems(tape: Tape, source: object) -> None:
         tape.write(replaced=[("meta", key, json.dumps(value)) for key, value in (stale | mark).items()])
 
 
+def remembered_problems(tape: Tape) -> str | None:
+    """The file or the named set that the tape was made on."""
+    if (file := tape.get("meta", PROBLEM_FILE)) and not Path(file).exists():
+        raise TapeError(f"{tape} was made on {file}, which is gone. Give its new place as --problems.")
+    source: str | None = file or tape.get("meta", "problems")
+    return source
+
+
 def problems_on(tape: Tape) -> str | list[Problem]:
-    """The file or the named set that the tape was made on, its own problems, or else the starter set."""
-    if file := tape.get("meta", PROBLEM_FILE):
-        if not Path(file).exists():
-            raise TapeError(f"{tape} was made on {file}, which is gone. Give its new place as --problems.")
-        return str(file)
+    """Those that it remembers, its own, or else the starter set."""
     with tape.reading():
         own = [Problem(tests=(), **row) for row in tape.items("meta", "problem/").values()]
-    return tape.get("meta", "problems") or own or "starter"
+    return remembered_problems(tape) or own or "starter"
 
 
 def is_tape(source: str | os.PathLike[str]) -> bool:
-    """As against a file of samples. It may be damaged."""
-    if named_tape(source) or (path := Path(source).expanduser()).suffix == ".tape" or not path.is_file():
+    """As against a file of samples. It may be damaged or missing."""
+    if named_tape(source) or (path := Path(source).expanduser()).suffix == ".tape":
         return True
+    if not path.is_file():  # a pipe can be read only once
+        return False
     with (
         suppress(OSError, EOFError, zlib.error),
         (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file,
     ):
         return bool(file.read(32).startswith((b"SQLite", b'{"format": "codegym-tape"')))
-    return True
+    return False

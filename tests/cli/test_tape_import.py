@@ -130,6 +130,11 @@ def test_a_failed_import_makes_no_tape(tmp_path, rows, tape, prices, cause):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_missing_file_of_samples_is_not_taken_for_a_tape_nor_a_tape_for_samples(codegym):
+    assert "log.csv: cannot read the file" in codegym("tape", "import", "log.csv", "a.tape").err
+    assert "starter is a tape" in codegym("tape", "import", "starter", "a.tape", "--problems", "starter").err
+
+
 def test_models_of_one_short_name_stay_apart(tmp_path):
     names = ["ours/coder", "theirs/coder", "coder", "my model", "my-model", "it's; a=b"]
     rows = [sample(tests=tests, model=name) for tests, name in enumerate(names)]

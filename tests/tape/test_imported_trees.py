@@ -16,9 +16,9 @@ from codegym.env import CodeGymV1Env
 from codegym.search import STOP, Action
 from codegym.search.walk import walk
 from codegym.study import bench, import_samples
-from codegym.tape import livecodebench, tape_info
+from codegym.tape import default_problems, import_tape, livecodebench, tape_info
 from codegym_agents import BestOfN, REx
-from tests.toy import identity, passing, play_randomly
+from tests.toy import identity, identity_row, passing, play_randomly
 
 
 def chain(task, *scores, **more):
@@ -89,7 +89,7 @@ def test_a_spreadsheet_gives_the_same_tape_and_it_benchmarks_trains_and_reports(
         ([{"id": "x", "parent": "x"}], "row 2: .* leads back"),
         ([{"id": "first"}], "row 2: the id 'first' is repeated"),
         ([{"score": 1.5}], 'row 2: "score" must be a number from 0 to 1'),
-        ([{"score": float("nan")}], 'row 2: "score" must be'),
+        ([{"score": float("nan")}], 'row 2: .* needs a "score"'),
         ([{"visible_score": -1}], 'row 2: "visible_score" must be'),
         ([{"score": None, "solution": "x = 1"}], "row 2: with no --problems"),
         ([{"operator": "stop"}], "row 2: an operator cannot be named"),
@@ -115,6 +115,65 @@ def test_every_row_is_kept_and_the_default_shape_is_the_largest_that_nearly_all_
     run = bench({"best-of-n": BestOfN}, tape=tape, repeats=20)
     assert {row["samples"] for row in run.episodes} == {4}
     assert max(row["score"] for row in run.episodes) == 0.8
+
+
+def test_models_that_are_short_on_different_problems_still_leave_nine_in_ten(tmp_path):
+    sizes = {(model, task): 1 + (model != task) for model in range(4) for task in range(10)}
+    rows = [{"task_id": t, "model": m, "score": 0} for (m, t), size in sizes.items() for _ in range(size)]
+    done = import_samples(rows, tape := tmp_path / "a.tape")
+    assert [(each.card.shape, each.filled) for each in done] == [("expand=2", 9), *[("expand=1", 9)] * 3]
+    assert len(CodeGymV1Env(tape=tape).problem_ids) == 9
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("m.csv", ",task_id,id,parent,passed\n0,a,1,,False\n1,a,2,1.0,True\n"),
+        ("m.csv", "task_id,id,parent_id,score\na,1,,0\na,2,1,1\n"),
+        ("m.csv", "task_id,id,parent,score\na,1.0,,0\na,1,1.0,1\n"),
+        (
+            "m.jsonl",
+            '{"task_id": "a", "id": 1, "parent": NaN, "score": 0, "dollars": NaN}\n'
+            '{"task_id": "a", "id": 2, "parent": 1.0, "score": 1, "operator": NaN}',
+        ),
+    ],
+)
+def test_a_parent_is_found_as_a_data_frame_saves_it(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert import_samples(tmp_path / name, tmp_path / "a.tape")[0].card.shape == "expand=1/repair~m=1"
+
+
+def test_any_row_may_describe_its_problem(tmp_path):
+    first, second, third = chain("a", 0, 0, 1)
+    rows = [third, second | {"difficulty": "hard"}, first | {"features": {"lines": 3}}, *chain("b", 1)]
+    import_samples(rows, tape := tmp_path / "a.tape")
+    assert [each.features for each in default_problems(tape)] == [{"difficulty": "hard", "lines": 3}, {}]
+
+
+def test_an_outcome_with_no_tokens_is_not_free(tmp_path):
+    import_samples(chain("a", 1), tape := tmp_path / "a.tape", model="m", prices={"m": 10})
+    assert bench({"one": BestOfN}, tape=tape).episodes[0]["dollars"] == 0.006
+
+
+def test_a_later_file_is_for_the_tapes_problems_and_the_earlier_programs_count_in_its_shape(tmp_path):
+    (problems := tmp_path / "p.jsonl").write_text(json.dumps(identity_row()))
+    rows = [{"task_id": "identity", "solution": passing(3), "passed": True, "id": n} for n in range(4)]
+    import_samples(rows[:2], tape := tmp_path / "a.tape", problems)
+    assert import_samples([rows[2] | {"parent": 0}], tape)[0].card.shape == "expand=2"
+    assert [row["score"] for row in bench({"one": BestOfN}, tape=tape).episodes] == [0.3]
+    assert import_samples([rows[3] | {"parent": 1}], tape)[0].card.shape == "expand=2/repair~imported=1"
+
+
+def test_merged_tapes_count_and_offer_the_samples_of_both_and_keep_their_problems(tmp_path):
+    ours, theirs, other = (tmp_path / f"{name}.tape" for name in "abc")
+    import_samples([{"task_id": task, "score": 0} for task in "aabbbb"], ours)
+    import_samples([{"task_id": task, "score": 0} for task in "ccddeee"], theirs)
+    import_tape(theirs, ours)
+    assert tape_info(ours).models[0].imported == 13
+    assert CodeGymV1Env(tape=ours, shape="expand=4").problem_ids == ("b",)
+    import_samples([{"task_id": "hashtag", "score": 0}], other, "starter", model="other")
+    import_tape(other, ours)
+    assert [problem.id for problem in default_problems(ours)] == list("abcde")
 
 
 @given(st.integers(0, 2**32))
