@@ -42,6 +42,7 @@ _KIND_NAMES: dict[object, str] = {
     Positive: "a positive number",
     NotNegative: "a positive number or 0",
 }
+_DECIMAL_COMMA = re.compile(r"0,\d+|\d+,(?!\d{3}$)\d+")  # 1,200 could be either
 _SPACE = re.compile(r"[\s\ufeff]*")
 _SPACE_OR_COMMA = re.compile(r"[\s\ufeff,]*")
 
@@ -77,7 +78,7 @@ class Row:
             if not value.strip():
                 return None
             with contextlib.suppress(ValueError, RecursionError):
-                value = json.loads(value)
+                value = json.loads(value.replace(",", ".") if _DECIMAL_COMMA.fullmatch(value) else value)
         try:
             return msgspec.convert(value, kind, strict=False)
         except (msgspec.ValidationError, ValueError, OverflowError) as error:
@@ -210,9 +211,11 @@ def _csv_rows(text: str, path: Path) -> Iterator[tuple[int, Any]]:
     reader = csv.DictReader(lines, delimiter=max(",;\t", key=text.partition("\n")[0].count), strict=True)
     try:
         for cells in reader:
-            if any(cells.pop(None, ())) or None in cells.values():
+            extra = cells.pop(None, ())
+            given = {name: cell for name, cell in cells.items() if cell and cell.strip()}
+            if any(extra) or (given and None in cells.values()):
                 raise csv.Error("it has more or fewer cells than the first line has names")
-            if given := {name: cell for name, cell in cells.items() if cell.strip()}:
+            if given:
                 yield reader.line_num, given
     except csv.Error as error:
         raise ProblemError(f"{path}, line {reader.line_num}: not valid CSV ({error})") from None

@@ -70,11 +70,15 @@ def read_samples(
     """
     index = ProblemIndex(problems)
     samples: list[Sample] = []
+    firsts: dict[bool, str] = {}
     for place, row in _rows(source):
         with located(place):
             if raw and any(map(_is_gap, row.original.values())):
                 row = Row({key: value for key, value in row.original.items() if not _is_gap(value)})
             samples += _read_row(row, index, raw, {"place": place, **(_usage(row) if raw else {})})
+            firsts.setdefault(row.label(*_TASK_KEYS[:-1]) is None, place)
+    if len(firsts) > 1 and problems is None:  # or its `id` would name a task of its own
+        raise ProblemError(f'{firsts[True]}: "task_id" is missing, and other rows have one')
     if not samples:
         name = source if isinstance(source, str | os.PathLike) else "The list"
         raise ProblemError(f'{name} holds no samples: rows of "task_id" with "completion" or "solution".')

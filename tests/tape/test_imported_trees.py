@@ -92,6 +92,8 @@ def test_a_spreadsheet_gives_the_same_tape_and_it_benchmarks_trains_and_reports(
         ([{"score": float("nan")}], 'row 2: .* needs a "score"'),
         ([{"visible_score": -1}], 'row 2: "visible_score" must be'),
         ([{"score": None, "solution": "x = 1"}], "row 2: with no --problems"),
+        ([{"task_id": "", "id": "x"}], 'row 2: "task_id" is missing'),
+        ([{"seconds": "1,200"}], 'row 2: "seconds" must be'),
         ([{"operator": "stop"}], "row 2: an operator cannot be named"),
     ],
 )
@@ -141,6 +143,13 @@ def test_models_that_are_short_on_different_problems_still_leave_nine_in_ten(tmp
 def test_a_parent_is_found_as_a_data_frame_saves_it(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     assert import_samples(tmp_path / name, tmp_path / "a.tape")[0].card.shape == "expand=1/repair~m=1"
+
+
+def test_a_spreadsheet_may_have_decimal_commas_and_blank_lines(tmp_path):
+    (file := tmp_path / "m.csv").write_text("task_id;score;dollars\n  \na;0,125;1,5\n")
+    import_samples(file, tape := tmp_path / "a.tape")
+    [row] = bench({"one": BestOfN}, tape=tape).episodes
+    assert (row["score"], row["dollars"]) == (0.125, 1.5)
 
 
 def test_any_row_may_describe_its_problem(tmp_path):
