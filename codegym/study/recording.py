@@ -44,7 +44,11 @@ def _fill(sources: Sources, problem: Problem, requests: Executor) -> Problem:
     counts = _visible_counts(sources, problem)
     for place, count in enumerate(reversed(counts)):  # the first asks for nearly all that the others need
         is_new = not place or "bloat" in sources.rules.moves.operators
-        for _ in walk(sources.showing(problem, count), requests.map if is_new else map):
+        source = sources.showing(problem, count)
+        # `expand` and `append` share a pool on the root, and one walk of it will do.
+        by_size = sorted(source.root.openings.items(), key=lambda each: each[1].size)
+        source.root.openings = dict({opening.pool: (move, opening) for move, opening in by_size}.values())
+        for _ in walk(source, requests.map if is_new else map):
             pass
     if sources.is_prompted:
         sources.mark_complete(problem, counts)

@@ -4,13 +4,14 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import product
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from codegym.problems import Problem
 from codegym.tape.cards import ModelCard, cards_on
 from codegym.tape.imports import imported_nodes
 from codegym.tape.merging import merge
-from codegym.tape.named import named_tape, open_tape, problems_on, tape_exists
+from codegym.tape.named import named_tape, open_tape, problems_on
 from codegym.tape.store import writable
 from codegym.tape.trees import StoredTree, every_tree
 
@@ -35,8 +36,8 @@ def tape_info(tape: PathLike) -> TapeInfo:
         placed = {key for pool in pools for node in pool.values() for key in node.replies}
         return TapeInfo(
             cards_on(opened),
-            opened.count("replies"),
-            opened.count("replies") - len(placed),
+            replies := opened.count("replies"),
+            replies - len(placed),
             opened.count("executions"),
             opened.get("meta", "settings") or {},
             Counter(shape for shape, _ in marks if shape),
@@ -47,7 +48,8 @@ def default_problems(tape: PathLike | None) -> str | list[Problem]:
     """The named set, or the tape's own problems, that an env on this tape plays by default."""
     if (named := named_tape(tape)) and named.problems:
         return named.problems
-    with open_tape(tape if tape_exists(tape) else None) as opened:
+    exists = tape and (named or Path(tape).expanduser().is_file())
+    with open_tape(tape if exists else None) as opened:
         return problems_on(opened)
 
 

@@ -97,10 +97,6 @@ def open_tape(source: str | os.PathLike[str] | None, to_grow: bool = False) -> T
     return named.open(to_grow) if named else Tape(source, create=to_grow)
 
 
-def tape_exists(source: str | os.PathLike[str] | None) -> bool:
-    return bool(source and (named_tape(source) or Path(source).expanduser().is_file()))
-
-
 def problems_mark(source: object) -> dict[str, str]:
     """The `meta` row by which a tape remembers this set or file. A list of problems has none."""
     if isinstance(source, str) and source.lower() in NAMED_SETS:

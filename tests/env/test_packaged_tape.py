@@ -90,7 +90,8 @@ from codegym.cli import main
 kernel = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
 kernel.add_rule(pyseccomp.ERRNO(errno.ENOSYS), "landlock_create_ruleset")
 kernel.load()
-commands = "bench", "train --steps 1", "bench --rejudge", "bench --rejudge --no-sandbox"
+train, rejudge = "train --steps 1 --models SmolLM2-1.7B-Instruct", "bench --rejudge --agents rex"
+commands = "bench", train, rejudge, f"{rejudge} --no-sandbox"
 print(*[main([*command.split(), "--limit", "2"]) for command in commands])
 """
 
