@@ -1,5 +1,6 @@
 """Counts the stored replies that a live model would be paid for again, without judging their tree."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,6 +10,7 @@ from itertools import chain, product
 from codegym.problems import Problem
 from codegym.search.attempt import Attempt
 from codegym.search.operators import Operator
+from codegym.search.source import Asking
 from codegym.search.supplier import Made, Supplier
 from codegym.tape import TapeMissError
 from codegym.tape.imports import imported_nodes
@@ -31,7 +33,9 @@ class Unusable:
         for place, pools in self._tree.pools.items():
             if any(pool.seen for pool in pools):  # an imported pool has no request to compare
                 self._below[_node_of(place[0])].append(place)
-        self._usable, self._may_judge = set[str](), True
+        self._usable: dict[str, int] = {}
+        """By pool, how many leading replies of each node."""
+        self._may_judge = True
         self._pending: list[tuple[str, Attempt | None]] = [("", Attempt())]
 
     def count(self) -> int:
@@ -42,11 +46,15 @@ class Unusable:
         for _, node in imported_nodes(self._tree):
             if node.id in self._below:
                 self._queue(self._first.imported(node))
-        while self._pending and stored - self._usable:
+        while self._pending:
             id, parent = self._pending.pop()
             for place in self._below.get(_node_of(id), ()):
                 self._visit(place, parent if place[0] == id and place[1:] in self._moves else None)
-        return sum(len(n.replies) for pool in stored - self._usable for n in self._tree.nodes[pool].values())
+        return sum(
+            len(node.replies[self._usable.get(pool, 0) :])
+            for pool in stored
+            for node in self._tree.nodes[pool].values()
+        )
 
     def _visit(self, place: Place, parent: Attempt | None) -> None:
         unsure = self._tree.at(*place)
@@ -59,15 +67,25 @@ class Unusable:
                 return
             else:
                 unsure = [pool for pool in unsure if pool.shown != asking.pool.shown]
-                for draw in self._use(asking.pool.name).values():
-                    with suppress(TapeMissError):
-                        self._queue(replace(supplier, replays=True).made(parent, operator, asking, *draw))
+                if asking.pool.name not in self._usable:
+                    self._read(supplier, parent, operator, asking)
         self._pending += [(id, None) for pool in unsure for id in self._use(pool.name)]
+
+    def _read(self, supplier: Supplier, parent: Attempt, operator: Operator, asking: Asking) -> None:
+        for draw in self._use(asking.pool.name).values():
+            with suppress(TapeMissError):
+                self._queue(replace(supplier, replays=True).made(parent, operator, asking, *draw))
+        draw, node = next(iter(self._tree.nodes[asking.pool.name].items()))
+        if len(node.replies) > asking.prompt.samples:
+            try:
+                supplier.made(parent, operator, asking, *draw)
+            except TapeMissError:  # the request that follows is another today
+                self._usable[asking.pool.name] = asking.prompt.samples
 
     def _use(self, pool: str) -> dict[str, tuple[int, int]]:
         """If it is new, the stream and the index of each parent in it."""
         nodes = {} if pool in self._usable else self._tree.nodes[pool]
-        self._usable.add(pool)
+        self._usable.setdefault(pool, sys.maxsize)
         return {node.id: draw for draw, node in nodes.items() if node.id in self._below}
 
     def _queue(self, made: Made) -> None:

@@ -113,6 +113,13 @@ def test_what_was_recorded_for_other_numbers_of_visible_tests_is_not_called_unus
     assert [unusable(tape, visible=visible) for visible in (0.1, 0.2, 1.0)] == [0, 0, 0]
 
 
+def test_a_reworded_follow_up_is_unusable_and_the_thought_before_it_is_not(tmp_path, monkeypatch):
+    model, path = FakeModel(lambda request, draw: "Guess."), tmp_path / "a.tape"
+    record(problems=PROBLEMS, model=model, tape=path, shape="refine_thought=3")
+    monkeypatch.setattr(Prompter, "wording", Wording(follow_thought="Do so: {thought}"))
+    assert (model.samples, unusable(path)) == (12, 6)
+
+
 def test_a_new_extraction_reads_the_stored_replies_again(tape, monkeypatch):
     before = episodes(tape)
     extract = prompts.extract_program
