@@ -7,7 +7,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
 from pathlib import Path
 from typing import IO
 
@@ -52,17 +51,6 @@ def check_writable(path: Path) -> None:
         _nameless_file(path.resolve().parent).close()
     except OSError as error:
         raise CodegymError(f"Cannot write {path} ({error.strerror}). Give another path.") from None
-
-
-def write_keeping_old(path: Path, content: bytes) -> None:
-    """Other text that was there goes to NAME.orig, or to the first of NAME.orig.2 and so on that is free."""
-    if path.exists():
-        if path.read_bytes().rstrip() == content.rstrip():
-            return
-        names = (Path(f"{path}.orig{f'.{n}' * (n > 1)}") for n in count(1))
-        shutil.copy2(path, next(name for name in names if not os.path.lexists(name)))
-    with replacing(path) as file:
-        file.write(content)
 
 
 def _nameless_file(folder: Path) -> IO[bytes]:

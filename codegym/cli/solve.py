@@ -16,7 +16,7 @@ from codegym.study import solve
 class SolveCommand(EnvOptions):
     """Searches for a solution to one task, and prints the best program. It exits 1 unless that passes.
 
-    Example: codegym solve my_task/ --models openai:SMALL,openai:LARGE --max-cost 0.05 --write my_task/a.py
+    Example: codegym solve my_task/ --models openai:SMALL,openai:LARGE --max-cost 0.05 --write FILE
     """
 
     problem: tyro.conf.Positional[str | None] = None
@@ -44,7 +44,9 @@ class SolveCommand(EnvOptions):
             caps=self.caps,
             **self.env_arguments(),
         )
-        show(*[solved.tree, solved.provenance] * bool(solved.tree), solved.summary, "", stderr=True)
+        if solved.row:
+            show(solved.tree, solved.provenance, stderr=True)
+        show(solved.summary, "", stderr=True)
         if not solved.program:
             raise CodegymError(
                 "No reply held a program. Raise --budget or --max-tokens, or use another model."
@@ -53,6 +55,8 @@ class SolveCommand(EnvOptions):
             show(solved.program)
         else:
             print(solved.program)  # to a file, the very program that was judged
+        if solved.row and any(step.result == "untested" for step in solved.row.steps):
+            raise CodegymError("No test is visible, so nothing shows that the program passes.")
         if not solved.passed:
             kept = f", so {self.write} is left as it was" * bool(self.write)
             again = " Run it again for new replies." * bool(self.model or self.models)

@@ -23,9 +23,9 @@ def draw_episode(state: State, best: int, with_program: bool = True) -> str:
 
 def draw_tree(state: State, best: int) -> str:
     nodes = state.nodes
-    spent = f"{state.tokens} tokens" + f" and ${state.dollars:.2g}" * (
-        len(state.models) > 1 and state.dollars > 0
-    )
+    spent = f"{state.tokens} tokens"
+    if len(state.models) > 1 and state.dollars > 0:
+        spent += f" and ${np.format_float_positional(state.dollars, 2, fractional=False, trim='-')}"
     lines = [f"{state.problem.id}: {state.budget_left} of the budget left, {spent} spent"]
     pending = [(ROOT, "", "")]
     while pending:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from codegym.report.merging import REWARD, Merged, Part
-from codegym.study.comparison import UNPRICED, figure
+from codegym.study.comparison import UNPRICED, counted, figure
 from codegym.study.tables import Table
 
 SAMPLING = ("temperature", "top_p", "max_tokens")
@@ -41,7 +41,7 @@ def _sentences(merged: Merged) -> Iterator[str]:
 
 
 def _counted(done: int, planned: int, noun: str) -> str:
-    return f"{done} of {planned} planned {noun}s" if done < planned else f"{done} {noun}{'s' * (done != 1)}"
+    return f"{done} of {planned} planned {noun}s" if done < planned else counted(done, noun)
 
 
 def models_table(merged: Merged) -> Table:

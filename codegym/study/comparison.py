@@ -243,6 +243,10 @@ def figure(amount: float) -> str:
     return np.format_float_positional(amount, digits, fractional=False, trim="-")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def marked(lead: Interval, spec: str) -> str:
     return f"{lead:+{spec}}" if lead.low <= 0 <= lead.high else Marked(f"{lead:+{spec}} *")
 

@@ -1,8 +1,10 @@
 """Searches for a solution to one problem."""
 
 import os
+import shutil
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -13,15 +15,18 @@ from rich.text import Text
 
 from codegym.env import CodeGymV1Env
 from codegym.env.rendering import draw_episode, draw_tree
-from codegym.files import check_writable, write_keeping_old
+from codegym.errors import CodegymError
+from codegym.files import check_writable, replacing
 from codegym.models import ModelError
 from codegym.models.allowance import GIVE_PRICES
 from codegym.problems import Problem, ProblemError, load_problems
 from codegym.problems.folders import list_files
 from codegym.problems.formats.tasks import task_folders
+from codegym.problems.rows import decode_text
 from codegym.search import Agent
 from codegym.study.api import PathLike, agent_maker
 from codegym.study.caps import Caps
+from codegym.study.comparison import counted, figure
 from codegym.study.conditions import provenance, tell_what_is_paid_again
 from codegym.study.envs import ENV_ID, make_env
 from codegym.study.episodes import check_agent, play
@@ -72,7 +77,7 @@ def solve(
     A program that passes goes to the file `write`, whose old text is kept beside it.
     An earlier success is replayed for free, and after a failure the models are asked anew.
     """
-    make_agent, caps = _maker(agent), caps or Caps()
+    make_agent = _maker(agent)
     target = None if write is None else Path(write).expanduser()
     if target:
         check_writable(target)
@@ -82,11 +87,14 @@ def solve(
         arguments["problems"], problem = [problem], problem.id
     with make_env(env, **arguments) as made:
         one = made.on([str(problem)])
-        _check_caps(one, caps)
+        if caps:
+            _limit(one, caps)
+        if target:
+            _check_target(target, one, arguments.values())
         check_agent(one, make_agent(), "The agent")
-        solved = _as_it_stands(one) or _replayed_or_new(one, make_agent, seed, caps)
+        solved = _as_it_stands(one) or _replayed_or_new(one, make_agent, seed)
     if target and solved.passed:
-        write_keeping_old(target, f"{solved.program.rstrip()}\n".encode())
+        _write(target, solved.program)
     return solved
 
 
@@ -113,12 +121,37 @@ def _task_at(given: PathLike, sandbox: bool) -> Problem | None:
     return task
 
 
-def _check_caps(env: CodeGymV1Env, caps: Caps) -> None:
+def _limit(env: CodeGymV1Env, caps: Caps) -> None:
     """A server may say what it bills, but only after a first reply, which could pass the cap."""
     caps.limit(env)
     for label, replies in env.setup.sources.replies.items():
         if caps.max_cost is not None and replies.model and not replies.meter.tariff:
             raise ModelError(f"There is no price for {label}. {GIVE_PRICES}")
+
+
+def _check_target(target: Path, env: CodeGymV1Env, arguments: Iterable[object]) -> None:
+    [problem] = env.problems.values()
+    in_task = ("README.md", "conftest.py", *problem.suite.test_files) if problem.suite else ()
+    inputs = (Path(each).expanduser() for each in arguments if isinstance(each, str | os.PathLike))
+    if target.name in (Path(each).name for each in in_task) or target.resolve() in map(Path.resolve, inputs):
+        own = f" The task's program is {problem.suite.program}." if problem.suite else ""
+        raise CodegymError(f"--write {target} is one of the input files. Choose another name.{own}")
+    if problem.tests and not env.setup.sources.visible_count(problem):
+        raise CodegymError(
+            "--write takes only a program that passes, and no test is visible. Raise --visible."
+        )
+
+
+def _write(target: Path, program: str) -> None:
+    """Other text that was there goes to NAME.orig, or to the first of NAME.orig.2 and so on that is free."""
+    if target.exists():
+        with suppress(ProblemError):  # it is no text
+            if decode_text(target.read_bytes()).replace("\r\n", "\n").rstrip() == program.rstrip():
+                return
+        names = (f"{target}.orig{f'.{n}' * (n > 1)}" for n in count(1))
+        shutil.copy2(target, next(name for name in names if not os.path.lexists(name)))
+    with replacing(target) as file:
+        file.write(f"{program.rstrip()}\n".encode())
 
 
 def _as_it_stands(env: CodeGymV1Env) -> Solved | None:
@@ -132,19 +165,16 @@ def _as_it_stands(env: CodeGymV1Env) -> Solved | None:
     return Solved(problem.starter, True, 0.0, "", summary, provenance(env), None)
 
 
-def _replayed_or_new(env: CodeGymV1Env, make_agent: Callable[[], Agent], seed: int, caps: Caps) -> Solved:
+def _replayed_or_new(env: CodeGymV1Env, make_agent: Callable[[], Agent], seed: int) -> Solved:
     """Each earlier search is a repeat on the tape. The first that is not there has new draws."""
     [problem], sources, repeat = env.problems.values(), env.setup.sources, 0
     if sources.is_live:
-        Caps(max_total_tokens=0).limit(env)
-        try:
+        with _unpaid(env):
             for repeat in count():
                 if (earlier := _search(GoingOn(env, is_quiet=True), make_agent(), repeat, seed)).passed:
                     return earlier
                 if not sources.of(problem).has_stream(repeat):
                     break
-        finally:
-            caps.limit(env)
         tell_what_is_paid_again(env)
     outer = GoingOn(env, is_quiet=False)
     with Live(Text("Waiting for the first program..."), console=errors, transient=True) as live:
@@ -156,6 +186,18 @@ def _replayed_or_new(env: CodeGymV1Env, make_agent: Callable[[], Agent], seed: i
     return solved
 
 
+@contextmanager
+def _unpaid(env: CodeGymV1Env) -> Iterator[None]:
+    """Afterwards its caps hold again, be they this call's or those that it came with."""
+    gates = {each.meter: each.meter.gates for each in env.setup.sources.replies.values()}
+    Caps(max_total_tokens=0).limit(env)
+    try:
+        yield
+    finally:
+        for meter, own in gates.items():
+            meter.gates = own
+
+
 def _search(
     outer: GoingOn, agent: Agent, repeat: int, seed: int, on_step: Callable[[], None] = lambda: None
 ) -> Solved:
@@ -165,18 +207,22 @@ def _search(
     passed = bool(row.solution) and row.visible_score == 1
     new, cost = env.paid.samples - before.samples, env.paid.dollars - before.dollars
 
-    asked = Counter(step.model for step in row.steps)
-    models = ", ".join(f"{model} {n} time{'s' * (n > 1)}" for model, n in asked.items())
-    lines = [f"Asked {models or 'no model'}, and stopped because {ENDINGS[row.ending]}."]
-    if not passed:
-        lines += (f"{model} dropped out. {reason(error)}" for model, error in outer.lost.items())
-    tests = "held-out" if row.held_out else "visible"
-    lines.append(
-        f"The best program passes {row.score:.0%} of the {tests} tests, after {row.samples} samples."
-    )
-    if cost or not new or row.dollars is not None:
-        lines.append(f"This run cost ${cost:.3g}, with {new} new replies.")
-    else:
-        lines.append(f"This run took {new} new replies, at a price that is not known. --prices gives one.")
     tree = draw_episode(env.state, env.choice(), with_program=False)
-    return Solved(row.solution, passed, cost, tree, "\n".join(lines), provenance(env), row)
+    summary = "\n".join(_summary(row, {} if passed else outer.lost, new, cost))
+    return Solved(row.solution, passed, cost, tree, summary, provenance(env), row)
+
+
+def _summary(row: EpisodeRow, lost: Mapping[str, ModelError], new: int, cost: float) -> Iterator[str]:
+    asked = Counter(step.model for step in row.steps)
+    models = ", ".join(f"{model} {counted(times, 'time')}" for model, times in asked.items())
+    verb = "Asked" if new else "Replayed"
+    yield f"{verb} {models or 'no model'}, and stopped because {ENDINGS[row.ending]}."
+    yield from (f"{model} dropped out. {reason(error)}" for model, error in lost.items())
+    share = row.score if row.score == 1 else min(row.score, 0.99)  # no failure rounds up to 100%
+    tests = "held-out" if row.held_out else "visible"
+    yield f"The best program passes {share:.0%} of the {tests} tests, after {counted(row.samples, 'sample')}."
+    replies = f"{new} new {'reply' if new == 1 else 'replies'}"
+    if cost or not new or row.dollars is not None:
+        yield f"This run cost ${figure(cost)}, with {replies}."
+    else:
+        yield f"This run took {replies}, at a price that is not known. --prices gives one."

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from codegym.models import ModelError, PromptTooLongError
-from codegym.study import Caps, solve
+from codegym.study import Caps, make_env, solve
 from tests.fakes import FakeModel, fenced
 from tests.server import completion, failure, serving
 from tests.toy import PRICES, identity, passing
@@ -54,6 +54,18 @@ def test_a_failure_is_drawn_anew_and_a_success_is_written_and_then_free(codegym,
         result, requests = run(*WRITE)
         assert (result.status, requests, (task / "solution.py").read_text()) == (0, 0, RIGHT)
     assert [each.read_text() for each in sorted(task.glob("*.orig*"))] == ["older", STUB]
+
+
+def test_a_program_that_already_passes_keeps_its_bytes(codegym, task, two):
+    (task / "solution.py").write_bytes(own := RIGHT.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert (codegym("solve", "task", *two.flags, *WRITE).status, two.bodies) == (0, [])
+    assert (task / "solution.py").read_bytes() == own and not list(task.glob("*.orig"))
+
+
+def test_with_no_visible_test_nothing_is_said_to_fail(codegym, two):
+    two.gives = dict.fromkeys(two.gives, completion(fenced(passing(10))))
+    result = codegym("solve", "p0", "--problems", "problems.jsonl", *two.flags, "--visible", 0)
+    assert result.status == 1 and "No test is visible" in result.err and "e-05 spent" not in result.err
 
 
 def test_the_search_goes_on_without_a_model_that_is_out_of_quota_and_bench_stops(codegym, two):
@@ -116,6 +128,15 @@ def test_the_cap_is_never_passed_and_the_cheap_model_gets_what_is_left():
     assert "large dropped out. The cap" in solved.summary
 
 
+def test_the_cap_that_an_env_came_with_holds():
+    env = make_env(
+        problems=[identity()], model=FakeModel(lambda *_: fenced(passing(1)), "large"), prices=PRICES
+    )
+    Caps(max_cost=0.006).limit(env)
+    solved = solve("best-of-n", "identity", env=env)
+    assert 0 < solved.cost <= 0.006 and "The cap" in solved.summary
+
+
 @pytest.mark.parametrize(
     ("tests", "words", "message"),
     [
@@ -126,6 +147,9 @@ def test_the_cap_is_never_passed_and_the_cheap_model_gets_what_is_left():
         (TESTS, ["tsk/"], "no folder tsk/"),
         (TESTS, ["task", "--write", "nowhere/a.py"], "Cannot write nowhere/a.py"),
         (TESTS, ["task", "--write", "task"], "Cannot write task"),
+        (TESTS, ["task", "--write", "task/test_add.py"], "The task's program is solution.py"),
+        (TESTS, ["p0", "--problems", "problems.jsonl", "--write", "./problems.jsonl"], "one of the input"),
+        (TESTS, ["task", *WRITE, "--visible", 0], "no test is visible"),
         (TESTS, ["task", "--max-cost", 1], "no price for m"),
     ],
 )
