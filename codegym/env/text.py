@@ -21,10 +21,8 @@ UNREADABLE = Action(-1, SUBMIT)
 """There is no such node, so it is masked."""
 MAX_ACTION_CHARACTERS = 1000
 
-_ACTION = re.compile(
-    r"(?P<move>\S.*?)(?:\s+(?:on\s+)?(?:node\s+)?(?P<node>[0-9]{1,9}))?",
-    re.IGNORECASE,
-)
+_ACTION = re.compile(r"(?P<move>\S.*?)(?:\s+(?:on\s+)?(?:node\s+)?#?(?P<node>[0-9]{1,9}))?", re.IGNORECASE)
+_MARKDOWN = re.compile(r"[`*]|\\(?=_)")
 
 
 class CodeGymTextEnv(View[str, str]):
@@ -77,7 +75,7 @@ class CodeGymTextEnv(View[str, str]):
         return next((meant for meant in map(self._meant, readings(action)) if meant), UNREADABLE)
 
     def _meant(self, line: str) -> Action | None:
-        if len(line) > MAX_ACTION_CHARACTERS or not (read := _ACTION.fullmatch(line)):
+        if len(line) > MAX_ACTION_CHARACTERS or not (read := _ACTION.fullmatch(_MARKDOWN.sub("", line))):
             return None
         operator, at, model = read["move"].partition("@")
         if operator not in self._operators.values():

@@ -90,6 +90,8 @@ def test_it_shows_the_problem_the_budget_the_tree_and_the_failure():
         ("```\nexpand@small   0\n```", Action(0, "expand@small")),
         ("expand", Action(0, "expand@large")),
         ("- submit 2", Action(2, "submit")),
+        ("**submit** node `#2`", Action(2, "submit")),
+        (r"`refine\_thought@large` 0", Action(0, "refine_thought@large")),
         ("submit", STOP),
         ("STOP", STOP),
         ("<think>I'd say <answer>stop</answer></think>expand@small 0", Action(0, "expand@small")),
