@@ -16,6 +16,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from codegym.tape import digest
 
@@ -38,8 +39,10 @@ class _Description:
     def of(self, thing: object, depth: int = DEEPEST) -> object:
         if thing is None or isinstance(thing, str | int | float):
             return thing
-        if isinstance(thing, np.ndarray | np.generic):
-            return hashlib.sha256(thing.tobytes()).hexdigest()
+        if hasattr(type(thing), "__array__"):  # of NumPy, PyTorch or pandas
+            array = _as_array(thing)
+            is_plain = not array.dtype.hasobject
+            return hashlib.sha256(array.tobytes()).hexdigest() if is_plain else self.of(array.tolist(), 3)
         if isinstance(thing, property | cached_property):
             return self.of(thing.fget if isinstance(thing, property) else thing.func)
         if isinstance(thing, type) or inspect.isroutine(thing):
@@ -47,7 +50,9 @@ class _Description:
         if not depth or isinstance(thing, ModuleType | logging.Logger):
             return None
         if callable(weights := getattr(thing, "state_dict", None)):  # PyTorch
-            return {name: self.of(np.asarray(each.cpu())) for name, each in weights().items()}
+            if not _is_users(type(thing)):
+                return self.of(weights())
+            return [self.of(weights()), self._code(type(thing)), self.of(_public(thing), depth)]
         if isinstance(thing, partial):
             return self.of([thing.func, thing.args, thing.keywords], depth)
         if isinstance(thing, Mapping):
@@ -85,14 +90,25 @@ class _Description:
 
 def _state(thing: object) -> dict[str, object]:
     """What is private is a cache in codegym and in libraries, and may be an argument in a user's class."""
-    kind, public = type(thing), getattr(thing, "__dict__", {})
+    kind, attributes = type(thing), getattr(thing, "__dict__", {})
     is_ours = kind.__module__.partition(".")[0] in OURS
     if _is_users(kind) or (hasattr(kind, "act") and not is_ours):
         slots = inspect.getmembers(kind, inspect.ismemberdescriptor)
-        return public | {name: getattr(thing, name, None) for name, _ in slots}
-    if not (public or is_ours) and "0x" not in (text := repr(thing)):  # a path, a fraction or a pattern
+        return attributes | {name: getattr(thing, name, None) for name, _ in slots}
+    if not (attributes or is_ours) and "0x" not in (text := repr(thing)):  # a path, a fraction or a pattern
         return {"value": text}
-    return {name: value for name, value in public.items() if not name.startswith("_")}
+    return _public(thing)
+
+
+def _public(thing: object) -> dict[str, object]:
+    return {name: value for name, value in getattr(thing, "__dict__", {}).items() if not name.startswith("_")}
+
+
+def _as_array(thing: Any) -> NDArray[Any]:
+    if hasattr(thing, "detach"):  # NumPy has no bfloat16
+        thing = thing.detach().cpu()
+        return np.asarray(thing.float() if thing.is_floating_point() and thing.itemsize < 4 else thing)
+    return np.asarray(thing)
 
 
 def _named_by(function: FunctionType) -> Iterator[tuple[str, object]]:

@@ -1,8 +1,11 @@
 import sys
 from importlib import import_module, invalidate_caches
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
+import torch
 
 from codegym.study.fingerprints import fingerprint
 
@@ -93,3 +96,33 @@ def test_an_edit_to_what_the_agent_uses_changes_its_digest(digest_after, before,
 
 def test_another_edit_to_its_file_does_not(digest_after):
     assert digest_after("UNUSED = 1", "class Another:\n    pass") == digest_after()
+
+
+class Holder:
+    def __init__(self, held):
+        self.held = held
+
+
+class Network(torch.nn.Module):
+    def __init__(self, temperature):
+        super().__init__()
+        self.temperature = temperature
+
+
+def one_hot(place, kind=torch.float32):
+    return torch.nn.Parameter((torch.arange(5000) == 2500 + place).to(kind))
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        Network,
+        one_hot,
+        lambda n: torch.nn.ParameterList([one_hot(n, torch.bfloat16)]),
+        lambda n: SimpleNamespace(state_dict=lambda: {"param_groups": [{"lr": n}]}),  # as an optimiser's
+        lambda n: np.array([["easy", [n]]], dtype=object),
+    ],
+)
+def test_arrays_and_networks_count_by_their_values_and_arguments(made):
+    first, again, other = (fingerprint(Holder(made(n))) for n in (1, 1, 2))
+    assert first == again != other
