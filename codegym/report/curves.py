@@ -27,7 +27,7 @@ class Point(NamedTuple):
 class Line(NamedTuple):
     label: str
     points: list[Point]
-    """From the cheapest."""
+    """From the cheapest, which for a family is in dollars on every chart."""
     is_single_model: bool
 
 
@@ -59,11 +59,11 @@ def curves_of(courses: Courses) -> list[Curves]:
         is_single_model = len(set().union(*(comparison.models[agent] for agent in members))) == 1
         cuts = list(_cuts(courses, label, unit)) if len(members) == 1 else []
         spent = {agent: comparison.spent(agent, unit) for agent in counted}
+        counted.sort(key=lambda agent: (comparison.spent(agent, "dollars"), spent[agent]))
         for name in SHARES:
             points = [Point(label, cut.cap, cut.spent, quick_interval(cut.by_problem(name))) for cut in cuts]
             points += [Point(agent, None, spent[agent], ends[agent, name]) for agent in counted]
-            line = Line(label, sorted(points, key=lambda point: point.spent), is_single_model)
-            lines.setdefault((name, unit), []).append(line)
+            lines.setdefault((name, unit), []).append(Line(label, points, is_single_model))
     return [
         Curves(
             name,

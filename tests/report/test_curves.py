@@ -1,6 +1,6 @@
-import math
 import random
 import xml.etree.ElementTree as ET
+from itertools import pairwise
 from statistics import fmean
 
 import pytest
@@ -73,19 +73,29 @@ def test_a_family_is_one_line_through_the_ends_of_its_agents():
     ]
 
 
-def test_pinned_models_are_named_beside_their_lines_and_not_in_the_legend():
-    pinned = [episode("p", f"best-of-n@{model}", 1.0, model=model) for model in ("one", "two", "three")]
-    chart = draw(named([*pinned, *MODELS[3:]])["solved-dollars"])
-    assert texts(chart)[-3:] == [
+def test_a_family_is_joined_in_the_order_of_its_dollars_on_every_chart():
+    rows = [episode("p", f"plan ${n}", 0.5, tokens=100 * n, dollars=1 / n) for n in (1, 30, 3)]
+    [line] = named(rows)["solved-tokens"].lines
+    assert [point.agent for point in line.points] == ["plan $30", "plan $3", "plan $1"]
+
+
+@pytest.mark.parametrize("count", [3, 40])
+def test_names_stand_in_the_margin_in_the_order_of_their_lines_and_never_overlap(count):
+    dice = random.Random(0)
+    scores = {f"best-of-n@{n}": dice.choice([0.0, 0.5, 0.501, 1.0]) for n in range(count)}
+    pinned = [episode("p", agent, score, model=agent) for agent, score in scores.items()]
+    picture = ET.fromstring(draw(named([*pinned, *MODELS[3:]])["pass-fraction-dollars"]).svg)
+    _, _, width, height = map(float, picture.get("viewBox").split())
+    margin = [each for each in picture.findall(".//{*}text") if float(each.get("x")) > 470]
+    levels = sorted((float(each.get("y")), each.text) for each in margin)
+    assert {text for _, text in levels} == {
+        *scores,
         "learned, with its 95% interval",
-        "best-of-n on one model",
         "front of the single models",
-    ]
-    names = [each for each in ET.fromstring(chart.svg).findall(".//{*}text") if each.text in "one two three"]
-    places = {(float(each.get("x")), float(each.get("y"))) for each in names}
-    assert len(places) == 3  # though they name one spot
-    assert all(math.dist(place, chart.spots[0][:2]) < 30 for place in places)
-    assert "best-of-n@two" in texts(draw(named(pinned)["solved-dollars"]))
+    }
+    assert all(below - above > 11.9 for (above, _), (below, _) in pairwise(levels))
+    assert levels[0][0] > 9 and levels[-1][0] < height and width > 650
+    assert [scores[text] for _, text in levels if text in scores] == sorted(scores.values(), reverse=True)
 
 
 def test_dollars_are_drawn_only_for_agents_that_have_them():
@@ -110,4 +120,4 @@ def test_decades_are_evenly_spaced_and_names_stay_text():
 @pytest.mark.parametrize("others", [[], MODELS[:1]])
 def test_an_agent_that_spends_nothing_is_in_the_picture(others):
     chart = draw(named([episode("p", "give-up"), *others])["solved-dollars"])
-    assert all(50 <= spot.x <= 470 and 0 < spot.y < 320 for spot in chart.spots)
+    assert all(50 <= spot.x <= 470 and 0 < spot.y < 350 for spot in chart.spots)

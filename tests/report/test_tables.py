@@ -51,6 +51,7 @@ def test_where_tokens_are_assumed_all_that_shows_dollars_says_so(tmp_path):
     for name in "tables.md", "tables.tex", "report.html", "curves-solved-dollars.svg":
         text = (tmp_path / name).read_text()
         assert text.count("dollars per 1,000") == text.count("estimated dollars per 1,000") > 0
+    assert "token counts are assumed" in (tmp_path / "curves-solved-dollars.svg").read_text()
     with (tmp_path / "curves.csv").open(encoding="utf-8-sig") as file:
         marks = {(row["unit"], row["estimated"]) for row in csv.DictReader(file)}
     assert marks == {("samples", "False"), ("tokens", "True"), ("dollars", "True")}
