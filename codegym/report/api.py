@@ -70,5 +70,6 @@ def _files(merged: Merged, held_out: bool) -> Iterator[tuple[str, str | bytes]]:
     )
     yield "tables.tex", "\n\n".join(each.latex() for each in tables.values()) + "\n"
     yield "episodes.csv", exports.episodes_csv(merged.run.rows)
-    yield from exports.solutions(merged.run.rows, comparison.agents)
+    if any(row.solution for row in merged.run.rows):  # an outcome-only tape has no programs
+        yield from exports.solutions(merged.run.rows, comparison.agents)
     yield "report.html", page(merged, notes, tables, charts, held_out)

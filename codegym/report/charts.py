@@ -13,6 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
 
 from codegym.report.curves import Curves, Line, Point
@@ -36,6 +37,8 @@ STYLE: dict[str, Any] = {
     "svg.hashsalt": "codegym",  # the same run gives the same file
     "pdf.fonttype": 42,  # publishers refuse Type 3
 }
+PAPER_FONTS = ["STIXGeneral", "DejaVu Sans"]
+"""For the PDF. The first is like Times, and is embedded in a quarter of the time."""
 # In points. A fixed layout is drawn in a third of the time of one that is fitted.
 LEFT, BOTTOM, TOP, PLOT_WIDTH, PLOT_HEIGHT = 50, 40, 10, 420, 300
 TO_NAME, KEY_WIDTH, CHARACTER_WIDTH, LINE_HEIGHT = 38, 16, 5.4, 12
@@ -104,6 +107,8 @@ def draw(curves: Curves) -> Chart:
         _draw_names(axes, curves, names)
         svg, pdf = io.StringIO(), io.BytesIO()
         picture.savefig(svg, format="svg", metadata={"Title": title, "Date": None, "Creator": None})
+        for text in picture.findobj(Text):
+            text.set_family(PAPER_FONTS)
         picture.savefig(pdf, format="pdf", metadata={"Title": title, "CreationDate": None})
 
     spots = [
@@ -145,7 +150,7 @@ def _set_axes(axes: Axes, curves: Curves, banded: list[Line]) -> None:
     scores = [point.score.mean for line in curves.lines for point in line.points]
     scores += (bound for line in banded for point in line.points for bound in point.score)
     axes.set_ylim(max(min(scores) - 0.02, -0.01), min(max(scores) + 0.02, 1.01))
-    notes = ["token counts are assumed"] * (curves.unit_name != curves.unit) + ["log axis"] * is_log
+    notes = ["token counts are assumed"] * curves.is_estimated + ["log axis"] * is_log
     axes.set_xlabel(spend_name(curves.unit_name) + f" ({'; '.join(notes)})" * bool(notes))
     axes.set_ylabel(_measure(curves))
     axes.grid(color="#e8e8e8", linewidth=0.6)

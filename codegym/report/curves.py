@@ -41,6 +41,10 @@ class Curves(NamedTuple):
     """The points of single models that no cheaper one matches. Empty where all used the same model."""
 
     @property
+    def is_estimated(self) -> bool:
+        return self.unit_name != self.unit
+
+    @property
     def name(self) -> str:
         return f"{self.measure} {self.unit}".replace(" ", "-")
 
@@ -64,14 +68,9 @@ def curves_of(courses: Courses) -> list[Curves]:
             points = [Point(label, cut.cap, cut.spent, quick_interval(cut.by_problem(name))) for cut in cuts]
             points += [Point(agent, None, spent[agent], ends[agent, name]) for agent in counted]
             lines.setdefault((name, unit), []).append(Line(label, points, is_single_model))
+    has_front = comparison.has_several_models
     return [
-        Curves(
-            name,
-            unit,
-            comparison.unit_name(unit),
-            each,
-            _front(each) if comparison.has_several_models else [],
-        )
+        Curves(name, unit, comparison.unit_name(unit), each, _front(each) if has_front else [])
         for (name, unit), each in lines.items()
     ]
 

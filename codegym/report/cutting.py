@@ -2,6 +2,8 @@
 
 from bisect import bisect_right
 from functools import cached_property
+from itertools import accumulate, chain
+from operator import attrgetter
 from statistics import median_low
 from typing import NamedTuple
 
@@ -28,10 +30,10 @@ class Cut(NamedTuple):
     """The mean of an episode."""
     steps: int
     scores: Floats
-    """By problem and repeat."""
+    """By repeat and problem."""
 
     def by_problem(self, measure: str) -> Floats:
-        return np.asarray((self.scores == 1 if measure == "solved" else self.scores).mean(axis=1))
+        return np.asarray((self.scores == 1 if measure == "solved" else self.scores).mean(axis=0))
 
 
 class Course:
@@ -50,16 +52,16 @@ class Course:
     def running(self, unit: Unit) -> Floats:
         """What each episode had spent after each of its steps."""
         if unit not in self._running:
-            self._running[unit] = np.array(
-                [spent for row in self._rows for spent in row.running(unit) or [0.0]]
-            )
+            cost = attrgetter(unit)
+            each = (accumulate(map(cost, row.steps)) if row.steps else [0] for row in self._rows)
+            self._running[unit] = np.fromiter(chain.from_iterable(each), float)
         return self._running[unit]
 
     def cut(self, cap: float, unit: Unit) -> Cut:
         running = self.running(unit)
         counts = np.maximum(np.add.reduceat(running <= cap, self._firsts, dtype=int), 1)
         lasts = self._firsts + counts - 1
-        scores = self._scores[lasts].reshape(self._problems, -1)
+        scores = self._scores[lasts].reshape(self._problems, -1).T.copy()
         return Cut(cap, float(running[lasts].mean()), int(counts.sum()), scores)
 
     def within(self, mean: float, unit: Unit) -> Cut | None:

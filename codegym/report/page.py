@@ -9,6 +9,8 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+import msgspec
+
 from codegym.report.charts import Chart
 from codegym.report.merging import Merged
 from codegym.report.summary import settings_table
@@ -122,4 +124,8 @@ def _asset(name: str) -> str:
 
 
 def _json(value: object) -> str:
-    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
+    try:
+        text = msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:  # it is five times as fast, but takes no lone surrogate
+        text = json.dumps(value)
+    return text.replace("<", "\\u003c")

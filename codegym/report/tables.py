@@ -62,15 +62,10 @@ def equal_spend_table(courses: Courses) -> Table:
 
 def steps_table(comparison: Comparison) -> Table:
     def line(agent: str) -> list[str]:
-        steps = [step for row in comparison.rows(agent) for step in row.steps]
-        results = Counter(step.result for step in steps)
-        counts = [*(results[failure] for failure in FAILURES), sum(step.cut_off for step in steps)]
-        return [
-            agent,
-            _listed(comparison.operators(agent)),
-            _listed(comparison.models[agent]),
-            *map(str, counts),
-        ]
+        results = comparison.tally(agent, "result")
+        counts = *(results[failure] for failure in FAILURES), comparison.tally(agent, "cut_off")[True]
+        used = comparison.tally(agent, "counted_as"), comparison.models[agent]
+        return [agent, *map(_listed, used), *map(str, counts)]
 
     return Table(
         ["agent", "operators", "models", *FAILURES, "cut off"],

@@ -5,16 +5,17 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from operator import attrgetter
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
 from codegym.errors import CodegymError
 from codegym.search import ROOT
-from codegym.study.intervals import Interval, mean_interval, paired_difference, relative_change
-from codegym.study.rows import UNITS, EpisodeRow, Unit
+from codegym.study.intervals import Interval, mean_interval, paired_difference
+from codegym.study.rows import UNITS, EpisodeRow, Step, Unit
 from codegym.study.tables import Marked, Table
 from codegym.study.within_prompt import Paths, paths
 
@@ -79,6 +80,7 @@ class Comparison:
             for agent in self.agents
         }
         self._values: dict[tuple[str, Measure], list[float]] = {}
+        self._spent: dict[tuple[str, Unit], float] = {}
         self._named_baseline = baseline
         self.baseline = self.baseline_among(self.agents) or self.agents[0]
 
@@ -88,15 +90,12 @@ class Comparison:
         """The one that the user named, or else the best that drew fresh programs from one model."""
         if self._named_baseline in agents:
             return self._named_baseline
-        plain = [agent for agent in agents if BEST_OF_N.fullmatch(agent)] or list(
-            filter(self.resamples, agents)
-        )
-        return max(plain, key=score or self._merit, default=None)
+        by_name = [agent for agent in agents if BEST_OF_N.fullmatch(agent)]
+        return max(by_name or filter(self.resamples, agents), key=score or self._merit, default=None)
 
     def resamples(self, agent: str) -> bool:
         """Whether all that it did was to draw fresh programs from one model."""
-        steps = (step for row in self.rows(agent) for step in row.steps)
-        is_fresh = all(step.parent == ROOT and step.counted_as == "expand" for step in steps)
+        is_fresh = all(step.parent == ROOT and step.counted_as == "expand" for step in self.steps[agent])
         return is_fresh and len(self.models[agent]) == 1
 
     def _merit(self, agent: str) -> float:
@@ -122,10 +121,6 @@ class Comparison:
         span = max(1, float(np.abs(np.subtract(ours, theirs)).max()))  # prices take a return below 0
         return paired_difference(ours, theirs, (-span, span))
 
-    def change(self, agent: str, measure: Measure) -> Interval:
-        """Its mean over the baseline's, less 1."""
-        return relative_change(self.values(agent, measure), self.values(self.baseline, measure))
-
     def paths(self, agent: str) -> Paths:
         """How a within-prompt search reached its solutions."""
         return paths(self.rows(agent))
@@ -145,53 +140,63 @@ class Comparison:
         return {unit: agents for unit in UNITS if (agents := priced if unit == "dollars" else self.agents)}
 
     @cached_property
-    def models(self) -> dict[str, Counter[str]]:
-        """By agent, how many steps it gave each model."""
-        return {
-            agent: Counter(step.model for row in self.rows(agent) for step in row.steps)
-            for agent in self.agents
-        }
+    def steps(self) -> dict[str, list[Step]]:
+        """By agent, those of all its episodes."""
+        return {agent: [step for row in rows for step in row.steps] for agent, rows in self._rows.items()}
 
-    def operators(self, agent: str) -> Counter[str]:
-        return Counter(step.counted_as for row in self.rows(agent) for step in row.steps)
+    def tally(self, agent: str, field: str) -> Counter[Any]:
+        """How many of its steps have each value of a field."""
+        return Counter(map(attrgetter(field), self.steps[agent]))
+
+    @cached_property
+    def models(self) -> dict[str, Counter[str]]:
+        return {agent: self.tally(agent, "model") for agent in self.agents}
 
     @property
     def has_several_models(self) -> bool:
         return len(set().union(*self.models.values())) > 1
 
     def spent(self, agent: str, unit: Unit) -> float:
-        return fmean([amount or 0 for amount in map(attrgetter(unit), self.rows(agent))])
+        """The mean of an episode."""
+        if (agent, unit) not in self._spent:
+            amounts = map(attrgetter(unit), self.rows(agent))
+            self._spent[agent, unit] = math.fsum(filter(None, amounts)) / len(self.rows(agent))
+        return self._spent[agent, unit]
 
     def unit_name(self, unit: Unit) -> str:
         return f"estimated {unit}" if self.is_estimated and unit != "samples" else unit
 
     def scores_table(self) -> Table:
-        priced = self.counted_in.get("dollars", [])
         names = ["solved", "pass fraction", *["return"] * (self.objective == "return")]
+        header = ["agent", *(cell for name in names for cell in (name, "difference"))]
+        header += (self.unit_name(unit) + " per 1,000" * (unit == "dollars") for unit in self.counted_in)
 
         def line(agent: str) -> list[str]:
-            dollars = figure(1000 * self.spent(agent, "dollars")) if agent in priced else UNPRICED
-            return [
-                agent,
-                *(cell for name in names for cell in self.figures(agent, name)),
-                f"{self.spent(agent, 'samples'):.1f}",
-                f"{self.spent(agent, 'tokens'):.0f}",
-                *[dollars] * bool(priced),
-            ]
+            figures = ((self.mean_cell(agent, name), self.lead_cell(agent, name)) for name in names)
+            return [agent, *chain(*figures), *(self.spend_cell(agent, unit) for unit in self.counted_in)]
 
-        header = ["agent", *(cell for name in names for cell in (name, "difference")), "samples"]
-        header += [self.unit_name("tokens"), *[f"{self.unit_name('dollars')} per 1,000"] * bool(priced)]
         return Table(
             header,
             list(map(line, self.ranked())),
             f"Scores and mean spend with the whole budget. The baseline is {self.baseline}. {LEGEND}",
         )
 
-    def figures(self, agent: str, name: str) -> tuple[str, str]:
-        """Its mean of one of the MEASURES, and its lead over the baseline."""
+    def mean_cell(self, agent: str, name: str, with_interval: bool = True) -> str:
+        """Of one of the MEASURES."""
         measure, spec = MEASURES[name]
-        lead = "" if agent == self.baseline else marked(self.lead(agent, measure), spec)
-        return f"{self.mean(agent, measure):{spec}}", lead
+        if with_interval:
+            return f"{self.mean(agent, measure):{spec}}"
+        return f"{fmean(self.values(agent, measure)):z{spec}}"
+
+    def lead_cell(self, agent: str, name: str) -> str:
+        measure, spec = MEASURES[name]
+        return "" if agent == self.baseline else marked(self.lead(agent, measure), spec)
+
+    def spend_cell(self, agent: str, unit: Unit) -> str:
+        """Dollars are for 1,000 problems."""
+        if unit != "dollars":
+            return f"{self.spent(agent, unit):{'.1f' if unit == 'samples' else '.0f'}}"
+        return figure(1000 * self.spent(agent, unit)) if agent in self.counted_in[unit] else UNPRICED
 
     def cells(self, agent: str, measure: Measure) -> list[str]:
         """The agent, its mean, and its lead over the baseline."""
@@ -226,10 +231,10 @@ class Comparison:
             notes.append(
                 f"A server's content filter ended {filtered} of {sum(r.samples for r in rows)} samples."
             )
-        steps = {
-            (step.model, step.cut_off and step.result == "no code") for row in rows for step in row.steps
-        }
-        for model in sorted(model for model, is_lost in steps if is_lost and (model, False) not in steps):
+        steps = chain(*self.steps.values())
+        lost = Counter(step.model for step in steps if step.cut_off and step.result == "no code")
+        asked = sum(self.models.values(), Counter[str]())
+        for model in sorted(model for model in lost if lost[model] == asked[model]):
             notes.append(f"Every reply of {model} ran into --max-tokens before it had any code.")
         for agent in self.agents:
             if masked := sum(row.masked_actions for row in self.rows(agent)):
@@ -248,7 +253,13 @@ def counted(count: int, noun: str) -> str:
 
 
 def marked(lead: Interval, spec: str) -> str:
-    return f"{lead:+{spec}}" if lead.low <= 0 <= lead.high else Marked(f"{lead:+{spec}} *")
+    """With a star if its interval excludes 0, and then with up to two more digits to show that it does."""
+    if lead.low <= 0 <= lead.high:
+        return f"{lead:+{spec}}"
+    nearest = min(abs(lead.low), abs(lead.high))
+    finer = [f".{int(spec[1]) + more}{spec[2]}" for more in range(3)]
+    spec = next((each for each in finer if f"{nearest:{each}}" != f"{0:{each}}"), finer[-1])
+    return Marked(f"{lead:+{spec}} *")
 
 
 def check_baseline(baseline: str, agents: Sequence[str]) -> None:

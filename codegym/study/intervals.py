@@ -65,13 +65,6 @@ def paired_difference(
     return mean_interval([ours - theirs for ours, theirs in zip(values, baseline, strict=True)], bounds)
 
 
-def relative_change(values: Sequence[float], baseline: Sequence[float]) -> Interval:
-    """The mean of `values` over that of `baseline`, less 1. Both are resampled together."""
-    weights = np.random.default_rng(0).dirichlet(np.ones(len(values)), RESAMPLES)
-    low, high = np.quantile(weights @ values / (weights @ baseline) - 1, TAILS).tolist()
-    return Interval(sum(values) / sum(baseline) - 1, low, high)
-
-
 def _around(values: Sequence[float] | NDArray[np.float64], low: float, high: float) -> Interval:
     mean = float(np.mean(values))
     return Interval(mean, min(low, mean), max(high, mean))

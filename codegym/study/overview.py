@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from codegym.study.comparison import LEGEND, UNPRICED, Comparison, figure
+from codegym.study.comparison import LEGEND, Comparison
 from codegym.study.tables import Table, one_line
 from codegym.text import shortened
 
@@ -58,18 +58,17 @@ def _narrower(grid: list[list[str]]) -> Iterator[list[list[str]]]:
 
 def _cells(comparison: Comparison) -> tuple[list[tuple[str, str]], list[list[str]]]:
     """The headings, of two lines each, and the rows."""
-    objective, priced = comparison.objective, comparison.counted_in.get("dollars", [])
+    objective, priced = comparison.objective, "dollars" in comparison.counted_in
     names = ["pass fraction", *["return"] * (objective == "return")]
 
     def line(agent: str) -> list[str]:
-        dollars = figure(1000 * comparison.spent(agent, "dollars")) if agent in priced else UNPRICED
         return [
             agent,
-            comparison.figures(agent, "solved")[0],
-            *(comparison.figures(agent, name)[0].partition(" ")[0] for name in names),
-            comparison.figures(agent, objective)[1] or "baseline",
-            f"{comparison.spent(agent, 'samples'):.1f}",
-            dollars if priced else f"{comparison.spent(agent, 'tokens'):.0f}",
+            comparison.mean_cell(agent, "solved"),
+            *(comparison.mean_cell(agent, name, with_interval=False) for name in names),
+            comparison.lead_cell(agent, objective) or "baseline",
+            comparison.spend_cell(agent, "samples"),
+            comparison.spend_cell(agent, "dollars" if priced else "tokens"),
         ]
 
     estimated = "est." * comparison.is_estimated
@@ -87,10 +86,10 @@ def _cells(comparison: Comparison) -> tuple[list[tuple[str, str]], list[list[str
 def _used(comparison: Comparison, agent: str) -> str:
     if not (models := comparison.models[agent]):
         return "no model"
-    return f"{commonest(comparison.operators(agent), 4)} on {commonest(models, 3)}"
+    return f"{_commonest(comparison.tally(agent, 'counted_as'), 4)} on {_commonest(models, 3)}"
 
 
-def commonest(counts: Counter[str], most: int) -> str:
+def _commonest(counts: Counter[str], most: int) -> str:
     """The names, from the one that was used most."""
     more = f" and {len(counts) - most} more" * (len(counts) > most)
     return ", ".join(name for name, _ in counts.most_common(most)) + more

@@ -95,8 +95,8 @@ class EpisodeRow:
         fields = dict(fields)
         fields["earned"] = fields.pop("return") if "return" in fields else _return_of(fields, settings)
         row = msgspec.convert(fields if "submitted" in fields else _from_format_1(fields, model), cls)
-        if unknown := fields.keys() - cls.__dataclass_fields__.keys():  # resuming would drop them
-            raise ValueError(f"an episode has no {min(unknown)!r}")
+        if not fields.keys() <= (known := cls.__dataclass_fields__.keys()):  # resuming would drop the rest
+            raise ValueError(f"an episode has no {min(fields.keys() - known)!r}")
         if (row.submitted or ROOT) > len(row.steps) or any(
             step.parent >= node or (step.choice or ROOT) > node
             for node, step in enumerate(row.steps, start=1)
@@ -135,10 +135,6 @@ class EpisodeRow:
     def score_within(self, limit: float, unit: Unit = "tokens") -> float:
         """The score, had the episode ended after its last step that fits in the limit."""
         return self.score_after(bisect_right(self.running(unit), limit))
-
-    def tokens_under_cap(self, cap: int) -> float:
-        """What it would have spent with this `token_cap`, which pays for the step that reaches it."""
-        return next((tokens for tokens in self.running("tokens") if tokens >= cap), self.tokens)
 
 
 def _fields_of(record: Step | EpisodeRow) -> dict[str, Any]:

@@ -145,4 +145,4 @@ def test_a_token_cap_only_cuts_short_a_policy_that_was_trained_without_one():
         for problem in free.problem_ids[::4]:
             whole, cut = (play(env, policy, "", problem) for env in (free, capped))
             assert cut.steps == whole.steps[: len(cut.steps)]
-            assert cut.tokens == whole.tokens_under_cap(800)
+            assert cut.tokens == next((each for each in whole.running("tokens") if each >= 800), whole.tokens)

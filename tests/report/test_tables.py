@@ -1,13 +1,19 @@
 import csv
+import io
 from dataclasses import replace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from codegym.report import report
 from codegym.report.curves import curves_of
 from codegym.report.cutting import Courses
+from codegym.report.exports import episodes_csv
 from codegym.report.tables import equal_spend_table
 from codegym.study import Comparison
+from codegym.study.comparison import marked
+from codegym.study.intervals import Interval
 from tests.report.runs import episode, run_of
 
 
@@ -55,3 +61,24 @@ def test_where_tokens_are_assumed_all_that_shows_dollars_says_so(tmp_path):
     with (tmp_path / "curves.csv").open(encoding="utf-8-sig") as file:
         marks = {(row["unit"], row["estimated"]) for row in csv.DictReader(file)}
     assert marks == {("samples", "False"), ("tokens", "True"), ("dollars", "True")}
+    assert not list(tmp_path.glob("solutions-*"))  # these rows have no programs
+
+
+@pytest.mark.parametrize(
+    ("lead", "spec", "cell"),
+    [
+        ((0.04, 0.003, 0.07), ".0%", "+4.0% [+0.3%, +7.0%] *"),
+        ((-0.04, -0.07, -0.0003), ".2f", "-0.0400 [-0.0700, -0.0003] *"),
+        ((0.04, 0.01, 0.07), ".2f", "+0.04 [+0.01, +0.07] *"),
+        ((0.04, -0.001, 0.07), ".2f", "+0.04 [+0.00, +0.07]"),
+    ],
+)
+def test_a_starred_interval_does_not_print_as_reaching_zero(lead, spec, cell):
+    assert marked(Interval(*lead), spec) == cell
+
+
+@given(st.text(st.sampled_from('a ,"\n\té'), max_size=8))
+def test_any_program_comes_back_from_the_csv(program):
+    text = episodes_csv([replace(ROWS[0], solution=program, refused=["a", "b"], dollars=None)])
+    [row] = csv.DictReader(io.StringIO(text.removeprefix("\ufeff"), newline=""), strict=True)
+    assert (row["solution"], row["refused"], row["dollars"], row["score"]) == (program, "a b", "", "0.75")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from codegym.study.intervals import mean_interval, paired_difference, quick_interval, relative_change
+from codegym.study.intervals import mean_interval, paired_difference, quick_interval
 
 
 def test_successes_and_failures_get_the_jeffreys_interval():
@@ -19,13 +19,6 @@ def test_pairing_finds_a_small_gain_that_separate_intervals_hide():
     before = np.linspace(0, 0.9, 200)
     assert mean_interval(before + 0.03).low < mean_interval(before).high
     assert paired_difference(before + 0.03, before).low > 0
-
-
-def test_a_saving_that_is_the_same_share_on_every_problem_is_certain():
-    baseline = [10, 200, 3000, 40]
-    assert relative_change([0.75 * each for each in baseline], baseline) == pytest.approx([-0.25] * 3)
-    mean, low, high = relative_change([10, 100, 3000, 0], baseline)
-    assert low < mean < high < 0
 
 
 @pytest.mark.parametrize("count", [10, 40, 160])
