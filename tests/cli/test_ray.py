@@ -15,17 +15,23 @@ from tests.cluster import kill_with_children, running
 from tests.server import failure, free_port
 
 BENCH = "bench", "--problems", "problems.jsonl", "--budget", 6, "--visible", 0.5
-AGENTS = "--agents", "mine:Mine,best-of-n,tot,wps,learned"
-# An agent that the nodes have no copy of. On a node, it leaves that node's id in the cluster's own folder.
+AGENTS = "--agents", "mine:Rex,mine:Plain,mine:Tot,mine:Wps,learned"
+# Agents that the nodes have no copy of. On a node, they leave that node's id in the cluster's own folder.
+# They are most of the first episodes, so each node gets one in whatever order those begin.
 MINE = """
 import os, pathlib
-from codegym_agents import REx
+import codegym_agents as ours
 
-class Mine(REx):
+class Marking:
     def act(self, state):
         if node := os.environ.get("NODE"):
             pathlib.Path.home().joinpath(f"played-{node}").touch()
         return super().act(state)
+
+class Rex(Marking, ours.REx): pass
+class Plain(Marking, ours.BestOfN): pass
+class Tot(Marking, ours.TreeOfThought): pass
+class Wps(Marking, ours.WithinPromptSearch): pass
 """
 WITHOUT_A_SANDBOX = """
 import sys, codegym.cli, codegym.judge.judge
