@@ -64,10 +64,8 @@ def _files(merged: Merged, held_out: bool) -> Iterator[tuple[str, str | bytes]]:
     yield "curves.csv", exports.curves_csv(every)
 
     notes, tables = summary(merged), tables_of(merged, courses)
-    yield (
-        "tables.md",
-        "\n\n".join([markdown_text(notes), *(each.markdown(True) for each in tables.values())]) + "\n",
-    )
+    sections = markdown_text(notes), *(each.markdown(captioned=True) for each in tables.values())
+    yield "tables.md", "\n\n".join(sections) + "\n"
     yield "tables.tex", "\n\n".join(each.latex() for each in tables.values()) + "\n"
     yield "episodes.csv", exports.episodes_csv(merged.run.rows)
     if any(row.solution for row in merged.run.rows):  # an outcome-only tape has no programs

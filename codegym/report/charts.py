@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from codegym.report.curves import Curves, Line, Point
 from codegym.report.cutting import SCALES, spend_name
@@ -146,7 +146,7 @@ def _set_axes(axes: Axes, curves: Curves, banded: list[Line]) -> None:
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: figure(abs(value))))
     if curves.measure == "solved":
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:z.4g}%"))
     scores = [point.score.mean for line in curves.lines for point in line.points]
     scores += (bound for line in banded for point in line.points for bound in point.score)
     axes.set_ylim(max(min(scores) - 0.02, -0.01), min(max(scores) + 0.02, 1.01))

@@ -76,10 +76,7 @@ class Courses(dict[str, Course]):
 
     def __init__(self, comparison: Comparison) -> None:
         super().__init__({agent: Course(comparison, agent) for agent in comparison.agents})
-        self.comparison = comparison
-        # With one model, dollars are only tokens by another name.
-        is_priced = "dollars" in comparison.counted_in and comparison.has_several_models
-        self.unit: Unit = "dollars" if is_priced else "tokens"
+        self.comparison, self.unit = comparison, comparison.main_unit
         known = comparison.counted_in[self.unit]
         self.equal_spend: float = median_low(
             [*filter(None, (comparison.spent(each, self.unit) for each in known))] or [0]

@@ -44,9 +44,9 @@ class Part:
     name: str
     run: Run
 
-    @cached_property
-    def settings(self) -> dict[str, Any]:
-        return dict(self.run.settings)
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        return self.run.settings
 
     @cached_property
     def models(self) -> dict[str, dict[str, Any]]:

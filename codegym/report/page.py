@@ -25,17 +25,7 @@ log = logging.getLogger(__name__)
 # More than this, and browsers are slow to open the page.
 MAX_DETAIL_CHARACTERS = 50_000_000
 ASSETS = Path(__file__).with_name("assets")
-SCRIPTS = (
-    "data.js",
-    "address.js",
-    "tables.js",
-    "chart.js",
-    "grid.js",
-    "node.js",
-    "verdicts.js",
-    "episode.js",
-    "main.js",
-)
+SCRIPTS = ("data", "address", "tables", "chart", "grid", "node", "verdicts", "episode", "main")
 # The page gets rows as arrays, in these orders. Many steps make the same node, which it gets once.
 EPISODE = ("repeat", "score", "held_out", "visible_score", "tokens", "dollars", "ending", "submitted")
 NODE = ("details", "operator", "model", "result", "visible_score", "score", "tokens", "dollars", "cut_off")
@@ -68,10 +58,7 @@ def page(
         "charts": [
             {"name": chart.curves.name, "title": chart.title, "spots": chart.spots} for chart in charts
         ],
-        # With one model, dollars are only tokens by another name.
-        "firstChart": "solved-dollars"
-        if "dollars" in comparison.counted_in and comparison.has_several_models
-        else "pass-fraction-tokens",
+        "firstChart": "solved-dollars" if comparison.main_unit == "dollars" else "pass-fraction-tokens",
     }
     verdicts = (
         [[plain(problem), key], each if held_out else each | {"failures": []}]
@@ -89,7 +76,7 @@ def page(
         held_out=_those_that_fit(list(verdicts), "held-out verdicts"),
         details=_those_that_fit([[key, _shown(details[key])] for key in used if key in details], "texts"),
         style=_asset("page.css"),
-        script="\n".join(map(_asset, SCRIPTS)),
+        script="\n".join(_asset(f"{name}.js") for name in SCRIPTS),
     )
 
 

@@ -26,7 +26,7 @@ def _sentences(merged: Merged) -> Iterator[str]:
     yield from comparison.caveats()
     for agent in comparison.agents:
         if agent.partition("@")[0] in ("wps", "line-tree"):
-            yield f"Visible tests passed by {agent}: {comparison.paths(agent)}."
+            yield f"Bloated programs of {agent} that passed the visible tests: {comparison.paths(agent)}."
     if waiting := [agent for agent in merged.run.settings["agents"] if agent not in comparison.agents]:
         yield f"Planned, but with no episode yet: {', '.join(dict.fromkeys(waiting))}."
     if len(parts) > 1:

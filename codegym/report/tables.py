@@ -38,11 +38,8 @@ def equal_spend_table(courses: Courses) -> Table:
 
     def line(agent: str) -> list[str]:
         if agent not in cuts:
-            return [
-                agent,
-                *[""] * 4,
-                "its first call costs more" if agent in courses.at_equal_spend else UNPRICED,
-            ]
+            why = "its first call costs more" if agent in courses.at_equal_spend else UNPRICED
+            return [agent, *[""] * 4, why]
         cells = [agent]
         for name in SHARES:
             own, spec = values[agent, name], MEASURES[name][1]
@@ -76,16 +73,14 @@ def steps_table(comparison: Comparison) -> Table:
 
 def pass_rates_table(every: list[PassRates]) -> Table:
     sizes = sorted({k for each in every for k in each.at})
+
+    def line(rates: PassRates) -> list[str]:
+        cells = (f"{rates.at[k]:.3f}" if k in rates.at else "" for k in sizes)
+        return [rates.model, *cells, str(rates.samples), str(rates.problems)]
+
     return Table(
         ["model", *(f"pass@{k}" for k in sizes), "samples of each", "problems"],
-        [
-            [
-                each.model,
-                *(f"{each.at[k]:.3f}" if k in each.at else "" for k in sizes),
-                *(str(each.samples), str(each.problems)),
-            ]
-            for each in every
-        ],
+        list(map(line, every)),
         "The chance that one of k fresh programs passes all the tests, by the unbiased estimator of Chen et "
         "al. (2021). It is for an oracle that picks that program, so no agent need reach it.",
     )

@@ -1,7 +1,7 @@
 """The best that any policy could do on a tape: that of one who sees every reply before paying for it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
@@ -37,7 +37,7 @@ def bench_ceiling(env: CodeGymV1Env, repeats: int = 1) -> Run:
         for problem in env.problem_ids:
             rows += [play(env, clairvoyant(env, problem, n), LABEL, problem, n) for n in range(repeats)]
             advance()
-    return Run(rows, {}, env=env)
+    return Run(rows, asdict(env.settings), env=env)
 
 
 def clairvoyant(env: CodeGymV1Env, problem: str, repeat: int) -> Scripted:

@@ -156,6 +156,11 @@ class Comparison:
     def has_several_models(self) -> bool:
         return len(set().union(*self.models.values())) > 1
 
+    @property
+    def main_unit(self) -> Unit:
+        """With one model, dollars are only tokens by another name."""
+        return "dollars" if "dollars" in self.counted_in and self.has_several_models else "tokens"
+
     def spent(self, agent: str, unit: Unit) -> float:
         """The mean of an episode."""
         if (agent, unit) not in self._spent:
@@ -186,7 +191,7 @@ class Comparison:
         measure, spec = MEASURES[name]
         if with_interval:
             return f"{self.mean(agent, measure):{spec}}"
-        return f"{fmean(self.values(agent, measure)):z{spec}}"
+        return f"{np.mean(self.values(agent, measure)):z{spec}}"
 
     def lead_cell(self, agent: str, name: str) -> str:
         measure, spec = MEASURES[name]

@@ -111,7 +111,7 @@ def test_decades_are_evenly_spaced_and_names_stay_text():
         for name, cost in zip((*names, "c"), (1e-4, 1e-3, 1e-2), strict=True)
     ]
     chart = draw(named(rows)["solved-dollars"])
-    assert {names[0], "学\\x1b", "front of the single models", "0.1", "10"} < set(texts(chart))
+    assert {names[0], "学\\x1b", "front of the single models", "0.1", "10", "80%"} < set(texts(chart))
     first, second, third = (spot.x for spot in chart.spots)
     assert second - first == pytest.approx(third - second, abs=0.2)
     assert chart.pdf.startswith(b"%PDF") and b"/Type3" not in chart.pdf

@@ -3,8 +3,7 @@ import copy
 import pytest
 
 from codegym.env import CodeGymV1Env
-from codegym.study.ceiling import clairvoyant
-from codegym.study.episodes import play
+from codegym.study import bench_ceiling
 from tests.toy import erratic_model, identity
 
 
@@ -21,7 +20,8 @@ def test_no_sequence_of_actions_earns_more_than_the_ceiling(visible):
     env = CodeGymV1Env(
         problems, model=erratic_model(), shape=shape, budget=3, visible=visible, token_price=0.002
     )
-    for problem in env.problem_ids:
-        row = play(env, clairvoyant(env, problem, 0), "", problem)
-        env.reset(options={"problem": problem, "repeat": 0})
+    run = bench_ceiling(env)
+    assert len(run.rows) == 4 and run.comparison.objective == "return"
+    for row in run.rows:
+        env.reset(options={"problem": row.problem, "repeat": 0})
         assert row.score - 0.002 * row.tokens == pytest.approx(best_return(env))
