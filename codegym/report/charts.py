@@ -108,7 +108,7 @@ def draw(curves: Curves) -> Chart:
         svg, pdf = io.StringIO(), io.BytesIO()
         picture.savefig(svg, format="svg", metadata={"Title": title, "Date": None, "Creator": None})
         for text in picture.findobj(Text):
-            text.set_family(PAPER_FONTS)
+            text.set_fontfamily(PAPER_FONTS)
         picture.savefig(pdf, format="pdf", metadata={"Title": title, "CreationDate": None})
 
     spots = [
