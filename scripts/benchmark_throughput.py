@@ -90,7 +90,7 @@ class ThroughputBenchmark:
                     repeats=self.repeats,
                     concurrency=self.concurrency,
                 )
-                return env.paid.samples
+                return int(env.paid.samples)
 
             return timed(play)
 

@@ -1,5 +1,7 @@
 # Shared by the shell scripts here, which set $root. Makes the virtual environment $venv.
 venv=${CODEGYM_VENV:-$root/.venv}
+# It is installed uncompiled, so each process would otherwise compile its imports anew.
+unset PYTHONDONTWRITEBYTECODE
 
 find_python() {
     for candidate in ${PYTHON:-python3 python3.14 python3.13 python3.12 python3.11 python}; do

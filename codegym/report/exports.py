@@ -1,5 +1,7 @@
 """Results in the formats of spreadsheets, human-eval and EvalPlus."""
 
+import csv
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -54,20 +56,17 @@ def solutions(rows: Iterable[EpisodeRow], agents: Sequence[str]) -> Iterator[tup
 
 
 def _csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """With a byte-order mark, without which Excel misreads UTF-8.
-
-    Most cells repeat, so each is spelled once: `csv.writer` takes three times as long.
-    """
+    """With a byte-order mark, without which Excel misreads UTF-8. What is not known is an empty cell."""
+    text, safe = io.StringIO(), cache(_text)
     columns = (
-        map(cache(_cell), map(" ".join, cells) if isinstance(cells[0], list) else cells)
+        map(safe, map(" ".join, cells) if isinstance(cells[0], list) else cells)
+        if isinstance(cells[0], str | list)
+        else cells
         for cells in zip(*rows, strict=True)
     )
-    return "\ufeff" + "\r\n".join(map(",".join, [header, *zip(*columns, strict=True)])) + "\r\n"
+    csv.writer(text).writerows([header, *zip(*columns, strict=True)])
+    return "\ufeff" + text.getvalue()
 
 
-def _cell(value: object) -> str:
-    """What is not known is empty."""
-    if not isinstance(value, str):
-        return "" if value is None else str(value)
-    text = "'" * value.lstrip().startswith(FORMULA_STARTS) + plain(value)
-    return '"' + text.replace('"', '""') + '"' if re.search('[",\n]', text) else text
+def _text(text: str) -> str:
+    return ("'" if text.lstrip().startswith(FORMULA_STARTS) else "") + plain(text)

@@ -9,8 +9,6 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-import msgspec
-
 from codegym.report.charts import Chart
 from codegym.report.merging import Merged
 from codegym.report.summary import settings_table
@@ -111,8 +109,4 @@ def _asset(name: str) -> str:
 
 
 def _json(value: object) -> str:
-    try:
-        text = msgspec.json.encode(value).decode()
-    except UnicodeEncodeError:  # it is five times as fast, but takes no lone surrogate
-        text = json.dumps(value)
-    return text.replace("<", "\\u003c")
+    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
