@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from codegym.search import ROOT, Action, State
-from codegym_agents.ending import or_submit, require
+from codegym_agents.ending import or_submit, require, require_fresh
 
 
 @dataclass
@@ -34,6 +34,7 @@ class ABMCTS:
     """
 
     def check(self, state: State) -> None:
+        require_fresh(state)
         if len(state.models) == 1:
             require(state, "repair")
 

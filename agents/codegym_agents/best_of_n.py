@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from codegym.search import ROOT, Action, State
-from codegym_agents.ending import FRESH_PROGRAM, or_submit, require
+from codegym_agents.ending import FRESH_PROGRAM, or_submit, require, require_fresh
 
 
 @dataclass
@@ -15,6 +15,7 @@ class BestOfN:
     earlier_code: bool = False
 
     def check(self, state: State) -> None:
+        require_fresh(state)
         if self.earlier_code:
             require(state, "expand")
 

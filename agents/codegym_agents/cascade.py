@@ -8,6 +8,7 @@ import numpy as np
 
 from codegym.models.prices import dearness
 from codegym.search import ROOT, STOP, Action, State
+from codegym_agents.ending import require_fresh
 
 Stages = Sequence[tuple[str, int]]
 
@@ -18,6 +19,9 @@ class Cascade:
 
     stages: Stages | None = None
     """By default every model, the cheapest first, with equal tries. The dearest gets those left over."""
+
+    def check(self, state: State) -> None:
+        require_fresh(state)
 
     def reset(self, rng: np.random.Generator) -> None:
         self._plan: Stages | None = None

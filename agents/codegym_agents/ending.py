@@ -16,6 +16,15 @@ def require(state: State, operator: str) -> None:
         )
 
 
+def require_fresh(state: State) -> None:
+    """Without them, an agent would submit nothing and score 0."""
+    if not state.allows(*FRESH_PROGRAM):
+        raise SettingsError(
+            f"It begins with expand, which the env does not offer for {', '.join(state.models)}. Allow it in "
+            "the operators and the shape. In an imported tree, give first attempts that operator."
+        )
+
+
 def or_submit(state: State, *own: Action) -> Action:
     """The first of an agent's own moves that is legal. With none left, or after a visible pass, it submits.
 

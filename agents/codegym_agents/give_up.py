@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from codegym.search import ROOT, STOP, Action, State
-from codegym_agents.ending import FRESH_PROGRAM, or_submit
+from codegym_agents.ending import FRESH_PROGRAM, or_submit, require_fresh
 
 
 @dataclass
@@ -15,6 +15,9 @@ class GiveUp:
     with_no_pass: int = 7
     """While no program has passed any test."""
     with_some_pass: int = 6
+
+    def check(self, state: State) -> None:
+        require_fresh(state)
 
     def reset(self, rng: np.random.Generator) -> None:
         pass

@@ -9,10 +9,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from codegym.env import CodeGymV1Env
 from codegym.env.features import global_features, node_features, price_features
 from codegym.problems import Problem
-from codegym.search import ROOT, STOP, Action, Agent, State
+from codegym.search import ROOT, STOP, Action, State
 from codegym.search.settings import Settings
 from codegym_agents.policy_files import PolicyError, Weights, check_sound, read_policy
 from codegym_agents.priced.policy import PACKAGED_POLICY, PricedPolicy
@@ -127,14 +126,6 @@ class Learned:
         weights = _for_todays_features(weights, origin)
         check_sound(weights, weight_shapes(origin.operators, len(weights["node_bias"])))
         return cls(weights, replace(origin, features=feature_names(origin.operators)))
-
-
-def problems_seen(agent: Agent, env: CodeGymV1Env) -> int:
-    """How many of the env's problems the agent was trained on, if it is a policy of `train`."""
-    policy = getattr(agent, "agent", agent)  # it may be pinned
-    return (
-        sum(map(policy.has_seen, env.problems.values())) if isinstance(policy, Learned | PricedPolicy) else 0
-    )
 
 
 @cache

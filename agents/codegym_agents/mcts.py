@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from codegym.search import ROOT, Action, State, select
-from codegym_agents.ending import or_submit, require
+from codegym_agents.ending import or_submit, require, require_fresh
 
 
 @dataclass
@@ -21,6 +21,8 @@ class _TreeSearch:
 
     def check(self, state: State) -> None:
         require(state, self.below_root)
+        if not state.allows(ROOT, self.on_root):
+            require_fresh(state)
 
     def reset(self, rng: np.random.Generator) -> None:
         pass

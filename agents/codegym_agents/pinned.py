@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from codegym.problems import Problem
 from codegym.search import STOP, Action, Agent, State
 
 
@@ -29,6 +30,9 @@ class Pinned:
     def act(self, state: State) -> Action:
         view = state.pinned(self.model)
         return view.meaning(self.agent.act(view)) if view.has_move or self.submits else STOP
+
+    def has_seen(self, problem: Problem) -> bool:
+        return hasattr(self.agent, "has_seen") and self.agent.has_seen(problem)
 
     @property
     def choose(self) -> Callable[[State], int] | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from codegym.search import ROOT, Action, State
-from codegym_agents.ending import or_submit, require
+from codegym_agents.ending import or_submit, require, require_fresh
 
 
 @dataclass
@@ -16,6 +16,7 @@ class REx:
     """C: how much a program's pass fraction counts, against failed repairs of it."""
 
     def check(self, state: State) -> None:
+        require_fresh(state)
         require(state, "repair")
 
     def reset(self, rng: np.random.Generator) -> None:

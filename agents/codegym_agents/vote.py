@@ -8,6 +8,7 @@ import numpy as np
 from codegym.search import ROOT, Action, State
 from codegym.search.moves import SUBMIT
 from codegym.search.submitting import vote
+from codegym_agents.ending import require_fresh
 
 
 @dataclass
@@ -19,6 +20,9 @@ class Vote:
     """After this many programs, one that passes will do."""
 
     submits = True
+
+    def check(self, state: State) -> None:
+        require_fresh(state)
 
     def reset(self, rng: np.random.Generator) -> None:
         pass

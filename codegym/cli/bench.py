@@ -6,7 +6,7 @@ from pathlib import Path
 from codegym import show
 from codegym.cli.options import ClusterOptions, ProblemOptions
 from codegym.study import bench, make_env
-from codegym_agents import agent_factory, default_agents, problems_seen
+from codegym_agents import agent_factory, default_agents
 
 
 @dataclass(kw_only=True)
@@ -48,8 +48,5 @@ class BenchCommand(ClusterOptions, ProblemOptions):
             seed=self.seed,
         )
         show(*run.notes(), "", str(run), "", run.comparison.legend)
-        for agent, make in agents.items():
-            if seen := problems_seen(make(), env):
-                show(f"{agent} was trained on {seen} of these problems, so its score here flatters it.")
         if self.out:
             show(f"The episodes are in {self.out}. `codegym report {self.out}` draws them.")

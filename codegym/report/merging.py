@@ -137,6 +137,11 @@ def merge(runs: Sequence[Run], baseline: str | None = None) -> Merged:
                 rows[named.key] = named
     settings = {
         "agents": [label(part, agent) for part in parts for agent in part.settings.get("agents", ())],
+        "problems_seen": {
+            label(part, agent): count
+            for part in parts
+            for agent, count in part.settings.get("problems_seen", {}).items()
+        },
         "problems": parts[0].settings.get("problems"),
         "problem_ids": max((part.settings.get("problem_ids", []) for part in parts), key=len),
     }

@@ -11,7 +11,7 @@ from codegym.study.tables import Table
 
 SAMPLING = ("temperature", "top_p", "max_tokens")
 ALLOWANCES = ("env", "budget", "budget_unit", "token_cap", "shape", "submit", *REWARD)
-SHOWN_ELSEWHERE = ("problem_ids", "agent_digests", "baseline", "models", *SAMPLING)
+SHOWN_ELSEWHERE = ("problem_ids", "agent_digests", "problems_seen", "baseline", "models", *SAMPLING)
 
 
 def summary(merged: Merged) -> str:

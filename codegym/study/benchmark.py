@@ -19,7 +19,7 @@ from codegym.search.operators import Imported
 from codegym.search.settings import SettingsError
 from codegym.search.submitting import SUBMIT_RULES
 from codegym.study.concurrency import concurrency_for, episodes_for
-from codegym.study.episodes import Match, Played, Wrapper
+from codegym.study.episodes import Match, Played, Wrapper, problems_seen
 from codegym.study.fingerprints import fingerprint
 from codegym.study.passes import pass_rates_on
 from codegym.study.rows import EpisodeRow
@@ -79,6 +79,7 @@ class Benchmark:
             },
             "agents": list(self.agents),
             "agent_digests": {label: fingerprint(make()) for label, make in self.agents.items()},
+            "problems_seen": {label: problems_seen(make(), self.env) for label, make in self.agents.items()},
             "baseline": self.baseline,
             "origins": origins(self.env),
             "repeats": self.repeats,

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, product
 from operator import attrgetter
@@ -62,9 +62,13 @@ class Comparison:
         *,
         baseline: str | None = None,
         objective: str = "pass fraction",
+        seen: Mapping[str, int] = {},
     ) -> None:
-        """`planned` is how many problems there should be, and `objective` what agents maximise."""
-        self.objective = objective
+        """`planned` is how many problems there should be, and `objective` what agents maximise.
+
+        `seen` is how many of them each agent was trained on.
+        """
+        self.objective, self._seen = objective, seen
         by_key = {row.key: row for row in rows}
         played = dict.fromkeys(agent for _, agent, _ in by_key)
         self.agents = [agent for agent in dict.fromkeys([*order, *played]) if agent in played]
@@ -244,6 +248,10 @@ class Comparison:
         for agent in self.agents:
             if masked := sum(row.masked_actions for row in self.rows(agent)):
                 notes.append(f"{agent} wasted budget on {masked} actions that were not legal.")
+            if seen := self._seen.get(agent):
+                notes.append(
+                    f"{agent} was trained on {seen} of these problems, so its score here flatters it."
+                )
         return notes
 
 

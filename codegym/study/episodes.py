@@ -116,6 +116,11 @@ def check_agent(env: CodeGymV1Env, agent: Agent, name: str) -> None:
             raise SettingsError(f"{name} cannot play here. {error}") from None
 
 
+def problems_seen(agent: Agent, env: CodeGymV1Env) -> int:
+    """How many of the env's problems the agent was trained on, if it has a `has_seen` to tell."""
+    return sum(map(agent.has_seen, env.problems.values())) if hasattr(agent, "has_seen") else 0
+
+
 def run_episode(
     env: gymnasium.Env[Any, Any], agent: Agent, *, seed: int | None = None, options: Info | None = None
 ) -> float:

@@ -48,6 +48,7 @@ class Run:
             self.settings.get("agents", ()),
             baseline=self.settings.get("baseline"),
             objective="return" if any(map(self.settings.get, PRICES)) else objective,
+            seen=self.settings.get("problems_seen", {}),
         )
 
     @property

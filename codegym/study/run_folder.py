@@ -25,7 +25,7 @@ from codegym.text import shortened
 FORMAT_VERSION = 3
 
 Value = TypeVar("Value")
-NOT_COMPARED = ("agents", "agent_digests", "baseline", "origins")
+NOT_COMPARED = ("agents", "agent_digests", "problems_seen", "baseline", "origins")
 
 
 class _Model(TypedDict):
@@ -38,6 +38,7 @@ class _Settings(TypedDict, total=False):
 
     agents: list[str]
     agent_digests: dict[str, str]
+    problems_seen: dict[str, int]
     baseline: str | None
     models: dict[str, _Model]
     origins: dict[str, dict[str, str | None]]
@@ -209,6 +210,7 @@ class RunFolder:
         return stored | {
             "agents": list(dict.fromkeys(agents + settings["agents"])),
             "agent_digests": digests,
+            "problems_seen": stored.get("problems_seen", {}) | settings["problems_seen"],
             "baseline": settings["baseline"] or stored.get("baseline"),
             "origins": self._same_servers(stored.get("origins", {}), settings["origins"]),
         }

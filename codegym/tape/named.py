@@ -69,7 +69,8 @@ class Downloaded:
 
 
 def from_adaptivellm(benchmark: adaptivellm.Benchmark) -> Downloaded:
-    name, prices = f"adaptivellm-{benchmark}", {name: each.price for name, each in adaptivellm.MODELS.items()}
+    name = f"adaptivellm-{benchmark}"
+    prices = {model: each.price for model, each in adaptivellm.MODELS.items() if getattr(each, benchmark)}
     verdicts = HERE / f"{name}-verdicts.jsonl.gz"
     return Downloaded(
         name, partial(adaptivellm.samples, benchmark), prices, {"budget": 12}, benchmark, verdicts

@@ -74,7 +74,12 @@ def test_a_policy_is_told_about_new_models_without_training(codegym, servers):
     assert result.status == 0, result.err
     profiles = Learned.load("mine.npz").profiles
     assert profiles["small"].solves < 0.1 < 0.9 < profiles["large"].solves
-    assert "mine.npz was trained on 4 of these" in codegym("bench", *LIVE, "--agents", "mine.npz").out
+    for agents in "mine.npz@small", "cascade":  # the second resumes without it
+        result = codegym("bench", *LIVE, "--agents", agents, "--out", "run")
+        assert "mine.npz@small was trained on 4 of these" in result.out
+        assert "cascade was trained" not in result.out
+    assert codegym("report", "run").status == 0
+    assert "was trained on 4 of these" in next(Path("run").rglob("tables.md")).read_text()
 
 
 def test_a_run_does_not_resume_with_another_policy_under_the_same_name(codegym):

@@ -17,7 +17,7 @@ from codegym.search import STOP, Action
 from codegym.search.walk import walk
 from codegym.study import bench, import_samples
 from codegym.tape import default_problems, import_tape, livecodebench, tape_info
-from codegym_agents import BestOfN, REx
+from codegym_agents import BestOfN, REx, agent_factory
 from tests.toy import identity, identity_row, passing, play_randomly
 
 
@@ -150,6 +150,19 @@ def test_a_spreadsheet_may_have_decimal_commas_and_blank_lines(tmp_path):
     import_samples(file, tape := tmp_path / "a.tape")
     [row] = bench({"one": BestOfN}, tape=tape).episodes
     assert (row["score"], row["dollars"]) == (0.125, 1.5)
+
+
+@pytest.mark.parametrize(
+    "agent", ["best-of-n@m", "cascade", "vote", "give-up", "rex", "ab-mcts", "learned", "mcts-modify"]
+)
+def test_an_agent_that_could_not_begin_is_refused_and_not_scored_0(tmp_path, agent):
+    rows = [{"task_id": "a", "model": "m", "id": "1", "operator": "draft", "score": 0}]
+    rows += [
+        rows[0] | {"id": name, "parent": "1", "operator": name, "score": 1} for name in ("repair", "modify")
+    ]
+    import_samples(rows, tmp_path / "t.tape")
+    with pytest.raises(CodegymError, match="expand"):
+        bench({agent: agent_factory(agent)}, tape=tmp_path / "t.tape")
 
 
 def test_any_row_may_describe_its_problem(tmp_path):
