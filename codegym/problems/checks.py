@@ -54,7 +54,7 @@ def take_setup(tree: ast.Module, entry_point: str) -> tuple[ast.Module, ast.Modu
     return setup, rest
 
 
-def is_main_guard(statement: ast.stmt) -> bool:
+def is_main_guard(statement: ast.AST) -> bool:
     return isinstance(statement, ast.If) and "__name__" in used_names(statement.test)
 
 

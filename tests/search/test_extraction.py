@@ -440,6 +440,23 @@ def test_a_module_keeps_what_it_runs_for_itself_and_what_the_statement_names():
 
 
 @pytest.mark.parametrize(
+    "start",
+    [
+        "import logging\nX = logging.getLogger(__name__)",
+        "X = {kind.__name__: kind for kind in (int, str)}",
+        "X = {}\ndef register(kind):\n    X[kind.__name__] = kind\nregister(int)",
+        "def build(input):\n    return input\nX = build(1)",
+        "class Maze:\n    def __init__(self):\n        self.exit = 1\nX = Maze()",
+        "from urllib.parse import quote as X",
+    ],
+)
+def test_what_only_resembles_an_example_is_kept(start):
+    program = f"{start}\ndef f(x):\n    return X"
+    assert extract_module(fenced(program), "parse", ["f"]) == program
+    assert extract_program(fenced(program), "f") == program
+
+
+@pytest.mark.parametrize(
     ("reply", "module"),
     [
         ("I cannot.", ""),

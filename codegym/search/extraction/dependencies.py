@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from codegym.problems.checks import is_main_guard
 from codegym.problems.parsing import FILENAME
 from codegym.search.extraction.scopes import names_bound, names_needed
 from codegym.search.extraction.source import DEFINITIONS, Source
 
 IMPORTS = (ast.Import, ast.ImportFrom)
 # A function is called by the judge, so a statement that needs one of these is there for someone else.
-OUTSIDE = {"__name__", "argv", "doctest", "exit", "input", "parse_args", "pytest", "stdin", "unittest"}
+_OUTSIDE = {"argv", "doctest", "exit", "input", "parse_args", "pytest", "stdin", "unittest"}
 _DEMO_NAME = re.compile(r"test|main$|demo|example", re.IGNORECASE)
 
 
@@ -33,6 +34,16 @@ class Statement:
         """Every name and attribute in it."""
         names = {node.id for node in self._nodes if isinstance(node, ast.Name)}
         return names | {node.attr for node in self._nodes if isinstance(node, ast.Attribute)}
+
+    @cached_property
+    def looks_outside(self) -> bool:
+        """Whether it asks how it was started, reads input, exits or runs tests."""
+        if self.mentions.isdisjoint({"__name__", *_OUTSIDE}):
+            return False
+        attributes = (node for node in self._nodes if isinstance(node, ast.Attribute))
+        names = self.needs | {node.attr for node in attributes if _root(node) != {"self"}}
+        names |= {node.name for node in self._nodes if isinstance(node, ast.alias)}
+        return bool(names & _OUTSIDE) or any(map(is_main_guard, self._nodes))
 
     @cached_property
     def needs(self) -> set[str]:
@@ -120,7 +131,7 @@ def without_examples(statements: list[Statement], function: str) -> list[Stateme
     rest = [each for each in statements if each not in examples]
     variables = {name for each in statements if not each.declares for name in each.binds} - {function}
     users = [each for each in statements if each in examples or not each.declares]
-    maybe_for_examples = OUTSIDE.union(*(each.mentions for each in users))
+    maybe_for_examples = _OUTSIDE.union(*(each.mentions for each in users))
 
     def stands_alone(statement: Statement) -> bool:
         if isinstance(statement.node, IMPORTS):
@@ -141,14 +152,14 @@ def _examples(statements: list[Statement], function: str) -> set[Statement]:
     """The statements that try the function out, and those that use their results."""
     needed = with_needs([each for each in statements if defines(each.node, function)], statements)
     spare = [each for each in statements if isinstance(each.node, DEFINITIONS) and each not in needed]
-    callers = [each for each in spare if each.mentions & {function, *OUTSIDE}]
+    callers = [each for each in spare if function in each.mentions or each.looks_outside]
     examples = {each for each in callers if _is_named_as_demo(each, function)}
     demo_names = {function, "print"}.union(*(each.binds for each in callers))
     for each in statements:
         if each.declares:
             continue
         tries_it = each.mentions & demo_names if each not in needed else {function, "print"} <= each.mentions
-        if tries_it or each.mentions & OUTSIDE or isinstance(each.node, ast.Assert):
+        if tries_it or each.looks_outside or isinstance(each.node, ast.Assert):
             examples.add(each)
             demo_names |= set() if each in needed else each.sets
     return examples

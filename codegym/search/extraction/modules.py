@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from codegym.search.extraction.candidates import continued
 from codegym.search.extraction.choice import distinct_snippets, is_filler
-from codegym.search.extraction.dependencies import IMPORTS, OUTSIDE, Statement, statements_of, with_needs
+from codegym.search.extraction.dependencies import IMPORTS, Statement, statements_of, with_needs
 from codegym.search.extraction.source import DEFINITIONS, FUNCTIONS
 
 _DEFINED = re.compile(r"^(?:(?:async def|def|class) (\w+)|(\w+) *(?::.*)?=)", re.MULTILINE)
@@ -74,9 +74,8 @@ def _without_examples(
     essential = with_needs([each for each in rest if each.declares or _is_wanted(each, kept)], rest)
     examples = tests | {each for each in rest if not each.declares and _tries_out(each, each in essential)}
     examples |= {each for each in with_needs(examples, rest) - essential if each.calls_something}
-    gone = {name for each in rest if each.declares and each.mentions & OUTSIDE for name in each.binds} - {
-        *names
-    }
+    gone = {name for each in rest if each.declares and each.looks_outside for name in each.binds}
+    gone.difference_update(names)
     remaining: list[Statement] = []
     for each in statements:
         if each in examples or (not each.declares and each.needs & gone):
@@ -90,13 +89,14 @@ def _tries_out(statement: Statement, is_essential: bool) -> bool:
     shows = (
         "print" in statement.mentions or "main" in statement.runs or isinstance(statement.node, ast.Assert)
     )
-    return bool(statement.mentions & OUTSIDE) or (shows and not (is_essential and statement.binds))
+    return statement.looks_outside or (shows and not (is_essential and statement.binds))
 
 
 def _is_test(statement: Statement, module: str, names: Collection[str]) -> bool:
     match statement.node:
-        case ast.ImportFrom(str(origin)):
-            return origin.rpartition(".")[2] in (module, "solution")
+        case ast.ImportFrom(str(origin), aliases):
+            takes_its_names = any(each.name in (*names, "*") for each in aliases)
+            return origin in (module, "solution") or (origin.endswith(f".{module}") and takes_its_names)
         case ast.Import(aliases):
             return any(each.name == module for each in aliases)
         case ast.FunctionDef(name) | ast.ClassDef(name) if name not in names:
