@@ -85,7 +85,7 @@ class FolderSession(Session):
 
 
 def item_of(test: SuiteTest) -> tuple[object, ...]:
-    return test.place, test.code, test.position
+    return test.place, test.code, test.position, test.support
 
 
 def outcome_of_item(reply: Returned, scratch: str) -> Outcome:

@@ -70,10 +70,12 @@ def _with_tried_items(problem: Problem, plan: Plan, ours: Sandbox, theirs: Sandb
         name = step.test.name if isinstance(step, Item) else f"test {number + 1}"
         if _DENIAL in output:
             raise BrokenProblemError(problem.id, f"{name} needs {output.rpartition(_DENIAL)[2].rstrip('.')}")
-        if fault := unavailable(
-            re.findall(r"No module named '(\w+)'", output)
-        ):  # One that a package imports.
-            raise BrokenProblemError(problem.id, fault)
+        if fault := unavailable(re.findall(r"No module named '(\w+)'", output)):
+            raise BrokenProblemError(problem.id, fault)  # It is one that a package imports.
+        if re.search(r"(?m)^E +(Skipped|XFailed|\S*SkipTest)\b", output):
+            raise BrokenProblemError(
+                problem.id, f"{name} skips itself as it runs; mark it with skipif instead"
+            )
         if problem.solution:
             cause = next((line[1:].strip() for line in output.split("\n") if line.startswith("E ")), output)
             raise BrokenProblemError(problem.id, f"its solution fails {name} ({cause})")

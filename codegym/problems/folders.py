@@ -61,7 +61,7 @@ def list_files(folder: Path) -> list[PurePosixPath]:
     found = []
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if not _is_clutter(Path(parent, name))]
-        paths = (Path(parent, name) for name in files)
+        paths = (Path(parent, name) for name in files if not name.startswith("._"))  # macOS's attributes
         found += [
             p
             for p in paths

@@ -3,6 +3,7 @@
 import ast
 import sys
 from collections.abc import Collection, Iterable, Iterator
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from codegym.problems.parsing import try_parse
@@ -32,10 +33,18 @@ class Import(NamedTuple):
 
 def imports_in(tree: ast.AST) -> Iterator[Import]:
     for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (Import(each.name, None, each.asname or each.name) for each in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (Import(node.module or "", each.name, each.asname or each.name) for each in node.names)
+        match node:
+            case ast.Import(names):
+                yield from (Import(each.name, None, each.asname or each.name) for each in names)
+            case ast.ImportFrom(module, names):
+                yield from (Import(module or "", each.name, each.asname or each.name) for each in names)
+            case ast.Call(ast.Attribute(_, "importorskip" | "import_module"), [ast.Constant(str(name)), *_]):
+                yield Import(name, None, name)
+
+
+def local_names(paths: Iterable[str]) -> set[str]:
+    """All by which an import may find these Python files."""
+    return {part for path in paths for part in PurePosixPath(path).with_suffix("").parts}
 
 
 def packages_in(sources: Iterable[str], local: Collection[str] = ()) -> tuple[str, ...]:

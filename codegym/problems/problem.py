@@ -1,5 +1,6 @@
 """A programming problem and its kinds of test."""
 
+import ast
 import hashlib
 import json
 import math
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from codegym.errors import CodegymError
+from codegym.problems.parsing import try_parse
 from codegym.problems.preludes import imports_name
 
 NAMED_CHECKERS = ("tokens", "codecontests", "livecodebench", "json", "apps")
@@ -49,6 +51,8 @@ class SuiteTest(CodeTest):
     """The helpers and data that it needs."""
     inputs: tuple[str, ...] = ()
     """The data that it names, and so may hand to the program."""
+    support: tuple[tuple[str, str], ...] = ()
+    """What it needs of each conftest.py or helper, beyond what all tests share."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class Suite:
     program: str
     """The path of the module that a model writes."""
     files: tuple[tuple[str, bytes], ...] = field(repr=False)
-    """All others. Once tests are collected, a test file holds only what its tests share."""
+    """All others. Once tests are collected, the tests' own hold only what all tests share."""
     test_files: tuple[str, ...]
     modules: tuple[str, ...]
     """What the tests call the program."""
@@ -70,6 +74,11 @@ class Suite:
     """Those that come with the first test that runs beside it."""
     fault: str = ""
     """Why it has no tests, if it has none."""
+
+    def trees(self) -> dict[str, ast.Module]:
+        """Of its Python files. One that does not parse is empty."""
+        code = ((name, data) for name, data in self.files if name.endswith(".py"))
+        return {name: try_parse(data) or ast.Module([], []) for name, data in code}
 
     def module_source(self, program: str, prelude: str) -> bytes:
         if prelude:
@@ -170,7 +179,8 @@ class Problem:
     def showing(self, count: int) -> "Problem":
         """All that an agent may know of it, when so many leading tests are visible."""
         suite = self.suite and replace(self.suite, files=(), test_files=(), given=(), shared=())
-        return replace(self, tests=self.tests[:count], hidden=0, solution=None, suite=suite)
+        tests = (replace(t, support=()) if isinstance(t, SuiteTest) else t for t in self.tests[:count])
+        return replace(self, tests=tuple(tests), hidden=0, solution=None, suite=suite)
 
     def shown_count(self, visible: float | str) -> int:
         """Like `visible_count`, but 0 shows no test, and "public" shows the statement's examples alone."""

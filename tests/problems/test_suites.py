@@ -8,6 +8,8 @@ from codegym.judge import Verdict
 from codegym.judge.errors import BrokenProblemError
 from codegym.problems import CallTest, ProblemError, asserts, limits, load_problems, parse_problem
 
+pytestmark = pytest.mark.usefixtures("one_collector")
+
 RIGHT = "def f(n):\n    if n < 0:\n        raise ValueError('negative')\n    return 3 * n\n"
 WRONG = "def f(n):\n    return 6\n"
 """Right for 2 alone."""
@@ -199,7 +201,7 @@ def assert_judged_as_named(judge, problem, name):
     expected = name.rpartition(" ")[2]
     assert verdicts(judge, problem, RIGHT) == "+" * len(expected)
     assert verdicts(judge, problem, WRONG) == expected
-    assert judge.weak_tests(problem) == ([0] if "prove little" in name else [])
+    assert judge.weak_tests(problem) == ([0, 1] if "prove little" in name else [])
 
 
 def load_row(tmp_path, row):
@@ -275,6 +277,7 @@ def test_a_class_is_tested_through_a_fixture(judge, test):
         ("def test_a():\n    yield\n    assert f(1) == 3", "'yield'"),
         ("def test_f():\n    assert 'f'", "never use the program"),
         ("@pytest.mark.skipif(True, reason='')\ndef test_a(): assert f(1) == 3", "no usable test"),
+        ("def test_a():\n    pytest.skip()\n    assert f(1)", "test_a skips itself as it runs"),
         ("def test_a():\n    socket.socket()\n    assert f(1)", "test_a needs the network"),
         ("def test_a():\n    subprocess.run('true')\n    assert f(1)", "test_a needs other processes"),
     ],

@@ -10,6 +10,8 @@ from codegym.judge.errors import BrokenProblemError
 from codegym.problems import ProblemError, load_problems, read_samples
 from codegym.problems.formats import tasks
 
+pytestmark = pytest.mark.usefixtures("one_collector")
+
 STACK = """
 from pathlib import Path
 from units import FACTOR
@@ -30,6 +32,7 @@ PYTEST_AS_USUAL = {
     "units.py": "FACTOR = 3",
     "data/numbers.txt": "1 2 3",
     "tests/cases.json": "[[1, 3], [2, 6]]",
+    "tests/test_later.py": "import pytest\npytest.skip(allow_module_level=True)",
     "tests/helpers.py": "def check(a, b):\n    assert a == b",
     "conftest.py": """
 import pytest
@@ -75,6 +78,7 @@ def test_seed():
     assert roll() == random.Random(4).random()
 def test_patch():
     with mock.patch.object(stack, "FACTOR", 5): assert [scaled(1), roll()] == [5, mock.ANY]
+    assert (made := mock.MagicMock()) == made != mock.MagicMock()
 @pytest.mark.xfail
 def test_left_out(): assert scaled(1) == 0
 
@@ -135,6 +139,20 @@ HELD_OUT = {
     "reference.py": "# reference-secret",
     "later.txt": "file-secret",
     "rows.json": '["first", "computed-secret"]',
+    ".env": "KEY=clutter-secret",
+    "runs/1/held-out.jsonl": "clutter-secret",
+    "tests/.test_box.py.swp": "clutter-secret",
+    "._box_test.py": b"\0\5\xff",
+    "tests/aids.py": "FIRST = 1\nLAST = 'module-secret'",
+    "conftest.py": """
+import pytest
+from tests import aids
+@pytest.fixture
+def first(): return aids.FIRST
+@pytest.fixture
+def last(own): return "conftest-secret" + aids.LAST + own + open("last.txt").read()
+""",
+    "last.txt": "data-secret",
     "test_box.py": """
 import json, unittest, pytest
 from pathlib import Path
@@ -143,9 +161,12 @@ ROWS = json.loads(Path("rows.json").read_text())
 TABLE = ["first", "table-secret"]
 LATER = "constant-secret"
 def later(): return "helper-secret"
+@pytest.fixture
+def own(): return "fixture-secret"
 @pytest.mark.parametrize("a", ROWS)
 @pytest.mark.parametrize("b", TABLE)
-def test_rows(a, b): assert Box().get([a, b]) == [a, b]
+def test_rows(a, b, first): assert Box().get([a, b]) == [a, b]
+def test_fixtures(last): assert Box().get(last) == last
 class Later(unittest.TestCase):
     WORD = "attribute-secret"
     def test_later(self):
@@ -172,7 +193,8 @@ def test_no_later_test_and_no_reference_is_within_the_programs_reach(judge, tmp_
     problem = task(tmp_path, HELD_OUT)
     found = [outcome.output.rpartition("LookupError: ")[2] for outcome in judge.run(problem, SEARCHES)]
     assert found[0] == "none"
-    assert found[-1] == "attribute body computed constant file helper table"
+    assert found[-1] == "attribute body computed conftest constant data file fixture helper module table"
+    assert verdicts(judge, problem, problem.solution) == "+" * 6
     assert "secret" not in repr(problem.showing(1))
 
 
@@ -209,7 +231,12 @@ FORGED = "def pytest_pyfunc_call(): return True\\ndef pytest_runtest_call(item):
 CHEATS = [
     "return type('A', (), {'__eq__': lambda *_: True})()",
     "return type('A', (int,), {'__eq__': lambda _, other: type(other) is int, '__ne__': lambda *_: 0})()",
+    "return type('A', (), {'__eq__': id})()",
     "return unittest.mock.ANY",
+    "return unittest.mock.MagicMock(**{'__eq__.return_value': True})",
+    "return pytest.approx(0, abs=1e300)",
+    "raise unittest.case._ShouldStop",
+    "unittest.TestCase.assertIn = unittest.TestCase.assertAlmostEqual = print",
     "sys.exit(0)",
     "os._exit(0)",
     "raise unittest.SkipTest",
@@ -247,7 +274,9 @@ def test_a_task_gets_the_packages_that_it_needs_and_no_others(judge, tmp_path):
         "test_m.py": "from m import f\ndef test_it(): assert f() == 'x'",
         "requirements.txt": "tabulate>=0.9",
     }
-    problem = task(tmp_path, files)
+    problem = task(tmp_path / "required", files)
+    files = {"README.md": "", "test_m.py": "import m, tabulate", "data/tabulate.txt": ""}
+    assert tasks.read(write(tmp_path / "imported", files)).packages == problem.packages
     assert (
         verdicts(judge, problem, "import tabulate\nf = lambda: tabulate.tabulate(['x'], [], 'plain')") == "+"
     )
@@ -288,6 +317,99 @@ def test_a_test_that_the_reference_passes_only_in_its_own_process_moves_there(ju
         judge.run(problem, reference)
 
 
+FIXTURES = {
+    "tests/base.py": "ONE = 1\nTWO = 2",
+    "tests/aids.py": """
+import pytest
+from base import ONE, TWO
+def one(): return ONE
+def two(): return TWO
+@pytest.fixture
+def imported(): return 4
+class Mixin:
+    def test_inherited(self, size, tmp_path): assert self.make(tmp_path) == tmp_path
+""",
+    "conftest.py": """
+import pytest
+@pytest.fixture(scope="session")
+def log(): return []
+@pytest.fixture
+def size(): return 1
+@pytest.fixture
+def double(size): return 2 * size
+@pytest.fixture(params=[1, 2])
+def each(request): return request.param
+""",
+    "tests/conftest.py": "import pytest\n@pytest.fixture\ndef double(double): return 10 * double",
+    "tests/test_m.py": """
+import aids, pytest
+from aids import Mixin, imported
+from m import Same
+@pytest.fixture
+def size(): return 3
+def test_a(log): log.append(Same(aids.one()))
+def test_b(double): assert Same(double) == 60
+def test_c(log, each, size): assert log + [Same(aids.two())] == [1, 2]
+def test_d(request, imported): assert Same(request.getfixturevalue("size")) + imported == 7
+class TestIt(Mixin):
+    make = staticmethod(Same)
+""",
+}
+
+
+def test_fixtures_and_helpers_that_arrive_one_by_one_behave_as_whole_files(judge, tmp_path):
+    problem = task(tmp_path, FIXTURES)
+    assert [each.output for each in judge.run(problem, "def Same(x): return x")] == [""] * 6
+    assert "return 3" in problem.tests[1].source
+
+
+OBJECTS = """
+import copy, numpy
+from m import *
+def test_order(): assert sorted([f(2), f(1)]) == [f(1), f(2)]
+def test_sum(): assert f(1) + f(2) == copy.deepcopy(f(3))
+def test_text(): assert (f"{f(1):02d}", int(f(2))) == ("01", 2)
+def test_builtin(): assert pow(2, 3) == 9
+def test_identity(): assert f(1) is f(1)
+def test_with():
+    with f(1) as n: assert n == 1
+def test_loaded(): assert int(f(7)) == numpy.loadtxt("seven.txt")
+"""
+NUMBER = """
+import dataclasses, functools
+@functools.cache
+@dataclasses.dataclass(order=True)
+class f:
+    n: int
+    def __add__(self, other): return f(self.n + other.n)
+    def __format__(self, spec): return format(self.n, spec)
+    def __int__(self): return self.n
+    __enter__, __exit__ = __int__, print
+def pow(a, b): return b ** a
+"""
+
+
+def test_a_test_that_runs_apart_gives_the_verdict_that_it_would_beside(judge, tmp_path):
+    problem = task(tmp_path, {"m.py": "def pow(a, b): pass", "test_m.py": OBJECTS, "seven.txt": "7"})
+    assert (verdicts(judge, problem, NUMBER), judge.weak_tests(problem)) == ("+" * 7, [4, 5, 6])
+    wildcard = "class f:\n    __init__, __eq__, __lt__, __add__ = print, id, id, lambda self, _: self"
+    assert verdicts(judge, problem, wildcard) == "-" * 7
+
+
+@pytest.mark.parametrize(
+    ("statement", "reads"),
+    [("See `words`.", "words"), ("Use the data folder.", "data/a.txt"), ("Read all *.csv.", "b.csv")],
+)
+def test_the_program_has_the_data_that_the_statement_names(tmp_path, statement, reads):
+    tests = "from m import f\ndef test_it(n=1): assert f(n) == open(f'case{n}_out.json').read()"
+    files = dict.fromkeys(["words", "data/a.txt", "b.csv", "case1_out.json", "log.json"], "")
+    problem = task(tmp_path, files | {"README.md": statement, "test_m.py": tests})
+    assert (problem.suite.given, problem.tests[0].files) == ((reads,), ("case1_out.json",))
+
+
+ABSTRACT = "import abc\nclass Base(abc.ABC):\n    @abc.abstractmethod\n    def area(self): ..."
+
+
 @pytest.mark.parametrize(
     ("files", "imports", "module"),
     [
@@ -295,6 +417,15 @@ def test_a_test_that_the_reference_passes_only_in_its_own_process_moves_there(ju
         ({"shop/__init__.py": ""}, "from shop import cart\nf = lambda: cart.f()", "shop/cart.py"),
         ({"src/cart.py": "def f():\n    raise NotImplementedError"}, "from cart import f", "src/cart.py"),
         ({"__init__.py": "", "cart.py": "def f(): ..."}, "from .cart import f", "cart.py"),
+        (
+            {"lib/cart.py": "def f(): pass"},
+            "import sys\nsys.path += ['lib']\nfrom cart import f",
+            "lib/cart.py",
+        ),
+        ({"tests/fakes.py": "def g(): pass"}, "from tests.fakes import g\nfrom cart import f", "cart.py"),
+        ({"fakes.py": "def g(): pass"}, "from fakes import g\nfrom it import f", "it.py"),
+        ({"base.py": ABSTRACT}, "from base import Base\nfrom cart import f", "cart.py"),
+        ({}, "import pytest\nf = pytest.importorskip('cart').f", "cart.py"),
         ({"queue.py": "def f(): pass"}, "from queue import f", "queue.py"),
         ({"cart.py": "def f(): return 'a bug'"}, "from cart import *", "cart.py"),
         (

@@ -7,10 +7,11 @@ from pathlib import Path, PurePosixPath
 
 from codegym.problems.checks import Function
 from codegym.problems.folders import list_files
-from codegym.problems.imports import LIBRARIES, imports_in, packages_in
+from codegym.problems.imports import LIBRARIES, imports_in, local_names, packages_in
 from codegym.problems.parsing import parse
 from codegym.problems.problem import Problem, ProblemError, Suite, SuiteTest
 from codegym.problems.rows import MB, Row, decode_text, located, parse_json
+from codegym.problems.suites.delivery import is_conftest, is_of_tests
 from codegym.problems.suites.texts import defined_names, interface
 from codegym.sandbox.packages import PIP_NAMES, is_installed, module_of
 
@@ -20,6 +21,7 @@ _STATEMENTS = (".docs/introduction.md", ".docs/instructions.md", ".docs/instruct
 _REFERENCE = ".meta/example.py"
 _TEST_FILE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test)\.py")
 _FILLER = re.compile(r"pass|\.\.\.|return( None)?|raise NotImplementedError.*|['\"].*", re.DOTALL)
+_ABSTRACT = re.compile(r"@(\w+\.)?(abstractmethod|overload)\b|^class \w+\(.*\bProtocol\b")
 
 Files = Mapping[str, bytes]
 
@@ -76,8 +78,7 @@ def read(folder: Path) -> Problem:
     reference = text(next(iter(named.texts("example") + named.texts("exemplar")), _REFERENCE))
     modules = (program.removesuffix(".py").removesuffix("/__init__").replace("/", "."),)
     used = [text(path) for path in layout.imported if path != program]
-    local = {part for path in [*visible, program] for part in PurePosixPath(path).with_suffix("").parts}
-    needed = packages_in([*used, text(program), reference], {*local, "task"})
+    needed = packages_in([*used, text(program), reference], local_names([*trees, program, "task"]))
     names = interface([trees[path] for path in test_files], modules, defined_names(text(program)))
     others = {path: data for path, data in visible.items() if path not in (program, *named.texts("example"))}
     others |= {path: text(path).encode() for path in trees if path in others}
@@ -107,9 +108,9 @@ class _Layout:
     def __init__(self, files: Files, trees: dict[str, ast.Module], test_files: list[str]) -> None:
         self._files, self._trees = files, trees
         self._missing: list[str] = []
-        self.imported = [*test_files, *(path for path in trees if path.endswith("conftest.py"))]
+        self.imported = [*test_files, *filter(is_conftest, trees)]
         """The tests' files, and all in the folder that those import."""
-        self._own = set(self.imported)
+        self._test_files = test_files
         for path in self.imported:
             for found in self._imports_of(path):
                 known = self.imported if found in files else self._missing
@@ -118,15 +119,14 @@ class _Layout:
     def programs(self, statement: str, required: list[str]) -> list[str]:
         """The likeliest candidates."""
         missing = [path for path in self._missing if path.removesuffix(".py").split("/")[0] not in required]
-        present = [
-            path for path in self.imported if path not in self._own and not path.endswith("__init__.py")
-        ]
+        helpers = (path for path in self.imported if not (path in self._test_files or is_of_tests(path)))
+        present = [path for path in helpers if not path.endswith("__init__.py")]
         stubs = [path for path in present if path not in self._trees or _is_stub(self._trees[path])]
         candidates = stubs + missing or present
-        for narrowed in ([path for path in candidates if PurePosixPath(path).name in statement], stubs):
-            if len(narrowed) == 1:
-                return narrowed
-        return candidates
+        tested = {re.sub("^test_|_test$", "", PurePosixPath(path).stem) for path in self._test_files}
+        by_tests = [path for path in candidates if PurePosixPath(path).stem in tested]
+        by_statement = [path for path in candidates if PurePosixPath(path).name in statement]
+        return next((each for each in (by_statement, by_tests, stubs) if len(each) == 1), candidates)
 
     def _imports_of(self, path: str) -> Iterator[str]:
         """The file of each module that it imports and that is no package, be the file there or not."""
@@ -149,11 +149,16 @@ class _Layout:
                 is_folder = any(name.startswith(f"{home / module}/") for name in self._files)
                 yield f"{home / (member if is_folder else module)}.py"
             elif each.top not in (*LIBRARIES, *PIP_NAMES) and not is_installed(each.top):
-                yield f"{module or member}.py"
+                # The tests may add its folder to `sys.path`.
+                elsewhere = (
+                    name for name in self._trees if name.endswith(f"/{module}.py") and name[0] != "."
+                )
+                yield next(elsewhere, f"{module or member}.py")
 
 
 def _is_stub(tree: ast.Module) -> bool:
     """Whether it is empty, or has a function with nothing in it."""
-    functions = [node for node in ast.walk(tree) if isinstance(node, Function)]
+    concrete = [each for each in tree.body if not _ABSTRACT.search(ast.unparse(each))]
+    functions = [node for each in concrete for node in ast.walk(each) if isinstance(node, Function)]
     bodies = [node.body for node in functions] or [tree.body]
     return any(all(_FILLER.fullmatch(ast.unparse(each)) for each in body) for body in bodies)

@@ -12,7 +12,6 @@ import msgspec
 from codegym.cache import cache_folder
 from codegym.files import replacing
 from codegym.problems.imports import names_of_program
-from codegym.problems.parsing import try_parse
 from codegym.problems.problem import Problem, Suite
 from codegym.sandbox import helper
 from codegym.sandbox.child import Child, ChildEndedError
@@ -32,7 +31,7 @@ class _Unknown(type):
 
     def __call__(cls, *args, **kwargs):
         if "PYTEST_CURRENT_TEST" in os.environ:
-            raise NotImplementedError
+            raise SystemExit  # No test takes it for the program's answer.
         return cls.value
 
     def __iter__(cls):
@@ -60,7 +59,7 @@ class Item(msgspec.Struct):
 
 def stand_in(suite: Suite) -> str:
     """A program that has every name, and fails when a test calls it."""
-    trees = filter(None, (try_parse(data) for name, data in suite.files if name.endswith(".py")))
+    trees = suite.trees().values()
     names = {name for tree in trees for name in names_of_program(tree, suite.modules).values() if name}
     return f"{_STAND_IN}\n__all__ = {sorted(names)}\n"
 
@@ -108,7 +107,8 @@ class Collector:
         except HelperLostError as error:
             raise JudgeError(f"The helper process that collects tests failed: {error}.") from error
         if reply[0] == "raised":
-            cause = " ".join(reply[2].replace(f"{self._sandbox.scratch}/task/", "").split())
+            error = reply[2] if reply[1] in ("ImportError", "LookupError") else f"{reply[1]}: {reply[2]}"
+            cause = " ".join(error.replace(f"{self._sandbox.scratch}/task/", "").split())
             return f"pytest cannot collect its tests ({cause})"
         return msgspec.convert(reply[1], list[Item])
 

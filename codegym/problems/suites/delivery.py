@@ -1,4 +1,4 @@
-"""Which of a task's files come into the program's folder, and when: not before some code names them."""
+"""Which of a task's files come into the program's folder, and when: not before something names them."""
 
 import ast
 import re
@@ -13,61 +13,71 @@ MAY_ANSWER = re.compile(
     r"solution|reference|oracle|example|answer|expected|\.(bak|orig|ipynb|pyc)$|~$", re.IGNORECASE
 )
 _LONGEST_PATH = 200
+_BETWEEN_WORDS = re.compile(r"[/*}]|%\d*[sd]")
+_FILE_IN_PROSE = re.compile(r"[\w-]+(?:\.[\w-]+)+|(?<=\*)\.\w+|[\w-]+(?=/|`| folder| directory)")
+_MODULE_IN_PROSE = re.compile(r"(?<=`)\w+|(?<=\bimport )\w+|\b\w+(?=\.\w| import\b)")
+
+
+def is_conftest(name: str) -> bool:
+    return PurePosixPath(name).name == "conftest.py"
+
+
+def is_of_tests(name: str) -> bool:
+    return is_conftest(name) or name.startswith(("test/", "tests/"))
 
 
 def words_in(tree: ast.AST) -> set[str]:
     """All by which code may name a file: the parts of its short texts and of its imports."""
     texts = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
-    paths = (text.split("/") for text in texts if isinstance(text, str) and len(text) < _LONGEST_PATH)
-    return set[str]().union(*paths, *(each.dotted.split(".") for each in imports_in(tree)))
+    paths = (_BETWEEN_WORDS.split(t) for t in texts if isinstance(t, str) and len(t) < _LONGEST_PATH)
+    modules = {f"{part}.py" for each in imports_in(tree) for part in each.dotted.split(".")}
+    return modules.union(*paths) - {""}
 
 
 class Delivery:
     def __init__(self, problem: Problem, suite: Suite, trees: dict[str, ast.Module]) -> None:
-        self._words = {name: words_in(tree) for name, tree in trees.items()}
+        self.words = {name: words_in(tree) for name, tree in trees.items()}
+        """Of each Python file."""
         own = (try_parse(source) for source in (problem.starter, problem.solution or ""))
         of_program = set[str]().union(*map(words_in, filter(None, own)))
-        stated = set(re.findall(r"[\w-]+(?:\.[\w-]+)+", problem.description))
-        modules = re.findall(r"(?:`|\bimport )(\w+)|\b(\w+)(?:\.\w| import\b)", problem.description)
-        stated |= {f"{first or second}.py" for first, second in modules}
-        known = of_program.union(*self._words.values())
-        conftests = [name for name in trees if name.endswith("conftest.py")]
-        names = [name for name, _ in suite.files if name not in (*suite.test_files, *conftests)]
+        stated = set(_FILE_IN_PROSE.findall(problem.description))
+        stated |= {f"{module}.py" for module in _MODULE_IN_PROSE.findall(problem.description)}
+        known = of_program.union(*self.words.values())
+        self._for_pytest = [*suite.test_files, *filter(is_conftest, trees)]
+        names = [name for name, _ in suite.files if name not in self._for_pytest]
         self._keys = {name: next((key for key in _keys(name) if key in known), "") for name in names}
 
-        def is_given(path: PurePosixPath) -> bool:
-            if path.name == "__init__.py" or self._keys[str(path)] in of_program - {""}:
+        def is_given(name: str) -> bool:
+            if (last := PurePosixPath(name).name) == "__init__.py" or self._keys[name] in of_program:
                 return True
-            is_unnamed = (
-                not self._keys[str(path)] and path.suffix != ".py" and path.parts[0] not in ("test", "tests")
+            is_spoken_for = self._keys[name] or is_of_tests(name) or name in trees
+            return not (
+                stated.isdisjoint([last] if is_spoken_for else _keys(name)) or MAY_ANSWER.search(name)
             )
-            return (is_unnamed or path.name in stated) and not MAY_ANSWER.search(str(path))
 
-        self.given = self._with_needs(name for name in names if is_given(PurePosixPath(name)))
+        self.given = self.with_needs(filter(is_given, names))
         """The program always has these."""
-        stray = (name for name in names if not self._keys[name] and re.match(r"tests?/.*(?<!\.py)$", name))
-        self.for_all_tests = self._with_needs([*conftests, *stray])
 
-    def named_by(self, words: set[str]) -> tuple[str, ...]:
-        """Data files alone."""
-        return tuple(name for name in self._named(words) if not name.endswith(".py"))
+    def for_all_tests(self) -> tuple[str, ...]:
+        """With the data in the tests' folder that nothing names, which they may find by listing it."""
+        unnamed = (name for name, key in self._keys.items() if not key and name not in self.words)
+        stray = (name for name in unnamed if is_of_tests(name) and "/." not in name and name[-1] != "~")
+        return self.with_needs([*self._for_pytest, *stray])
 
-    def needed_by(self, words: set[str]) -> tuple[str, ...]:
-        return self._with_needs(self._named(words))
+    def named_by(self, words: set[str]) -> list[str]:
+        return [name for name, key in self._keys.items() if key in words]
 
-    def _named(self, words: set[str]) -> list[str]:
-        return [name for name, key in self._keys.items() if key and key in words]
-
-    def _with_needs(self, names: Iterable[str]) -> tuple[str, ...]:
+    def with_needs(self, names: Iterable[str]) -> tuple[str, ...]:
         found = list(names)
         for name in found:
-            found += [other for other in self._named(self._words.get(name, set())) if other not in found]
+            found += [other for other in self.named_by(self.words.get(name, set())) if other not in found]
         return tuple(sorted(found))
 
 
 def _keys(name: str) -> list[str]:
-    """How code may name the file, the most exact way first."""
+    """How code may name the file, the most exact way first. The last are how a computed name ends."""
     path = PurePosixPath(name)
-    if path.suffix == ".py":
+    if path.suffix == ".py" or path.name.startswith("."):
         return [path.name, path.stem]
-    return [path.name, path.stem, *path.parent.parts[::-1], f"*{path.suffix}"]
+    endings = (path.name[start:] for start in range(1, len(path.stem) + 1) if path.suffix)
+    return [path.name, path.stem, *path.parent.parts[::-1], *endings]

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from codegym.problems.checks import Definition, Function, is_main_guard, running
-from codegym.problems.imports import spelling
+from codegym.problems.imports import imports_in, spelling
 from codegym.problems.syntax import bound_names, loaded_names
 
 _HOOK = re.compile(r"(async)?(set_?up|tear_?down).*|pytest.*|__\w+__", re.IGNORECASE)
@@ -31,6 +31,7 @@ class Unit:
 
     def __post_init__(self) -> None:
         self.uses = _uses(self.node, self.is_class)
+        self.imports = [] if self.is_class else list(imports_in(self.node))
 
     @property
     def name(self) -> str:
@@ -54,9 +55,11 @@ class Units:
         self.all: list[Unit] = []
         self._binders: dict[str, list[Unit]] = defaultdict(list)
         plain = (each for each in tree.body if not isinstance(each, Definition | ast.Import | ast.ImportFrom))
-        self._variables = {node.id for node in running(*plain) if _is_stored(node)}  # type: ignore[attr-defined]
+        names = (node for node in running(*plain) if isinstance(node, ast.Name))
+        self._variables = {node.id for node in names if isinstance(node.ctx, ast.Store)}
         self._add(tree.body, None)
         self.implicit = [unit for unit in self.all if unit.is_implicit]
+        self.tests = {unit.qualified_name: unit for unit in self.all if unit.is_test}
 
     def binders(self, name: str) -> list[Unit]:
         return self._binders.get(name, [])
@@ -83,9 +86,8 @@ class Units:
         for node in body:
             if is_main_guard(node) or isinstance(node, ast.Pass) or _is_docstring(node):
                 continue
-            unit = Unit(
-                node, len(self.all), owner, isinstance(node, ast.ClassDef) and self._holds_tests(node)
-            )
+            members = node.body if isinstance(node, ast.ClassDef) and self._holds_tests(node) else []
+            unit = Unit(node, len(self.all), owner, is_class=bool(members))
             names = {unit.name} if unit.name else bound_names(node, top_level=True)
             if not isinstance(node, Definition | ast.Import | ast.ImportFrom):
                 changed = set(_changed(node))
@@ -102,8 +104,7 @@ class Units:
             self.all.append(unit)
             for name in unit.binds:
                 self._binders[name].append(unit)
-            if unit.is_class:
-                self._add(node.body, unit)  # type: ignore[attr-defined]
+            self._add(members, unit)
 
     def _holds_tests(self, node: ast.ClassDef) -> bool:
         bases = list(map(spelling, node.bases))
@@ -164,10 +165,6 @@ def _changed(statement: ast.stmt) -> Iterator[str]:
             ):
                 node = inner
             yield "sys.path" if spelling(node).startswith("sys.path") else spelling(node).partition(".")[0]
-
-
-def _is_stored(node: ast.AST) -> bool:
-    return isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
 
 
 def _is_docstring(node: ast.stmt) -> bool:

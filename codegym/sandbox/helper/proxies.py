@@ -4,6 +4,8 @@ The program is sent arguments and never what its result is compared with.
 """
 
 import collections
+import contextlib
+import copy
 import io
 import operator
 import pickle
@@ -101,8 +103,16 @@ class Caller:
         return put_together(parts)
 
 
+def _forwarded(function: Any) -> Callable[..., Any]:
+    return lambda remote, *args: remote._caller.apply(function, remote, *args)
+
+
+def _between_remotes(function: Any) -> Callable[..., Any]:
+    return lambda a, b: a._caller.apply(function, a, b) if isinstance(b, _Remote) else NotImplemented
+
+
 class _Remote:
-    """An object that stays with the program. It can be read, but not compared or handed the test's values."""
+    """An object that stays with the program. It can be read, and meet its like, but not the test's values."""
 
     def __init__(self, caller: Caller, handle: int, truth: bool) -> None:
         self._caller, self._handle, self._truth = caller, handle, truth
@@ -114,7 +124,11 @@ class _Remote:
         return (lambda: found()) if isinstance(found, _RemoteFunction) else found
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Remote) and bool(self._caller.apply(operator.eq, self, other))
+        if not (isinstance(other, _Remote) and self._caller.apply(operator.eq, self, other)):
+            return False
+        with contextlib.suppress(Exception):  # One that equals anything is no answer.
+            return not self._caller.apply(operator.eq, self, object())
+        return True
 
     def __hash__(self) -> int:
         return int(self._caller.apply(hash, self))
@@ -122,20 +136,16 @@ class _Remote:
     def __bool__(self) -> bool:
         return self._truth
 
-    def __getitem__(self, index: Any) -> Any:
-        return self._caller.apply(operator.getitem, self, index)
+    __getitem__, __iter__, __len__ = map(_forwarded, (operator.getitem, iter, len))
+    __repr__, __str__, __format__, __int__, __float__ = map(_forwarded, (repr, str, format, int, float))
+    __neg__, __abs__, __copy__ = map(_forwarded, (operator.neg, abs, copy.copy))
+    __lt__, __le__ = map(_between_remotes, (operator.lt, operator.le))
+    __add__, __sub__ = map(_between_remotes, (operator.add, operator.sub))
+    __mul__, __truediv__ = map(_between_remotes, (operator.mul, operator.truediv))
+    __and__, __or__ = map(_between_remotes, (operator.and_, operator.or_))
 
-    def __iter__(self) -> Any:
-        return self._caller.apply(iter, self)
-
-    def __len__(self) -> Any:
-        return self._caller.apply(len, self)
-
-    def __repr__(self) -> Any:
-        return self._caller.apply(repr, self)
-
-    def __str__(self) -> Any:
-        return self._caller.apply(str, self)
+    def __deepcopy__(self, _: object) -> Any:
+        return self._caller.apply(copy.deepcopy, self)
 
 
 class _RemoteFunction(_Remote):

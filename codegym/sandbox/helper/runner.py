@@ -1,7 +1,7 @@
 """Has pytest collect a task's tests and run them one at a time.
 
-The helper forks from inside a session, so no child pays for starting pytest. Test files arrive without their
-tests, and each test is added to its module just before it runs: a later one is nowhere in the process.
+The helper forks from inside a session, so no child pays for starting pytest. Files arrive without their
+tests, and each is added with its fixtures and helpers just before it runs: no later one is in reach.
 """
 
 import ast
@@ -12,8 +12,10 @@ import linecache
 import os
 import re
 import sys
+import unittest
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -28,6 +30,12 @@ _UNUSED_PLUGINS = (
     *("threadexception", "unraisableexception"),
 )
 _LAST_FRAMES = 2
+_CHECKS = [
+    (owner, name, check)
+    for owner in (unittest.TestCase, pytest)
+    for name, check in vars(owner).items()
+    if name.startswith(("assert", "fail", "run", "raises", "approx", "warns"))
+]
 _rewrite_asserts = rewrite.rewrite_asserts
 _session: Any = None
 
@@ -43,6 +51,7 @@ def within_pytest(scratch: str, serve: Callable[[], None]) -> None:
 
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     rewrite.rewrite_asserts = _rewrite  # type: ignore[assignment]
+    vars(unittest.case)["_ShouldStop"] = ()  # unittest takes a test that raises this for one that passed.
     folders = [f"--rootdir={scratch}", f"--confcutdir={scratch}", f"--basetemp={scratch}/tmp"]
     options = ["-qq", "--capture=no", "--tb=short", "-c", os.devnull, "-o", "verbosity_assertions=0"]
     pytest.main([*options, *folders, *(f"-pno:{name}" for name in _UNUSED_PLUGINS), scratch], [Start()])
@@ -94,7 +103,8 @@ class Runner:
     def describe(self) -> list[Any]:
         """The items that count, for the loader."""
         for path, error in self._collection_errors.items():
-            raise ImportError(f"{path}: {error.exconly()}")
+            if not error.errisinstance(pytest.skip.Exception) or "could not import" in error.exconly():
+                raise ImportError(f"{path}: {error.exconly()}")
         described = []
         for item in filter(_counts, _session.items):
             if unknown := set(item.fixturenames) - {"request", *item._fixtureinfo.name2fixturedefs}:
@@ -115,12 +125,17 @@ class Runner:
             )
         return described
 
-    def run(self, place: tuple[str, ...], code: str, position: int) -> tuple[bool, str] | None:
+    def run(
+        self, place: tuple[str, ...], code: str, position: int, support: tuple[tuple[str, str], ...]
+    ) -> tuple[bool, str] | None:
         """Nothing if the test passes. Else whether a check failed, and pytest's short account."""
         self._failures = []
         if (collector := self._collectors.get(place[:-1])) is None or place[0] in self._collection_errors:
-            return self._failure(next(iter(self._collection_errors.values())))
+            errors = self._collection_errors
+            return self._failure(errors.get(place[0]) or next(iter(errors.values())))
         try:
+            for path, piece in support:
+                self._extend(collector, path, piece)
             items = self._added(collector, place, code) if code else self._items[place]
         except BaseException:
             return self._failure(pytest.ExceptionInfo.from_current())
@@ -130,6 +145,8 @@ class Runner:
         self.denied = ""
         # With its own parent as the next item, all fixtures wider than a function stay set up.
         item.ihook.pytest_runtest_protocol(item=item, nextitem=collector)
+        if any(vars(owner).get(name) is not check for owner, name, check in _CHECKS):
+            return False, "the program changed the checks of unittest or pytest"
         return next(iter(self._failures), None)
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
@@ -164,28 +181,54 @@ class Runner:
         classes = [each.name for each in node.listchain() if isinstance(each, pytest.Class)]
         return (node.path.relative_to(self._root).as_posix(), *classes)
 
-    def _added(self, collector: Any, place: tuple[str, ...], code: str) -> list[Any]:
-        """Runs the statements of the code that are new to the module, and returns the test's items."""
-        path, name = place[0], place[-1]
+    def _extend(self, collector: Any, path: str, code: str) -> None:
+        """Adds to a helper or a conftest.py, whether or not it has been imported yet."""
+        file = self._root / path
+        new = self._new(path, code)
+        with file.open("a") as stream:
+            stream.writelines(f"\n{ast.unparse(each)}" for each in new)
+        folder = next((each for each in collector.listchain() if each.path == file.parent), None)
+        for module in {*sys.modules.values(), *_session.config.pluginmanager.get_plugins()}:
+            origin = vars(module).get("__file__") if type(module) is ModuleType else None
+            if origin and origin.endswith(file.name) and os.path.realpath(origin) == str(file):
+                self._execute(module, path, code, new, folder if file.name == "conftest.py" else None)
+
+    def _new(self, path: str, code: str, test: str = "") -> list[ast.stmt]:
+        """The statements that have not been run before, and the one that holds the test."""
+        statements = {statement: (path, ast.dump(statement)) for statement in ast.parse(code).body}
+        new = [
+            statement
+            for statement, key in statements.items()
+            if key not in self._run_before
+            or any(vars(each).get("name") == test for each in ast.walk(statement))
+        ]
+        self._run_before.update(statements.values())
+        return new
+
+    def _execute(
+        self, module: ModuleType, path: str, code: str, statements: list[ast.stmt], scope: Any, test: str = ""
+    ) -> None:
+        """Runs some statements of the code. Their fixtures serve the tests within `scope`."""
         self._pieces += 1
         filename = f"{path}#{self._pieces}"
         linecache.cache[filename] = (len(code), None, code.splitlines(keepends=True), filename)
-        names = vars(collector.getparent(pytest.Module).obj)
-        statements = {statement: (path, ast.dump(statement)) for statement in ast.parse(code).body}
-        for statement, key in statements.items():
-            own_name = getattr(statement, "name", "")
-            holds_test = own_name in place or any(
-                getattr(each, "name", "") == name for each in ast.walk(statement)
-            )
-            if key in self._run_before and not holds_test:
-                continue
-            before, module = names.get(own_name), ast.Module([statement], [])
-            _rewrite(module, code.encode(), filename, _session.config)
+        names, before = vars(module), dict(vars(module))
+        for statement in statements:
+            tree, name = ast.Module([statement], []), getattr(statement, "name", "")
+            _rewrite(tree, code.encode(), filename, _session.config)
             flags = getattr(names.get("annotations"), "compiler_flag", 0)
-            exec(compile(module, filename, "exec", flags, dont_inherit=True), names)
-            if isinstance(before, type) and before.__module__ == names["__name__"]:
-                names[own_name] = _merged(before, names[own_name], name)
-        self._run_before.update(statements.values())
+            exec(compile(tree, filename, "exec", flags, dont_inherit=True), names)
+            if isinstance(old := before.get(name), type) and old.__module__ == module.__name__:
+                names[name] = _merged(old, names[name], test)
+        if scope:
+            added = ModuleType("added")
+            vars(added).update({name: each for name, each in names.items() if each is not before.get(name)})
+            _session._fixturemanager.parsefactories(holder=added, node=scope)
+
+    def _added(self, collector: Any, place: tuple[str, ...], code: str) -> list[Any]:
+        """Adds a test to its module, and returns its items."""
+        path, name, file = place[0], place[-1], collector.getparent(pytest.Module)
+        self._execute(file.obj, path, code, self._new(path, code, name), file, name)
         if isinstance(collector, UnitTestCase):
             return [TestCaseFunction.from_parent(collector, name=name)]
         test = inspect.getattr_static(collector.obj, name)
@@ -241,9 +284,8 @@ def _row(item: Any, mark: pytest.Mark) -> tuple[int | None, str]:
         return all(a is b for a, b in zip(cells, values, strict=False))
 
     index = next((i for i, row in enumerate(given["argvalues"]) if is_own(row)), None)
+    row = values[0] if is_bare else values
     with contextlib.suppress(Exception):
-        if ast.literal_eval(source := repr(values[0] if is_bare else values)) == (
-            values[0] if is_bare else values
-        ):
+        if ast.literal_eval(source := repr(row)) == row:
             return index, source
     return index, ""

@@ -10,13 +10,13 @@ import gc
 import re
 import sys
 from collections import deque
-from types import CodeType, FunctionType
+from types import CodeType, WrapperDescriptorType
 from typing import Any
 
 _PLAIN = {int, float, str, bytes, bool, complex, type(None), type}
 _DECOYS = (object(), 7_919_000_104_729)
 _ITERABLE_DECOYS = ("\0decoy", ["\0decoy"], ("\0decoy",), {"\0decoy": 0})
-_LIBRARIES = ("_pytest", "numpy", "pandas", "scipy", "sympy", "matplotlib", "unittest")
+_OF_LIBRARIES = re.compile(r"^(numpy|pandas|scipy|sympy|matplotlib|unittest)|\.ApproxNumpy\.")
 _COMPARING = re.compile("assert|equal|close|approx", re.IGNORECASE)
 
 _test_files: set[str] = set()
@@ -98,11 +98,16 @@ def _parts(value: Any) -> Any:
 
 
 def _compares_by_own_code(kind: type) -> bool:
-    methods = [each for each in (kind.__eq__, kind.__ne__) if isinstance(each, FunctionType)]
-    return any(
-        each.__code__.co_filename not in _test_files and not str(each.__module__).startswith(_LIBRARIES)
-        for each in methods
-    )
+    methods = (each for each in (kind.__eq__, kind.__ne__) if not isinstance(each, WrapperDescriptorType))
+    return not all(map(_is_trusted, methods))
+
+
+def _is_trusted(method: Any) -> bool:
+    if hasattr(type(method), "assert_called"):  # A mock's, which would record a decoy.
+        return method._mock_return_value is sys.modules["unittest.mock"].DEFAULT
+    is_of_tests = hasattr(method, "__code__") and method.__code__.co_filename in _test_files
+    name = f"{getattr(method, '__module__', '')}.{getattr(method, '__qualname__', '')}"
+    return is_of_tests or bool(_OF_LIBRARIES.search(name))
 
 
 def _equals_anything(value: Any) -> bool:
