@@ -74,11 +74,7 @@ def _listing(problem: Problem) -> tuple[str, ...]:
         problem.split or "-",
         problem.difficulty or "-",
         str(len(problem.tests)),
-        f"{problem.entry_point}()"
-        if problem.entry_point
-        else problem.suite.program
-        if problem.suite
-        else "stdin",
+        f"{problem.entry_point}()" if problem.entry_point else problem.module or "stdin",
         textwrap.shorten(statement[: 10 * _SUMMARY_CHARACTERS], _SUMMARY_CHARACTERS, placeholder="..."),
     )
 

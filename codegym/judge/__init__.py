@@ -1,8 +1,6 @@
 """Runs untrusted programs in a sandbox and gives each test a verdict."""
 
-from codegym.judge.checkup import abilities as abilities
 from codegym.judge.checkup import check_sandbox
-from codegym.judge.checkup import protections as protections
 from codegym.judge.judge import JUDGE_STAMP as JUDGE_STAMP
 from codegym.judge.judge import Judge, weak_tests
 from codegym.judge.samples import judge_samples

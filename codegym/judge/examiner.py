@@ -46,7 +46,7 @@ class Examiner:
             return session.as_outcome(last or ending)
         if last is None:  # Only what earlier tests left behind can cause this.
             return Outcome(Verdict.ERROR, "TestError: the test did not call the program")
-        return Outcome(Verdict.PASSED, session.as_outcome(last).output if last else "")
+        return Outcome(Verdict.PASSED, session.as_outcome(last).output)
 
     def run_item(self, test: SuiteTest, session: FolderSession) -> Outcome:
         names = session.add(test.inputs) or session.names()
@@ -104,9 +104,7 @@ class Examiner:
                         last = reply
                     case _:
                         child.end()
-                        return reply if isinstance(reply, Outcome) else Outcome(
-                            Verdict.ERROR, UNREADABLE
-                        ), last
+                        return reply if isinstance(reply, Outcome) else UNREADABLE, last
                 message = child.ask(session.last_reply)
             return read_reply(child, message), last
         except ChildEndedError as error:

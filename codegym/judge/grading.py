@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from codegym.judge import compare
 from codegym.judge.examiner import Examiner
-from codegym.judge.plan import Asserted, Beside, Call, Item, Plan, Proxied, Step
+from codegym.judge.plan import Asserted, Beside, Call, Item, ItemBeside, Plan, Proxied, Step
 from codegym.judge.session import Raised, Session, reply_key
 from codegym.judge.suites import FolderSession
 from codegym.judge.wording import show_text, show_value
@@ -28,9 +28,11 @@ Result = TypeVar("Result")
 
 
 def time_limit(problem: Problem) -> float:
-    return problem.time_limit or (
-        FUNCTION_SECONDS if problem.entry_point and not problem.suite else SCRIPT_SECONDS
-    )
+    return problem.time_limit or (FUNCTION_SECONDS if _is_function(problem) else SCRIPT_SECONDS)
+
+
+def _is_function(problem: Problem) -> bool:
+    return bool(problem.entry_point) and not problem.suite
 
 
 def in_turn(session: Session, run: Callable[[], Result]) -> Result | Outcome:
@@ -92,8 +94,7 @@ class _Grader:
             self._has_failed
             and self._tests_run >= TESTS_BEFORE_GIVING_UP
             and self._session.seconds_used > SECONDS_ONCE_FAILED
-            and self._problem.entry_point is not None
-            and not self._problem.suite
+            and _is_function(self._problem)
         )
 
     def _outcome_of(self, step: Step) -> Outcome:
@@ -108,13 +109,11 @@ class _Grader:
                 return self._examiner.run_test(source, self._session)
             case Beside(source):
                 return self._beside(source)
-            case Item(test, is_beside):
+            case Item(test):
                 assert isinstance(self._session, FolderSession)
-                return (
-                    self._session.run_beside(test)
-                    if is_beside
-                    else self._examiner.run_item(test, self._session)
-                )
+                if isinstance(step, ItemBeside):
+                    return self._session.run_beside(test)
+                return self._examiner.run_item(test, self._session)
 
     def _call(self, step: Call) -> Outcome:
         setup = self._problem.setup if isinstance(step.arguments, str) else None

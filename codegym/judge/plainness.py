@@ -1,17 +1,14 @@
 """Tells whether a pytest item is a plain check of values, which can run apart from the program."""
 
 import ast
-import builtins
 from collections.abc import Iterator
 
 from codegym.judge.proxying import DATA_ATTRIBUTES, Proxying
 from codegym.problems import Problem, SuiteTest
-from codegym.problems.checks import Function
-from codegym.problems.imports import imports_in, local_names, names_of_program, spelling
+from codegym.problems.imports import imports_in, local_names, names_of_program
 from codegym.problems.parsing import parse
 from codegym.problems.problem import Suite
-from codegym.problems.suites.texts import defined_names
-from codegym.problems.syntax import used_names
+from codegym.problems.syntax import BUILTINS, Function, public_names, spelling, used_names
 
 _OF_DATA = {
     *("__future__", "bisect", "collections", "copy", "datetime", "decimal", "fractions", "functools"),
@@ -32,18 +29,18 @@ _EXPECTS_ERROR = ("raises", "assertRaises", "assertRaisesRegex")
 class Plainness:
     def __init__(self, problem: Problem, suite: Suite) -> None:
         self._proxying, self._modules = Proxying(problem, ast.Module([], []), []), suite.modules
-        self._declared = {*problem.interface, *defined_names(problem.solution or "")}
+        self._declared = {*problem.interface, *public_names(problem.solution or "")}
         trees = suite.trees()
         self._local = local_names(trees)
         self._is_used_on_import = any(map(self._uses_on_import, trees.values()))
 
-    def functions(self, test: SuiteTest) -> set[str] | None:
-        """The program's functions that it calls, or None if it needs more than their results."""
+    def functions(self, test: SuiteTest) -> set[str]:
+        """The program's functions that it calls. Empty if it needs more than their results."""
         tree = parse(test.source)
         names = self._names_of_program(tree)
         imports = [each for each in imports_in(tree) if each.bound not in names and each.member != "*"]
         if self._is_used_on_import or any(each.top not in _OF_DATA | self._local for each in imports):
-            return None
+            return set()
         _WithPlainNames(names).visit(tree)
         nodes = list(ast.walk(tree))
         calls = [node for node in nodes if isinstance(node, ast.Call)]
@@ -61,12 +58,12 @@ class Plainness:
             and not any(_reaches_further(node, holders, functions) for node in nodes)
             and self._proxying.carries(tree, functions)
         )
-        return functions if functions and is_plain else None
+        return functions if is_plain else set()
 
     def _names_of_program(self, tree: ast.Module) -> dict[str, str]:
         """After `import *`, a built-in name such as `sum` may be one."""
         is_starred = any(each.member == "*" for each in imports_in(tree))
-        shadowing = used_names(tree) & self._declared & vars(builtins).keys() if is_starred else set()
+        shadowing = used_names(tree) & self._declared & BUILTINS if is_starred else set()
         return {name: name for name in shadowing} | names_of_program(tree, self._modules)
 
     def _uses_on_import(self, tree: ast.Module) -> bool:
@@ -108,7 +105,7 @@ def _reaches_further(node: ast.AST, holders: set[str], functions: set[str]) -> b
 
 def _is_universal(value: ast.expr) -> bool:
     """The same object in every process, as `None` and `int` are."""
-    return isinstance(value, ast.Constant) or spelling(value) in vars(builtins)
+    return isinstance(value, ast.Constant) or spelling(value) in BUILTINS
 
 
 def _own_containers(nodes: list[ast.AST]) -> set[str]:

@@ -15,8 +15,16 @@ from codegym.judge.plainness import Plainness
 from codegym.judge.proxying import Proxying, is_data_type
 from codegym.problems import CallTest, CodeTest, Problem, StdinTest, SuiteTest
 from codegym.problems.literals import parse_literal
-from codegym.problems.parsing import parse
-from codegym.problems.syntax import bound_names, compared_call, free_names, is_literal, used_names
+from codegym.problems.parsing import parse, try_parse
+from codegym.problems.syntax import (
+    AnyImport,
+    Definition,
+    bound_names,
+    compared_call,
+    free_names,
+    is_literal,
+    used_names,
+)
 from codegym.sandbox.outcome import Outcome
 from codegym.sandbox.packages import unavailable
 
@@ -61,10 +69,13 @@ class Beside:
 
 @dataclass(frozen=True)
 class Item:
-    """One of pytest's. It runs in the examiner's process against proxies, or else beside the program."""
+    """One of pytest's, which runs in the examiner's process against proxies."""
 
     test: SuiteTest
-    is_beside: bool
+
+
+class ItemBeside(Item):
+    """One that runs in the program's process."""
 
 
 Step = Call | Asserted | Proxied | Beside | Item | StdinTest
@@ -87,10 +98,7 @@ class Plan:
 
     @property
     def weak_tests(self) -> list[int]:
-        steps = enumerate(self.steps)
-        return [
-            i for i, step in steps if isinstance(step, Beside) or (isinstance(step, Item) and step.is_beside)
-        ]
+        return [number for number, step in enumerate(self.steps) if isinstance(step, Beside | ItemBeside)]
 
 
 def make_plan(problem: Problem) -> Plan:
@@ -107,8 +115,7 @@ def make_plan(problem: Problem) -> Plan:
 
 
 def only_defines(source: str) -> bool:
-    definitions = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
-    return all(isinstance(statement, definitions) for statement in parse(source).body)
+    return all(isinstance(statement, Definition | AnyImport) for statement in parse(source).body)
 
 
 def tuple_source(items: Iterable[str]) -> str:
@@ -120,10 +127,11 @@ class _Planner:
         self._problem = problem
         self.functions = {problem.entry_point} if problem.entry_point else set()
         self._setup = parse(problem.setup)
+        self._of_starter = bound_names(try_parse(problem.starter) or ast.Module([], []), top_level=True)
         starred = self._starred(self._setup)
         self._setup_needs_program = bool(_without_modules(free_names(self._setup)) - starred)
         self.portable_setup = "" if self._setup_needs_program else _with_imports(problem.setup, starred)
-        imports = [each for each in self._setup.body if isinstance(each, ast.Import | ast.ImportFrom)]
+        imports = [each for each in self._setup.body if isinstance(each, AnyImport)]
         imported = starred.union(*map(bound_names, imports))
         types = [each for each in self._setup.body if is_data_type(each, imported)]
         self.types = "\n".join(map(ast.unparse, [*imports, *types])) if types else ""
@@ -135,8 +143,8 @@ class _Planner:
             return test
         if isinstance(test, SuiteTest) and self._plainness:
             functions = self._plainness.functions(test)
-            self.functions |= functions or set()
-            return Item(test, is_beside=functions is None)
+            self.functions |= functions
+            return Item(test) if functions else ItemBeside(test)
         if self._problem.entry_point is None:
             raise ValueError("the problem has no entry point")
         if isinstance(test, CodeTest):
@@ -148,7 +156,7 @@ class _Planner:
         tree = parse(source)
         if simple := _simple_assertion(tree, entry_point):
             return simple
-        known = bound_names(self._setup) | _starter_names(self._problem.starter)
+        known = bound_names(self._setup) | self._of_starter
         known |= self._starred(self._setup) | self._starred(tree)
         from_program = (_without_modules(free_names(tree)) - known) | {entry_point}
         if not self._setup_needs_program and self._proxying.carries(tree, from_program):
@@ -190,13 +198,6 @@ def _simple_assertion(tree: ast.Module, entry_point: str) -> Asserted | None:
 
 def _arguments(call: ast.Call) -> str:
     return tuple_source(map(ast.unparse, call.args))
-
-
-def _starter_names(starter: str) -> set[str]:
-    try:
-        return bound_names(parse(starter), top_level=True)
-    except SyntaxError:
-        return set()
 
 
 def _without_modules(names: set[str]) -> set[str]:

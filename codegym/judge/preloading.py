@@ -15,9 +15,8 @@ def kit_for(program: str, problem: Problem | None = None) -> Kit:
     """It preloads the likely modules that take far longer to import than a program to run."""
     if problem and problem.suite:
         code = f"{program}{problem.starter}{problem.solution}{problem.suite.files}"
-        return kit_with(
-            problem.packages, ["numpy"] * (bool(problem.packages) or "numpy" in code), runs_suites=True
-        )
+        uses_numpy = problem.packages or "numpy" in code
+        return kit_with(problem.packages, ["numpy"] if uses_numpy else [], runs_suites=True)
     code = ""
     if problem:
         sources = (test.source for test in problem.tests if isinstance(test, CodeTest))

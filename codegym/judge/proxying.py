@@ -18,16 +18,8 @@ DATA_ATTRIBUTES = {
 }
 _SURROUNDINGS = {
     *("open", "write_text", "write_bytes", "read_text", "read_bytes", "tempfile", "environ"),
-    *(
-        "stdin",
-        "stdout",
-        "stderr",
-        "redirect_stdout",
-        "redirect_stderr",
-        "catch_warnings",
-        "warns",
-        "assertWarns",
-    ),
+    *("stdin", "stdout", "stderr", "redirect_stdout", "redirect_stderr"),
+    *("catch_warnings", "warns", "assertWarns"),
     *("patch", "Mock", "MagicMock", "MonkeyPatch", "assertLogs", "asyncio"),
     *("getsource", "signature", "isgeneratorfunction", "iscoroutinefunction"),
 }

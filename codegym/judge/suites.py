@@ -18,10 +18,12 @@ class FolderSession(Session):
         self, sandbox: Sandbox, program: str, time_limit: float, problem: Problem, suite: Suite
     ) -> None:
         super().__init__(sandbox, program, time_limit)
-        self._suite, self._files = suite, dict(suite.files)
+        self._suite = suite
         self._module = {suite.program: suite.module_source(program, problem.prelude)}
         self._done: dict[str, Returned | Outcome] = {}
         """What has been prepared in the current process."""
+        self._files: dict[str, bytes] = {}
+        """Those that it does not have yet."""
 
     def begin_test(self, setup: str = "") -> Outcome | None:
         names = self.names()
@@ -34,17 +36,15 @@ class FolderSession(Session):
                 return failure
             case Returned(list(names)):
                 return [name for name in names if isinstance(name, str)]
-        return Outcome(Verdict.ERROR, UNREADABLE)
+        return UNREADABLE
 
     def add(self, names: tuple[str, ...]) -> Outcome | None:
         """Before the program is imported, since it may read them as it is."""
-        result = self._prepare("add", self._some(names)) if names else None
+        result = self._ready() or ((new := self._unsent(names)) and self._prepare("add", new))
         return result if isinstance(result, Outcome) else None
 
     def run_beside(self, test: SuiteTest) -> Outcome:
-        if failure := self._ready() or self.add(
-            test.files + self._suite.shared * ("collect" not in self._done)
-        ):
+        if failure := self.add(test.files + self._suite.shared):
             return failure
         collected = self._once("collect", self._suite.test_files)
         if isinstance(collected, Outcome):
@@ -55,13 +55,9 @@ class FolderSession(Session):
         return self.as_outcome(reply)
 
     def _opening(self) -> tuple[object, ...]:
-        self._done = {}
-        return (
-            "folder",
-            self._suite.program,
-            self._suite.shares_names,
-            self._some(self._suite.given) | self._module,
-        )
+        self._done, self._files = {}, dict(self._suite.files)
+        files = self._unsent(self._suite.given) | self._module
+        return "folder", self._suite.program, self._suite.shares_names, files
 
     def _once(self, *request: Any) -> Returned | Outcome:
         if failure := self._ready():
@@ -72,16 +68,14 @@ class FolderSession(Session):
 
     def _prepare(self, *request: object) -> Returned | Outcome:
         """What fails here would for every test, so that no more are run."""
-        if failure := self._ready():
-            return failure
         self._allow_loading()
         if isinstance(result := self.request(*request), Returned):
             return result
         self._load_failure = self.as_outcome(result)
         return self._load_failure
 
-    def _some(self, names: tuple[str, ...]) -> dict[str, bytes]:
-        return {name: self._files[name] for name in names}
+    def _unsent(self, names: tuple[str, ...]) -> dict[str, bytes]:
+        return {name: self._files.pop(name) for name in names if name in self._files}
 
 
 def item_of(test: SuiteTest) -> tuple[object, ...]:
@@ -94,4 +88,4 @@ def outcome_of_item(reply: Returned, scratch: str) -> Outcome:
             return Outcome(Verdict.PASSED)
         case (bool(is_wrong), str(text)):
             return Outcome(Verdict.WRONG if is_wrong else Verdict.ERROR, show_failure(text, scratch))
-    return Outcome(Verdict.ERROR, UNREADABLE)
+    return UNREADABLE

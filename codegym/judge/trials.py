@@ -8,7 +8,7 @@ from dataclasses import replace
 from codegym.judge.errors import BrokenProblemError
 from codegym.judge.examiner import Examiner
 from codegym.judge.grading import graded, open_session, time_limit
-from codegym.judge.plan import FROM_SOLUTION, Beside, Call, Item, Plan, Proxied, Step, make_plan
+from codegym.judge.plan import FROM_SOLUTION, Beside, Call, Item, ItemBeside, Plan, Proxied, Step, make_plan
 from codegym.problems import Problem
 from codegym.problems.suites.collecting import stand_in
 from codegym.sandbox.outcome import Outcome, Verdict
@@ -90,9 +90,8 @@ def _trial(
     """Up to the first test that even so much time is not enough for."""
     limit = time_limit(problem) * (SOLUTION_ALLOWANCE if problem.solution else 1)
     results = []
-    with closing(
-        graded(problem, replace(plan, limits=[limit] * len(plan.steps)), program, ours, theirs)
-    ) as run:
+    generous = replace(plan, limits=[limit] * len(plan.steps))
+    with closing(graded(problem, generous, program, ours, theirs)) as run:
         for outcome, seconds in run:
             results.append((outcome, seconds))
             if outcome.verdict is Verdict.TIMEOUT:
@@ -113,5 +112,5 @@ def _beside(plan: Plan, numbers: list[int] | range) -> Plan:
     steps = list(plan.steps)
     for number in numbers:
         if isinstance(step := steps[number], Item):
-            steps[number] = replace(step, is_beside=True)
+            steps[number] = ItemBeside(step.test)
     return replace(plan, steps=tuple(steps))

@@ -37,9 +37,8 @@ def check_problems(
 def _fault(problem: Problem, judge: Judge) -> str | None:
     if problem.solution is None:
         # An empty program still shows whether the tests, the setup and the checker can be loaded.
-        judge.run(
-            problem if problem.entry_point or problem.suite else replace(problem, tests=problem.tests[:1]), ""
-        )
+        is_script = not (problem.entry_point or problem.suite)
+        judge.run(replace(problem, tests=problem.tests[:1]) if is_script else problem, "")
         return None
     outcomes = judge.run(problem, problem.solution)
     failed = [(n, outcome) for n, outcome in enumerate(outcomes, 1) if outcome.verdict is not Verdict.PASSED]

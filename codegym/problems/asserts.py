@@ -14,7 +14,7 @@ from codegym.problems.imports import LIBRARIES, packages_in
 from codegym.problems.limits import check_test_count
 from codegym.problems.literals import parse_literal, to_source
 from codegym.problems.mending import imported_calls
-from codegym.problems.parsing import parse, try_parse
+from codegym.problems.parsing import parse, parse_starter, try_parse
 from codegym.problems.problem import CallTest, CodeTest, Problem, ProblemError, Test
 from codegym.problems.syntax import (
     bound_names,
@@ -99,7 +99,7 @@ def example_calls(tests: Iterable[Test], function: str) -> Iterator[list[Any]]:
 def infer_entry_point(trees: Iterable[ast.Module], solution: str | None, setup: str = "") -> str:
     """The function that the tests call most, outermost first, of those that a program must define."""
     provided = bound_names(parse_code(setup, "the setup")) | LIBRARIES
-    defined = _top_level_names(solution or "")
+    defined = {node.name for node in parse_starter(solution or "").body if isinstance(node, ast.FunctionDef)}
     counts: Counter[str] = Counter()
     for tree in trees:
         wanted = (free_names(tree) - provided) | (used_names(tree) & defined)
@@ -110,13 +110,6 @@ def infer_entry_point(trees: Iterable[ast.Module], solution: str | None, setup: 
     if not counts:
         raise ProblemError('no test calls a function of the program; name it with "entry_point"')
     return counts.most_common(1)[0][0]
-
-
-def _top_level_names(solution: str) -> set[str]:
-    try:
-        return {node.name for node in parse(solution).body if isinstance(node, ast.FunctionDef)}
-    except SyntaxError:
-        return set()
 
 
 def _is_constant(tree: ast.Module, entry_point: str) -> bool:

@@ -7,10 +7,7 @@ from typing import NamedTuple
 
 from codegym.problems.mending import mend
 from codegym.problems.parsing import parse
-from codegym.problems.syntax import bound_names, free_names, used_names
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Definition = Function | ast.ClassDef
+from codegym.problems.syntax import Definition, bound_names, free_names, is_main_guard, running, used_names
 
 _CHECKING_NAME = re.compile(r"assert.*|raises|warns|fail|exit")
 
@@ -52,10 +49,6 @@ def take_setup(tree: ast.Module, entry_point: str) -> tuple[ast.Module, ast.Modu
         else:
             setup.body.append(statement)
     return setup, rest
-
-
-def is_main_guard(statement: ast.AST) -> bool:
-    return isinstance(statement, ast.If) and "__name__" in used_names(statement.test)
 
 
 def _as_run(body: list[ast.stmt], entry_point: str) -> list[ast.stmt]:
@@ -113,15 +106,6 @@ def _split_statements(body: list[ast.stmt], entry_point: str, setup: ast.Module)
             earlier.append(_Earlier(statement, is_check, bound_names(statement, True), free_names(statement)))
             names.follow(statement, defined)
     return pieces
-
-
-def running(*nodes: ast.AST) -> Iterator[ast.AST]:
-    """Like `ast.walk`, without what functions and classes only define."""
-    pending = list(nodes)
-    while pending:
-        if not isinstance(node := pending.pop(), Definition | ast.Lambda):
-            yield node
-            pending += ast.iter_child_nodes(node)
 
 
 def can_fail(node: ast.AST) -> bool:

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from codegym.problems.parsing import try_parse
-from codegym.problems.syntax import free_names
+from codegym.problems.parsing import parse_starter
+from codegym.problems.syntax import free_names, spelling
 from codegym.sandbox.packages import is_installed
 
 LIBRARIES = sys.stdlib_module_names | {"numpy", "pytest", "__main__"}
@@ -50,14 +50,11 @@ def local_names(paths: Iterable[str]) -> set[str]:
 def packages_in(sources: Iterable[str], local: Collection[str] = ()) -> tuple[str, ...]:
     """The packages that the code needs. One that it tries to import, it needs only if it is there."""
     found: set[str] = set()
-    for source in sources:
-        if "import" in source and (tree := try_parse(source) or try_parse(f"{source.rstrip()} pass")):
-            guarded = [
-                node for node in ast.walk(tree) if isinstance(node, ast.Try) and _expects_absence(node)
-            ]
-            optional = {each.top for node in guarded for each in imports_in(node)}
-            tops = {each.top for each in imports_in(tree)}.difference(LIBRARIES, local, [""])
-            found |= {name for name in tops if name not in optional or is_installed(name)}
+    for tree in (parse_starter(source) for source in sources if "import" in source):
+        guarded = (node for node in ast.walk(tree) if isinstance(node, ast.Try) and _expects_absence(node))
+        optional = {each.top for node in guarded for each in imports_in(node)}
+        tops = {each.top for each in imports_in(tree)}.difference(LIBRARIES, local, [""])
+        found |= {name for name in tops if name not in optional or is_installed(name)}
     return tuple(sorted(found))
 
 
@@ -74,13 +71,6 @@ def names_of_program(tree: ast.Module, modules: Collection[str]) -> dict[str, st
         if isinstance(node, ast.Attribute) and names.get(holder := spelling(node.value)) == "":
             names[f"{holder}.{node.attr}"] = node.attr
     return names
-
-
-def spelling(node: ast.AST) -> str:
-    """Of a name such as `a.b.c`, and else empty."""
-    if isinstance(node, ast.Attribute):
-        return (holder := spelling(node.value)) and f"{holder}.{node.attr}"
-    return node.id if isinstance(node, ast.Name) else ""
 
 
 def _is_among(name: str, modules: Collection[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import ast
 
-from codegym.problems.imports import LIBRARIES
+from codegym.problems.imports import LIBRARIES, imports_in
 
 _USUAL_NAMES = ("*", "Solution")
 
@@ -16,19 +16,13 @@ def mend(tree: ast.Module, entry_point: str) -> ast.Module:
 
 def imported_calls(tree: ast.Module) -> list[str]:
     """The functions that the code calls from modules that may be the program."""
-    origins: dict[str, str] = {}
-    for node in ast.walk(tree):
-        match node:
-            case ast.Import(aliases):
-                origins |= {_bound(alias): "" for alias in aliases if _is_foreign(alias.name)}
-            case ast.ImportFrom(module, aliases) if _is_foreign(module):
-                origins |= {_bound(alias): alias.name for alias in aliases}
+    origins = {each.bound: each.member for each in imports_in(tree) if each.top not in LIBRARIES}
     called = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call)) if origins else ()
     names = []
     for callee in called:
         match callee:
-            case ast.Name(name) if origins.get(name):
-                names.append(origins[name])
+            case ast.Name(name) if member := origins.get(name):
+                names.append(member)
             case ast.Attribute(holder, name) if ast.unparse(holder) in origins:
                 names.append(name)
     return names

@@ -35,6 +35,11 @@ def try_parse(source: str | bytes) -> ast.Module | None:
         return None
 
 
+def parse_starter(source: str) -> ast.Module:
+    """Of code that may end with a bare signature. Empty if it does not parse even so."""
+    return try_parse(source) or try_parse(f"{source.rstrip()} pass") or ast.Module([], [])
+
+
 def compiles(source: str) -> bool:
     """More than parsing: a `return` outside a function parses."""
     try:

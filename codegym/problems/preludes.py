@@ -1,11 +1,10 @@
 """The names that a benchmark's own harness gives every program."""
 
-import ast
 import importlib
 import re
 import typing
 
-from codegym.problems.parsing import try_parse
+from codegym.problems.parsing import parse_starter
 from codegym.problems.syntax import free_names
 
 _MODULES = (
@@ -49,6 +48,5 @@ def for_starter(starter: str, prelude: str) -> str:
     """The prelude, with what a program that begins as the starter does will take for granted."""
     if re.search(r"^class Solution\b", starter, re.MULTILINE):
         return prelude if LEETCODE in prelude else LEETCODE + prelude
-    tree = try_parse(starter) or try_parse(f"{starter.rstrip()} pass") or ast.Module([], [])
-    types = sorted(free_names(tree).intersection(typing.__all__))
+    types = sorted(free_names(parse_starter(starter)).intersection(typing.__all__))
     return f"from typing import {', '.join(types)}\n{prelude}" if types else prelude

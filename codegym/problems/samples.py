@@ -151,27 +151,23 @@ def _read_row(row: Row, index: "ProblemIndex", raw: bool, known: dict[str, Any])
     problem, kept = index.by_id(task_id, row), {} if raw else dict(row.original)
     if "code_list" in row or "graded_list" in row:
         yield from _from_livecodebench(row, problem, raw, known)
-    elif not problem.tests and not index.is_given:
-        yield Sample(
-            kept, problem, **_outcome(row, "with no --problems to judge its text by, a sample needs"), **known
-        )
+        return
+    text: dict[str, Any]
+    if not (problem.tests or index.is_given):
+        text = _outcome(row, "with no --problems to judge its text by, a sample needs")
     elif "solution" in row:
-        yield Sample(kept, problem, row.text("solution").removeprefix("\ufeff"), **known)
+        text = {"program": row.text("solution").removeprefix("\ufeff")}
     elif "completion" in row:
-        yield Sample(kept, problem, _continued(problem.starter, row.text("completion")), **known)
-    elif raw and "reply" in row:
-        yield Sample(kept, problem, reply=row.get("reply", str), **known)
-    elif raw:
-        yield Sample(
-            kept,
-            problem,
-            **_outcome(row, 'a sample needs text in "reply", "completion" or "solution", or'),
-            **known,
-        )
-    else:
+        text = {"program": _continued(problem.starter, row.text("completion"))}
+    elif not raw:
         raise ProblemError(
             f'a sample needs text in "completion" or "solution"; the row has {row.key_names()}'
         )
+    elif "reply" in row:
+        text = {"reply": row.get("reply", str)}
+    else:
+        text = _outcome(row, 'a sample needs text in "reply", "completion" or "solution", or')
+    yield Sample(kept, problem, **text, **known)
 
 
 def _outcome(row: Row, needs: str) -> dict[str, Any]:
@@ -184,7 +180,7 @@ def _outcome(row: Row, needs: str) -> dict[str, Any]:
 def _from_livecodebench(row: Row, problem: Problem, raw: bool, known: dict[str, Any]) -> Iterator[Sample]:
     programs, replies = row.texts("code_list"), row.texts("output_list")
     grades = [] if problem.tests else row.get("graded_list", list[bool])
-    if grades is None:
+    if grades is None or ((programs or replies) and not (grades or problem.tests)):
         raise ProblemError('its problem has no tests, and it has no "graded_list"; give --problems')
     if len({len(each) for each in (programs, replies, grades) if each}) > 1:
         raise ProblemError('"output_list", "code_list" and "graded_list" differ in length')

@@ -6,8 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from codegym.problems.literals import parse_literal
+from codegym.problems.parsing import parse_starter
 
-_BUILTINS = frozenset(vars(builtins))
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+AnyImport = ast.Import | ast.ImportFrom
+
+BUILTINS = frozenset(vars(builtins))
 
 
 def bound_names(tree: ast.AST, top_level: bool = False) -> set[str]:
@@ -19,10 +24,20 @@ def bound_names(tree: ast.AST, top_level: bool = False) -> set[str]:
             return {alias or name.partition(".")[0]}
     own = getattr(tree, "name", None)
     names = {own} if isinstance(own, str) else set()
-    if not (top_level and isinstance(tree, ast.FunctionDef | ast.ClassDef)):
+    if not (top_level and isinstance(tree, Definition)):
         for child in ast.iter_child_nodes(tree):
             names |= bound_names(child, top_level)
     return names
+
+
+def public_names(source: str) -> list[str]:
+    """Those that a module defines, without its imports."""
+    own = (
+        each
+        for each in parse_starter(source).body
+        if isinstance(each, Definition | ast.Assign | ast.AnnAssign)
+    )
+    return [name for each in own for name in sorted(bound_names(each, top_level=True)) if name[0] != "_"]
 
 
 def used_names(tree: ast.AST) -> set[str]:
@@ -37,7 +52,27 @@ def loaded_names(tree: ast.AST) -> set[str]:
 
 def free_names(tree: ast.AST) -> set[str]:
     """The names that the code uses but neither it nor Python defines."""
-    return used_names(tree) - bound_names(tree) - _BUILTINS
+    return used_names(tree) - bound_names(tree) - BUILTINS
+
+
+def spelling(node: ast.AST) -> str:
+    """Of a name such as `a.b.c`, and else empty."""
+    if isinstance(node, ast.Attribute):
+        return (holder := spelling(node.value)) and f"{holder}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def running(*nodes: ast.AST) -> Iterator[ast.AST]:
+    """Like `ast.walk`, without what functions and classes only define."""
+    pending = list(nodes)
+    while pending:
+        if not isinstance(node := pending.pop(), Definition | ast.Lambda):
+            yield node
+            pending += ast.iter_child_nodes(node)
+
+
+def is_main_guard(node: ast.AST) -> bool:
+    return isinstance(node, ast.If) and "__name__" in used_names(node.test)
 
 
 def is_literal(node: ast.expr) -> bool:

@@ -18,7 +18,7 @@ from codegym.sandbox.helper.wire import HEADER, decode
 from codegym.sandbox.outcome import Outcome, Verdict
 from codegym.sandbox.process import PATIENCE_SECONDS, Sandbox
 
-UNREADABLE = "OutputError: the result could not be read"
+UNREADABLE = Outcome(Verdict.ERROR, "OutputError: the result could not be read")
 
 _TICK_SECONDS = 0.02
 _BACKSTOP = 20
@@ -117,7 +117,7 @@ class Child:
         return ChildEndedError(verdict, output)
 
     def garbled(self) -> ChildEndedError:
-        return self.fail(UNREADABLE)
+        return self.fail(UNREADABLE.output)
 
     def _greeting(self) -> int:
         self._connection.settimeout(PATIENCE_SECONDS)

@@ -27,15 +27,8 @@ PIP_NAMES = {
 }
 """Well-known packages, by the name that imports them."""
 
-_WITH_ANSWERS = {
-    "codegym",
-    "codegym_agents",
-    "bigcodebench",
-    "evalplus",
-    "human_eval",
-    "lcb_runner",
-    "mxeval",
-}
+_BENCHMARKS = ("bigcodebench", "evalplus", "human_eval", "lcb_runner", "mxeval")
+_WITH_ANSWERS = {"codegym", "codegym_agents", *_BENCHMARKS}
 _PYTEST = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
 _SLOW_PARTS = {"matplotlib": ("matplotlib.pyplot",), "numpy": ("numpy.testing",), "scipy": ("scipy.stats",)}
 _FOR_DEVELOPERS = re.compile("all|dev|doc|lint|test|typ")
@@ -126,12 +119,10 @@ def _modules(project: str) -> list[str]:
 @functools.cache
 def _projects(packages: tuple[str, ...]) -> list[str]:
     """Those of the packages, with what they can use if it is there, as pandas does Matplotlib."""
-    direct = {
-        project
-        for name in filter(is_installed, packages)
-        for project in _installed()
-        if name in _modules(project)
-    }
+    names = set(filter(is_installed, packages))
+    direct = (
+        {project for project in _installed() if names.intersection(_modules(project))} if names else set()
+    )
     found: set[str] = set()
     pending = list(direct)
     while pending:

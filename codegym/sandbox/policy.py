@@ -97,9 +97,7 @@ def _syscall_filter(for_suites: bool, signals_are_scoped: bool) -> bytes:
         ) from error
 
     rules = pyseccomp.SyscallFilter(pyseccomp.ERRNO(errno.EPERM))
-    with contextlib.suppress(
-        OSError
-    ):  # From libseccomp 2.5. The kernel installs a tree far faster than a list.
+    with contextlib.suppress(OSError):  # From libseccomp 2.5. A tree is installed far faster than a list.
         rules.set_attr(pyseccomp.Attr.CTL_OPTIMIZE, _BINARY_TREE)
 
     def allow(call: str, argument: int | None = None, value: int = 0, mask: int = 0xFFFFFFFF) -> None:

@@ -170,7 +170,8 @@ def f():
 @pytest.mark.skipif(os.geteuid() != 0, reason="every other test already runs as an ordinary user")
 def test_an_ordinary_user_gets_every_protection():
     report = (
-        "import json, codegym.judge as j\nprint(json.dumps([[p.holds, p.detail] for p in j.protections()]))"
+        "import json\nfrom codegym.judge.checkup import protections\n"
+        "print(json.dumps([[p.holds, p.detail] for p in protections()]))"
     )
     as_user = {"user": NOBODY, "group": NOBODY, "extra_groups": [], "capture_output": True, "cwd": "/"}
     environment = {"PATH": os.defpath, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}

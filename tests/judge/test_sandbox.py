@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from codegym.judge import Judge, JudgeError, Outcome, Returned, abilities, protections
+from codegym.judge import Judge, JudgeError, Outcome, Returned
+from codegym.judge.checkup import abilities, protections
 from codegym.problems import parse_problem
 from codegym.problems.catalog import STARTER
 from codegym.sandbox import policy, usage

@@ -6,6 +6,7 @@ from codegym.problems.asserts import parse_code
 from codegym.problems.imports import packages_in
 from codegym.problems.problem import Problem, Suite, SuiteTest
 from codegym.problems.rows import Row
+from codegym.problems.syntax import AnyImport
 
 _TEST_FILE = "test_solution.py"
 
@@ -17,7 +18,7 @@ def read(row: Row) -> Problem:
         row.text("canonical_solution"),
     )
     statements = parse_code(starter, '"complete_prompt"').body
-    imports = [ast.unparse(each) for each in statements if isinstance(each, ast.Import | ast.ImportFrom)]
+    imports = [ast.unparse(each) for each in statements if isinstance(each, AnyImport)]
     tests = "\n".join([*imports, "from solution import *", row.text("test")])
     parse_code(tests, '"test"')
     files = ((_TEST_FILE, tests.encode()),)

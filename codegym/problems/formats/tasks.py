@@ -5,20 +5,20 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
-from codegym.problems.checks import Function
 from codegym.problems.folders import list_files
 from codegym.problems.imports import LIBRARIES, imports_in, local_names, packages_in
 from codegym.problems.parsing import parse
 from codegym.problems.problem import Problem, ProblemError, Suite, SuiteTest
 from codegym.problems.rows import MB, Row, decode_text, located, parse_json
 from codegym.problems.suites.delivery import is_conftest, is_of_tests
-from codegym.problems.suites.texts import defined_names, interface
+from codegym.problems.suites.texts import interface
+from codegym.problems.syntax import Function, public_names
 from codegym.sandbox.packages import PIP_NAMES, is_installed, module_of
 
 MAX_FILES, MAX_BYTES = 1000, 64 * MB
 
 _STATEMENTS = (".docs/introduction.md", ".docs/instructions.md", ".docs/instructions.append.md")
-_REFERENCE = ".meta/example.py"
+_CONFIG, _REFERENCE = ".meta/config.json", ".meta/example.py"
 _TEST_FILE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test)\.py")
 _FILLER = re.compile(r"pass|\.\.\.|return( None)?|raise NotImplementedError.*|['\"].*", re.DOTALL)
 _ABSTRACT = re.compile(r"@(\w+\.)?(abstractmethod|overload)\b|^class \w+\(.*\bProtocol\b")
@@ -45,16 +45,12 @@ def read(folder: Path) -> Problem:
 
     def text(path: str) -> str:
         with located(path):
-            return decode_text(files.get(path, b"")).replace("\r\n", "\n")
+            return re.sub(r"\r\n?", "\n", decode_text(files.get(path, b"")))
 
-    named = Row(
-        Row(parse_json(text(".meta/config.json") or "{}", ".meta/config.json")).get("files", dict) or {}
-    )
+    named = Row(Row(parse_json(text(_CONFIG) or "{}", _CONFIG)).get("files", dict) or {})
     readme = [path for path in files if path.lower() == "readme.md"]
     statement = "\n\n".join(text(path).strip() for path in [p for p in _STATEMENTS if p in files] or readme)
-    visible = {
-        path: data for path, data in sorted(files.items()) if not path.startswith((".meta/", ".docs/"))
-    }
+    visible = {path: files[path] for path in sorted(files) if not path.startswith((".meta/", ".docs/"))}
     test_files = [path for path in visible if _TEST_FILE.fullmatch(path) or path in named.texts("test")]
     trees = {}
     for path in filter(lambda path: path.endswith(".py"), visible):
@@ -79,7 +75,7 @@ def read(folder: Path) -> Problem:
     modules = (program.removesuffix(".py").removesuffix("/__init__").replace("/", "."),)
     used = [text(path) for path in layout.imported if path != program]
     needed = packages_in([*used, text(program), reference], local_names([*trees, program, "task"]))
-    names = interface([trees[path] for path in test_files], modules, defined_names(text(program)))
+    names = interface([trees[path] for path in test_files], modules, public_names(text(program)))
     others = {path: data for path, data in visible.items() if path not in (program, *named.texts("example"))}
     others |= {path: text(path).encode() for path in trees if path in others}
     return Problem(
@@ -107,6 +103,7 @@ def _files(folder: Path) -> Files:
 class _Layout:
     def __init__(self, files: Files, trees: dict[str, ast.Module], test_files: list[str]) -> None:
         self._files, self._trees = files, trees
+        self._folders = {parent for name in files for parent in PurePosixPath(name).parents[:-1]}
         self._missing: list[str] = []
         self.imported = [*test_files, *filter(is_conftest, trees)]
         """The tests' files, and all in the folder that those import."""
@@ -114,7 +111,8 @@ class _Layout:
         for path in self.imported:
             for found in self._imports_of(path):
                 known = self.imported if found in files else self._missing
-                known += [found] * (found not in known)
+                if found not in known:
+                    known.append(found)
 
     def programs(self, statement: str, required: list[str]) -> list[str]:
         """The likeliest candidates."""
@@ -142,12 +140,8 @@ class _Layout:
             yield from found
             if any(not place.endswith("__init__.py") or self._files[place].strip() for place in found):
                 continue
-            folders = (
-                home for home in homes if any(name.startswith(f"{home / each.top}/") for name in self._files)
-            )
-            if home := next(folders, None):
-                is_folder = any(name.startswith(f"{home / module}/") for name in self._files)
-                yield f"{home / (member if is_folder else module)}.py"
+            if home := next((home for home in homes if home / each.top in self._folders), None):
+                yield f"{home / (member if home / module in self._folders else module)}.py"
             elif each.top not in (*LIBRARIES, *PIP_NAMES) and not is_installed(each.top):
                 # The tests may add its folder to `sys.path`.
                 elsewhere = (

@@ -107,8 +107,8 @@ class Collector:
         except HelperLostError as error:
             raise JudgeError(f"The helper process that collects tests failed: {error}.") from error
         if reply[0] == "raised":
-            error = reply[2] if reply[1] in ("ImportError", "LookupError") else f"{reply[1]}: {reply[2]}"
-            cause = " ".join(error.replace(f"{self._sandbox.scratch}/task/", "").split())
+            text = reply[2] if reply[1] in ("ImportError", "LookupError") else f"{reply[1]}: {reply[2]}"
+            cause = " ".join(text.replace(f"{self._sandbox.scratch}/task/", "").split())
             return f"pytest cannot collect its tests ({cause})"
         return msgspec.convert(reply[1], list[Item])
 

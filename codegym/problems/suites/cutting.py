@@ -7,14 +7,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from codegym.problems.checks import Function
-from codegym.problems.imports import local_names, names_of_program, spelling
-from codegym.problems.parsing import parse, parse_expression, try_parse
+from codegym.problems.imports import local_names, names_of_program
+from codegym.problems.parsing import parse, parse_expression, parse_starter
 from codegym.problems.problem import Problem, Suite, SuiteTest
 from codegym.problems.suites.collecting import Item
 from codegym.problems.suites.delivery import MAY_ANSWER, Delivery, is_conftest, is_of_tests, words_in
 from codegym.problems.suites.units import Unit, Units, decorator_name, written
-from codegym.problems.syntax import used_names
+from codegym.problems.syntax import AnyImport, Function, spelling, used_names
 
 Parts = dict[str, set[Unit]]
 """Some of the statements of each of some files."""
@@ -30,8 +29,8 @@ def cut(problem: Problem, suite: Suite, items: Sequence[Item]) -> tuple[Suite, l
     code = _Code(
         {name: Units(_one_name_each(trees[name], helpers)) for name in order if name not in aliases}, suite
     )
-    program = try_parse(problem.solution or problem.starter) if suite.shares_names else None
-    bases = code.bases(delivery.given, used_names(program) if program else set())
+    program = parse_starter(problem.solution or problem.starter)
+    bases = code.bases(delivery.given, used_names(program) if suite.shares_names else set())
     texts = {name: written(units) for name, units in bases.items()}
     delivery.words |= {name: words_in(parse(text)) for name, text in texts.items()}
 
@@ -87,7 +86,7 @@ class _Code:
         def is_shared(name: str, unit: Unit) -> bool:
             if name not in cut or unit.is_class or unit.is_implicit or unit.binds & used_by_program:
                 return True
-            if isinstance(unit.node, ast.Import | ast.ImportFrom):
+            if isinstance(unit.node, AnyImport):
                 return unit not in named or self._local.isdisjoint(each.top for each in unit.imports)
             if unit.is_fixture and (unit.owner or name not in self._with_fixtures):
                 return True

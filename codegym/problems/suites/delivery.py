@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from codegym.problems.imports import imports_in
-from codegym.problems.parsing import try_parse
+from codegym.problems.parsing import parse_starter
 from codegym.problems.problem import Problem, Suite
 
 MAY_ANSWER = re.compile(
@@ -38,8 +38,9 @@ class Delivery:
     def __init__(self, problem: Problem, suite: Suite, trees: dict[str, ast.Module]) -> None:
         self.words = {name: words_in(tree) for name, tree in trees.items()}
         """Of each Python file."""
-        own = (try_parse(source) for source in (problem.starter, problem.solution or ""))
-        of_program = set[str]().union(*map(words_in, filter(None, own)))
+        of_program = words_in(parse_starter(problem.starter)) | words_in(
+            parse_starter(problem.solution or "")
+        )
         stated = set(_FILE_IN_PROSE.findall(problem.description))
         stated |= {f"{module}.py" for module in _MODULE_IN_PROSE.findall(problem.description)}
         known = of_program.union(*self.words.values())

@@ -4,11 +4,20 @@ import ast
 import re
 from collections.abc import Collection, Iterator, Mapping
 
-from codegym.problems.checks import Definition, Function, running, takes_program
-from codegym.problems.imports import LIBRARIES, imports_in, names_of_program, spelling
-from codegym.problems.parsing import parse, try_parse
+from codegym.problems.checks import takes_program
+from codegym.problems.imports import LIBRARIES, imports_in, names_of_program
+from codegym.problems.parsing import parse
 from codegym.problems.problem import Suite
-from codegym.problems.syntax import bound_names, free_names, used_names
+from codegym.problems.syntax import (
+    Definition,
+    Function,
+    bound_names,
+    free_names,
+    public_names,
+    running,
+    spelling,
+    used_names,
+)
 from codegym.sandbox.packages import PIP_NAMES, is_installed
 
 _RUNNER = re.compile(r"^main\(|\b(unittest|pytest)\.main\(|\b(TextTestRunner|TestLoader|TestSuite)\(")
@@ -28,9 +37,9 @@ def suite_of(
 ) -> Suite:
     """Each file begins with the setup, and may use the program without an import."""
     wholes = {name: ast.Module([*setup.body, *_without_runners(tree)], []) for name, tree in trees.items()}
-    declared = [*filter(None, [entry_point]), *defined_names(starter)]
-    everything = ast.Module([each for tree in wholes.values() for each in tree.body], [])
-    modules = _program_modules(everything, {*declared, *defined_names(solution)}) or ["solution"]
+    everything = _joined(wholes.values())
+    known = {entry_point or "", *public_names(starter), *public_names(solution)}
+    modules = _program_modules(everything, known) or ["solution"]
     files = {_path(alias): _ALIAS.format(modules[0]) for alias in modules[1:]}
     files |= {name: _with_header(tree, modules[0]) for name, tree in wholes.items()}
     is_used = names_of_program(everything, modules).keys() - _unimported(everything)
@@ -47,16 +56,8 @@ def interface_of(
     trees: Collection[ast.Module], entry_point: str | None, starter: str, solution: str
 ) -> tuple[str, ...]:
     """Of a row's texts."""
-    declared = [*filter(None, [entry_point]), *defined_names(starter)]
-    everything = ast.Module([each for tree in trees for each in tree.body], [])
-    return interface(trees, _program_modules(everything, {*declared, *defined_names(solution)}), declared)
-
-
-def defined_names(source: str) -> list[str]:
-    """At the top level, without imports and private names."""
-    tree = try_parse(source) or try_parse(f"{source.rstrip()} pass") or ast.Module([], [])
-    own = (each for each in tree.body if isinstance(each, Definition | ast.Assign | ast.AnnAssign))
-    return [name for each in own for name in sorted(bound_names(each, top_level=True)) if name[0] != "_"]
+    declared = [*filter(None, [entry_point]), *public_names(starter)]
+    return interface(trees, _program_modules(_joined(trees), {*declared, *public_names(solution)}), declared)
 
 
 def interface(
@@ -67,6 +68,10 @@ def interface(
         imports = ast.Module([each for each in tree.body if isinstance(each, ast.ImportFrom)], [])
         declared = [*declared, *filter(None, names_of_program(imports, modules).values())]
     return tuple(dict.fromkeys(declared))
+
+
+def _joined(trees: Collection[ast.Module]) -> ast.Module:
+    return ast.Module([each for tree in trees for each in tree.body], [])
 
 
 def _test_names(tree: ast.Module) -> set[str]:
@@ -131,9 +136,8 @@ def _unimported(tree: ast.Module) -> set[str]:
 
 def _with_header(tree: ast.Module, module: str) -> str:
     lines = [f"import {name}" for name in sorted(_unimported(tree))]
-    if free_names(tree) - _unimported(tree) and not any(
-        each[:2] == (module, "*") for each in imports_in(tree)
-    ):
+    is_starred = any(each.dotted == f"{module}.*" for each in imports_in(tree))
+    if free_names(tree) - _unimported(tree) and not is_starred:
         lines.append(f"from {module} import *")
     futures = [each for each in tree.body if getattr(each, "module", "") == "__future__"]
     body = [*futures, *parse("\n".join(lines)).body, *(each for each in tree.body if each not in futures)]

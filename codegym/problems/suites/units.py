@@ -7,9 +7,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from codegym.problems.checks import Definition, Function, is_main_guard, running
-from codegym.problems.imports import imports_in, spelling
-from codegym.problems.syntax import bound_names, loaded_names
+from codegym.problems.imports import imports_in
+from codegym.problems.syntax import (
+    AnyImport,
+    Definition,
+    Function,
+    bound_names,
+    is_main_guard,
+    loaded_names,
+    running,
+    spelling,
+)
 
 _HOOK = re.compile(r"(async)?(set_?up|tear_?down).*|pytest.*|__\w+__", re.IGNORECASE)
 _RANDOM = re.compile(r"random|seed|rng", re.IGNORECASE)
@@ -54,7 +62,7 @@ class Units:
     def __init__(self, tree: ast.Module) -> None:
         self.all: list[Unit] = []
         self._binders: dict[str, list[Unit]] = defaultdict(list)
-        plain = (each for each in tree.body if not isinstance(each, Definition | ast.Import | ast.ImportFrom))
+        plain = (each for each in tree.body if not isinstance(each, Definition | AnyImport))
         names = (node for node in running(*plain) if isinstance(node, ast.Name))
         self._variables = {node.id for node in names if isinstance(node.ctx, ast.Store)}
         self._add(tree.body, None)
@@ -89,7 +97,7 @@ class Units:
             members = node.body if isinstance(node, ast.ClassDef) and self._holds_tests(node) else []
             unit = Unit(node, len(self.all), owner, is_class=bool(members))
             names = {unit.name} if unit.name else bound_names(node, top_level=True)
-            if not isinstance(node, Definition | ast.Import | ast.ImportFrom):
+            if not isinstance(node, Definition | AnyImport):
                 changed = set(_changed(node))
                 names |= changed & self._variables
                 is_random = any(map(_RANDOM.search, unit.uses))  # What it draws depends on when it runs.

@@ -82,10 +82,9 @@ class Folder(Program):
 
     def _write(self, files: Files) -> None:
         for name, data in files.items():
-            if self._files.get(name) != data:
-                self._files[name] = data
-                (self._root / name).parent.mkdir(parents=True, exist_ok=True)
-                (self._root / name).write_bytes(data)
+            (self._root / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._root / name).write_bytes(data)
+        self._files |= files
         importlib.invalidate_caches()
 
     def _note_denial(self, event: str, arguments: tuple[Any, ...]) -> None:

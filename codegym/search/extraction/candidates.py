@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
+from codegym.problems.syntax import AnyImport, Function
 from codegym.search.extraction.dependencies import (
-    IMPORTS,
     Statement,
     defines,
     statements_of,
@@ -18,7 +18,6 @@ from codegym.search.extraction.dependencies import (
 from codegym.search.extraction.scopes import names_needed
 from codegym.search.extraction.snippets import Snippet
 from codegym.search.extraction.source import (
-    FUNCTIONS,
     MAX_TRIMS,
     Source,
     dedented,
@@ -168,7 +167,7 @@ def _in_its_class(source: Source, name: str, head: str) -> Source:
 
 
 def _takes_self(statement: ast.stmt) -> bool:
-    return isinstance(statement, FUNCTIONS) and [each.arg for each in statement.args.args[:1]] == ["self"]
+    return isinstance(statement, Function) and [each.arg for each in statement.args.args[:1]] == ["self"]
 
 
 def _needs(source: Source) -> set[str]:
@@ -176,9 +175,9 @@ def _needs(source: Source) -> set[str]:
 
 
 def _imports_itself(statement: Statement, program: list[Statement], function: str) -> bool:
-    if not isinstance(statement.node, IMPORTS) or function not in statement.binds:
+    if not isinstance(statement.node, AnyImport) or function not in statement.binds:
         return False
     return any(
-        isinstance(each.node, FUNCTIONS) and function in each.binds
+        isinstance(each.node, Function) and function in each.binds
         for each in program[: program.index(statement)]
     )

@@ -7,12 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from codegym.problems.checks import is_main_guard
 from codegym.problems.parsing import FILENAME
+from codegym.problems.syntax import AnyImport, Definition, is_main_guard
 from codegym.search.extraction.scopes import names_bound, names_needed
-from codegym.search.extraction.source import DEFINITIONS, Source
+from codegym.search.extraction.source import Source
 
-IMPORTS = (ast.Import, ast.ImportFrom)
 # A function is called by the judge, so a statement that needs one of these is there for someone else.
 _OUTSIDE = {"argv", "doctest", "exit", "input", "parse_args", "pytest", "stdin", "unittest"}
 _DEMO_NAME = re.compile(r"test|main$|demo|example", re.IGNORECASE)
@@ -23,7 +22,7 @@ class Statement:
 
     def __init__(self, node: ast.stmt, text: str) -> None:
         self.node, self.text = node, text
-        self.declares = isinstance(node, DEFINITIONS + IMPORTS)
+        self.declares = isinstance(node, Definition | AnyImport)
 
     @cached_property
     def _nodes(self) -> list[ast.AST]:
@@ -67,7 +66,7 @@ class Statement:
     def binds(self) -> set[str]:
         if self.declares:
             return names_bound(self.node)
-        inner = (node for node in self._nodes if isinstance(node, DEFINITIONS + IMPORTS))
+        inner = (node for node in self._nodes if isinstance(node, Definition | AnyImport))
         caught = {node.name for node in self._nodes if isinstance(node, ast.ExceptHandler) and node.name}
         return names_bound(self.node).union(caught, *map(names_bound, inner))
 
@@ -134,7 +133,7 @@ def without_examples(statements: list[Statement], function: str) -> list[Stateme
     maybe_for_examples = _OUTSIDE.union(*(each.mentions for each in users))
 
     def stands_alone(statement: Statement) -> bool:
-        if isinstance(statement.node, IMPORTS):
+        if isinstance(statement.node, AnyImport):
             return function in statement.binds or not statement.binds <= maybe_for_examples
         return statement.declares or bool((statement.sets | statement.runs) - variables)
 
@@ -151,7 +150,7 @@ def defines(statement: ast.stmt, function: str) -> bool:
 def _examples(statements: list[Statement], function: str) -> set[Statement]:
     """The statements that try the function out, and those that use their results."""
     needed = with_needs([each for each in statements if defines(each.node, function)], statements)
-    spare = [each for each in statements if isinstance(each.node, DEFINITIONS) and each not in needed]
+    spare = [each for each in statements if isinstance(each.node, Definition) and each not in needed]
     callers = [each for each in spare if function in each.mentions or each.looks_outside]
     examples = {each for each in callers if _is_named_as_demo(each, function)}
     demo_names = {function, "print"}.union(*(each.binds for each in callers))
@@ -175,7 +174,7 @@ def with_needs(chosen: Iterable[Statement], statements: list[Statement]) -> set[
     pending = list(found)
     while pending:
         statement = pending.pop()
-        for name in statement.needs | (statement.binds if isinstance(statement.node, DEFINITIONS) else set()):
+        for name in statement.needs | (statement.binds if isinstance(statement.node, Definition) else set()):
             pending += (new := set(setters.pop(name, ())) - found)
             found |= new
     return found

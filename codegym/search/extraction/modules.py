@@ -4,10 +4,10 @@ import ast
 import re
 from collections.abc import Collection, Sequence
 
+from codegym.problems.syntax import AnyImport, Definition, Function
 from codegym.search.extraction.candidates import continued
 from codegym.search.extraction.choice import distinct_snippets, is_filler
-from codegym.search.extraction.dependencies import IMPORTS, Statement, statements_of, with_needs
-from codegym.search.extraction.source import DEFINITIONS, FUNCTIONS
+from codegym.search.extraction.dependencies import Statement, statements_of, with_needs
 
 _DEFINED = re.compile(r"^(?:(?:async def|def|class) (\w+)|(\w+) *(?::.*)?=)", re.MULTILINE)
 
@@ -54,15 +54,15 @@ def extract_module(reply: str, module: str, names: Sequence[str], statement: str
 
 def _is_written(statement: Statement) -> bool:
     """Whether it is more than an import, or a stub that the model has repeated."""
-    functions = [node for node in ast.walk(statement.node) if isinstance(node, FUNCTIONS)]
+    functions = [node for node in ast.walk(statement.node) if isinstance(node, Function)]
     is_stub = bool(functions) and all(is_filler(each) for function in functions for each in function.body)
-    return not (is_stub or isinstance(statement.node, IMPORTS))
+    return not (is_stub or isinstance(statement.node, AnyImport))
 
 
 def _is_wanted(statement: Statement, kept: set[str]) -> bool:
     """Whether a test may import it."""
     is_named = any(name in kept or name.isupper() for name in statement.binds)
-    return isinstance(statement.node, DEFINITIONS) or (is_named and not isinstance(statement.node, IMPORTS))
+    return isinstance(statement.node, Definition) or (is_named and not isinstance(statement.node, AnyImport))
 
 
 def _without_examples(

@@ -2,18 +2,14 @@
 
 import ast
 
-from codegym.problems.syntax import loaded_names
+from codegym.problems.syntax import AnyImport, Definition, bound_names, loaded_names
 
 
 def names_bound(statement: ast.stmt) -> set[str]:
     """The module-level names that a top-level statement binds."""
-    match statement:
-        case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
-            return {name}
-        case ast.Import(names=aliases) | ast.ImportFrom(names=aliases):
-            return {alias.asname or alias.name.partition(".")[0] for alias in aliases}
-    names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    if isinstance(statement, Definition | AnyImport):
+        return bound_names(statement, top_level=True)
+    return _stored_names(statement)
 
 
 def names_needed(module: ast.Module) -> set[str]:
@@ -24,9 +20,7 @@ def names_needed(module: ast.Module) -> set[str]:
     pending: list[ast.AST] = [module]
     while pending:
         match node := pending.pop():
-            case (
-                ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() | ast.Import() | ast.ImportFrom()
-            ):
+            case ast.stmt() if isinstance(node, Definition | AnyImport):
                 needed_later |= _free_names(node)
                 bound |= names_bound(node)
             case ast.Lambda() | ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
@@ -46,10 +40,10 @@ def names_needed(module: ast.Module) -> set[str]:
 
 def _free_names(scope: ast.AST) -> set[str]:
     local = {node.arg for node in ast.walk(scope) if isinstance(node, ast.arg)}
-    local |= {
-        node.id for node in ast.walk(scope) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    }
-    inner = (
-        node for node in ast.walk(scope) if isinstance(node, ast.FunctionDef | ast.Import | ast.ImportFrom)
-    )
-    return loaded_names(scope).difference(local, *map(names_bound, inner))
+    inner = (node for node in ast.walk(scope) if isinstance(node, ast.FunctionDef | AnyImport))
+    return loaded_names(scope).difference(local, _stored_names(scope), *map(names_bound, inner))
+
+
+def _stored_names(tree: ast.AST) -> set[str]:
+    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from codegym.problems.parsing import try_parse
+from codegym.problems.syntax import Definition
 from codegym.search.extraction.masking import masked
 
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 # A cut-off example is a few statements long; trying more only costs time.
 MAX_TRIMS = 30
 
@@ -32,7 +31,7 @@ class Source:
     @property
     def returns(self) -> bool:
         """Whether it returns or yields outside any function, as a bare body does."""
-        outside = (each for each in self.statements if not isinstance(each, DEFINITIONS))
+        outside = (each for each in self.statements if not isinstance(each, Definition))
         exits = (ast.Return, ast.Yield, ast.YieldFrom)
         return any(isinstance(node, exits) for each in outside for node in ast.walk(each))
 
