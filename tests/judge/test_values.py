@@ -10,7 +10,7 @@ from codegym.problems import CodeTest, Problem, parse_problem
 from codegym.sandbox.helper.wire import decode, encode
 
 IMPORTS = """
-import array, collections, decimal, enum, http, inspect, itertools, json, pathlib, types, uuid
+import array, collections, decimal, enum, itertools, json, types
 from collections import ChainMap, Counter, OrderedDict, UserList, defaultdict, deque, namedtuple
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
@@ -112,9 +112,11 @@ def passes_in_plain_python(code):
 
 @pytest.mark.parametrize("test", CASES | NUMPY_CASES)
 def test_the_verdict_is_plain_pythons(judge, test):
-    setup = IMPORTS + "import numpy as np\n" * (test in NUMPY_CASES)
+    results = (CASES | NUMPY_CASES)[test]
+    slow = [name for name in ("http", "inspect", "pathlib", "uuid") if name in f"{test}{results}"]
+    setup = IMPORTS + "".join(f"import {name}\n" for name in slow + ["numpy as np"] * (test in NUMPY_CASES))
     problem = Problem("p", "", (CodeTest(test),), "f", setup=setup)
-    programs = [f"{setup}{HELPERS}def f(x): return {result}\n" for result in (CASES | NUMPY_CASES)[test]]
+    programs = [f"{setup}{HELPERS}def f(x): return {result}\n" for result in results]
     expected = [passes_in_plain_python(program + test) for program in programs]
     outcomes = [judge.run(problem, program)[0] for program in programs]
     assert set(expected) == {True, False}

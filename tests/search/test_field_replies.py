@@ -12,21 +12,18 @@ from tests.fakes import FakeModel, fenced
 from tests.toy import identity
 
 
-def stopping(text, prefills):
-    """A model that writes this text up to the first stop string."""
+def scores(replies, prefills):
+    """Of each problem and reply, which the model writes up to the first stop string."""
 
     def reply(request, draw):
         return text[: min((text.index(stop) for stop in request.stop if stop in text), default=None)]
 
-    return FakeModel(reply, prefills=prefills)
-
-
-def score(problem, text, prefills, **settings):
-    env = CodeGymV1Env([problem], model=stopping(text, prefills), **settings)
-    env.reset(seed=0)
-    env.step(Action(0, "expand"))
-    env.close()
-    return env.state.nodes[1].score
+    problems = list({problem.id: problem for problem, _ in replies}.values())
+    with CodeGymV1Env(problems, model=FakeModel(reply, prefills=prefills)) as env:
+        for repeat, (problem, text) in enumerate(replies):  # noqa: B007 (`reply` reads it)
+            env.reset(seed=0, options={"problem": problem.id, "repeat": repeat})
+            env.step(Action(0, "expand"))
+            yield env.state.nodes[1].score
 
 
 @pytest.mark.parametrize("folder", ["field", "tasks"])
@@ -37,17 +34,19 @@ def test_each_reply_scores_as_expected(data_dir, folder):
     rows = [json.loads(line) for line in (cases / "replies.jsonl").read_text().splitlines()]
     rows = [row for row in rows if "reply" in row]
     problems = {problem.id: problem for problem in load_problems(cases / "problems.jsonl")}
-    scores = {
-        row["case"]: score(problems[row["task_id"]], row["reply"], row.get("prefill", False)) for row in rows
-    }
+    found = {}
+    for prefills in {row.get("prefill", False) for row in rows}:
+        own = [row for row in rows if row.get("prefill", False) == prefills]
+        replies = [(problems[row["task_id"]], row["reply"]) for row in own]
+        found |= zip((row["case"] for row in own), scores(replies, prefills), strict=True)
     assert rows
-    assert scores == {row["case"]: row["expected_score"] for row in rows}
+    assert found == {row["case"]: row["expected_score"] for row in rows}
 
 
 @pytest.mark.parametrize("between", ["# Test one number", "# Example of a helper", "assert True", "print(0)"])
 def test_no_stop_string_cuts_off_a_helper(between):
     text = f"x):\n    return g(x)\n\n{between}\ndef g(x):\n    return x\n```\ndef g(x): pass"
-    assert score(identity(), text, prefills=True) == 1
+    assert list(scores([(identity(), text)], prefills=True)) == [1]
 
 
 def test_a_task_folder_is_shown_repaired_and_scored(tmp_path):

@@ -143,10 +143,10 @@ def odd_model(prefills, seed):
 
 
 @pytest.mark.parametrize(("seed", "prefills"), [(1, False), (2, True)])
-def test_any_reply_under_any_operator_is_a_node(seed, prefills, tmp_path):
+def test_any_reply_under_any_operator_is_a_node(seed, prefills):
     model, dice, used = odd_model(prefills, seed=seed), random.Random(seed), set()
     options = {"append_lines": 1, "budget": 1000}
-    with CodeGymV1Env(PROBLEMS, model=model, tape=tmp_path / "tape", render_mode="ansi", **options) as env:
+    with CodeGymV1Env(PROBLEMS, model=model, render_mode="ansi", **options) as env:
         for problem, rounds in zip(PROBLEMS, [8, 2], strict=True):
             env.reset(seed=0, options={"problem": problem.id})
             for operator in [each.name for each in OPERATORS] * rounds:
