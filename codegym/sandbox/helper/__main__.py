@@ -26,6 +26,7 @@ def main() -> None:
     scratch, packages, metadata, preloaded, runs_suites, rules = marshal.load(sys.stdin.buffer)
 
     def serve() -> None:
+        sys.dont_write_bytecode = True  # No sooner, or pytest might be compiled anew at every start.
         warmup.warm_up()
         control.send(b"!")
         with contextlib.suppress(ConnectionError):

@@ -46,7 +46,6 @@ def prepare(scratch: str, packages: dict[str, str], metadata: list[str], preload
     _seed_random()
     del sys.path[0]
     sys.argv = ["solution.py"]
-    sys.dont_write_bytecode = True
     sys.meta_path.append(_Finder(packages, metadata))
     site.setquit()
     sys.set_int_max_str_digits(0)
