@@ -10,7 +10,7 @@ import pytest
 
 from codegym.env import CodeGymV1Env
 from codegym.judge import Verdict
-from codegym.problems import CallTest, ProblemError, StdinTest, load_problems
+from codegym.problems import CallTest, ProblemError, StdinTest, load_problems, read_samples
 from codegym.problems.download import Download
 from codegym.problems.formats import livecodebench
 
@@ -198,3 +198,8 @@ def test_a_split_is_checked_before_any_download_and_a_release_against_local_file
     assert [problem.id for problem in load_problems("livecodebench", "v2")] == ["3000"]
     with pytest.raises(ProblemError, match=r"release_v3 needs test3\.jsonl"):
         load_problems("livecodebench", "release_v3")
+
+
+def test_programs_with_neither_grades_nor_problems_are_refused():
+    with pytest.raises(ProblemError, match="give --problems"):
+        read_samples([{"question_id": "a", "code_list": ["x = 1"], "graded_list": []}], None)

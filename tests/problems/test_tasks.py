@@ -272,7 +272,7 @@ def test_a_suite_changes_no_file_outside_and_leaves_none_inside(judge, tmp_path)
 def test_a_task_gets_the_packages_that_it_needs_and_no_others(judge, tmp_path):
     files = {
         "test_m.py": "from m import f\ndef test_it(): assert f() == 'x'",
-        "requirements.txt": "tabulate>=0.9",
+        "requirements.txt": "# Needs:\rtabulate>=0.9",
     }
     problem = task(tmp_path / "required", files)
     files = {"README.md": "", "test_m.py": "import m, tabulate", "data/tabulate.txt": ""}
