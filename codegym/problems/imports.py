@@ -40,6 +40,9 @@ def imports_in(tree: ast.AST) -> Iterator[Import]:
                 yield from (Import(module or "", each.name, each.asname or each.name) for each in names)
             case ast.Call(ast.Attribute(_, "importorskip" | "import_module"), [ast.Constant(str(name)), *_]):
                 yield Import(name, None, name)
+            case ast.Assign([ast.Name("pytest_plugins")], plugins):
+                texts = (str(each.value) for each in ast.walk(plugins) if isinstance(each, ast.Constant))
+                yield from (Import(name, None, name) for name in texts)
 
 
 def local_names(paths: Iterable[str]) -> set[str]:

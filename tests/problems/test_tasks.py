@@ -350,7 +350,7 @@ def size(): return 3
 def test_a(log): log.append(Same(aids.one()))
 def test_b(double): assert Same(double) == 60
 def test_c(log, each, size): assert log + [Same(aids.two())] == [1, 2]
-def test_d(request, imported): assert Same(request.getfixturevalue("size")) + imported == 7
+def test_d(size, imported): assert Same(size) + imported == 7
 class TestIt(Mixin):
     make = staticmethod(Same)
 """,
@@ -361,6 +361,26 @@ def test_fixtures_and_helpers_that_arrive_one_by_one_behave_as_whole_files(judge
     problem = task(tmp_path, FIXTURES)
     assert [each.output for each in judge.run(problem, "def Same(x): return x")] == [""] * 6
     assert "return 3" in problem.tests[1].source
+
+
+def test_code_that_finds_its_helpers_without_naming_them_has_them(judge, tmp_path):
+    fixture = "import pytest\n@pytest.fixture{}\ndef {}\n".format
+    files = {
+        "conftest.py": "pytest_plugins = ['tests.plugin']\n" + fixture("", "case_1(): return 1"),
+        "tests/plugin.py": fixture("", "plugged(): return '1'"),
+        "tests/auto.py": fixture("(autouse=True)", "env(monkeypatch): monkeypatch.setenv('A', '1')"),
+        "tests/cases.py": "A1 = 1",
+        "tests/starred.py": "B = 1",
+        "tests/test_a.py": "from auto import env\nfrom m import f\ndef test_a(): assert f() == '1'",
+        "tests/test_b.py": """
+import cases
+from starred import *
+def test_a(request, plugged): assert request.getfixturevalue(f"case_{plugged}") == getattr(cases, f"A{1}")
+def test_b(case_1): assert case_1 == cases.A1 == B
+""",
+    }
+    outcomes = judge.run(task(tmp_path, files), "import os\ndef f(): return os.environ['A']")
+    assert [each.output for each in outcomes] == [""] * 3
 
 
 OBJECTS = """

@@ -70,15 +70,27 @@ class _Code:
         self._files, self._suite = files, suite
         self._with_fixtures = [name for name in files if name in suite.test_files or is_conftest(name)]
         self._local = local_names(files)
+        self._units = [unit for file in files.values() for unit in file.all]
+        autouse = {unit.name for unit in self._units if unit.is_fixture and unit.is_implicit}
+        for unit in self._units:
+            unit.is_implicit |= any(each.member in autouse for each in unit.imports)
 
     def bases(self, given: Collection[str], used_by_program: set[str]) -> Parts:
         """Of each file that is cut: all but the tests, and the fixtures, helpers and data that tests name."""
         files, test_files = self._files, self._suite.test_files
-        units = (unit for file in files.values() for unit in file.all)
-        imported = {word for unit in units for each in unit.imports for word in each.dotted.split(".")}
+        imports = [each for unit in self._units for each in unit.imports]
+        imported = {word for each in imports for word in each.dotted.split(".")}
+        # Code may reach into these without saying for what.
+        searched = {
+            name for unit in self._units if unit.uses & {"getattr", "vars", "dir"} for name in unit.uses
+        }
+        opened = {each.module.rpartition(".")[2] for each in imports if each.member == "*"}
+        opened |= {each.dotted.rpartition(".")[2] for each in imports if each.bound in searched}
+        computes_fixtures = any(".getfixturevalue" in unit.uses for unit in self._units)
         # Another file may inherit an imported file's tests, and the program may import any other module.
         cut = [name for name in test_files if _module_name(name) not in imported]
-        cut += [name for name in files if is_of_tests(name) and name not in (*test_files, *given)]
+        helpers = (name for name in files if is_of_tests(name) and name not in (*test_files, *given))
+        cut += [name for name in helpers if _module_name(name) not in opened]
         tests = {name: {each for each in files[name].all if each.is_test or each.is_class} for name in cut}
         named = set[Unit]().union(*self._needed(tests, self._with_fixtures).values())
         test_names = {name for part in tests.values() for unit in part if unit.is_test for name in unit.binds}
@@ -88,7 +100,7 @@ class _Code:
                 return True
             if isinstance(unit.node, AnyImport):
                 return unit not in named or self._local.isdisjoint(each.top for each in unit.imports)
-            if unit.is_fixture and (unit.owner or name not in self._with_fixtures):
+            if unit.is_fixture and (computes_fixtures or unit.owner or name not in self._with_fixtures):
                 return True
             if unit.owner and name not in test_files:  # of a class that tests inherit from
                 return True

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from codegym.problems.imports import imports_in
 from codegym.problems.syntax import (
@@ -66,8 +67,11 @@ class Units:
         names = (node for node in running(*plain) if isinstance(node, ast.Name))
         self._variables = {node.id for node in names if isinstance(node.ctx, ast.Store)}
         self._add(tree.body, None)
-        self.implicit = [unit for unit in self.all if unit.is_implicit]
         self.tests = {unit.qualified_name: unit for unit in self.all if unit.is_test}
+
+    @cached_property
+    def implicit(self) -> list[Unit]:
+        return [unit for unit in self.all if unit.is_implicit]
 
     def binders(self, name: str) -> list[Unit]:
         return self._binders.get(name, [])

@@ -54,6 +54,7 @@ def within_pytest(scratch: str, serve: Callable[[], None]) -> None:
     vars(unittest.case)["_ShouldStop"] = ()  # unittest takes a test that raises this for one that passed.
     folders = [f"--rootdir={scratch}", f"--confcutdir={scratch}", f"--basetemp={scratch}/tmp"]
     options = ["-qq", "--capture=no", "--tb=short", "-c", os.devnull, "-o", "verbosity_assertions=0"]
+    options.append("--pyargs")  # Only so may a conftest.py that is loaded late have `pytest_plugins`.
     pytest.main([*options, *folders, *(f"-pno:{name}" for name in _UNUSED_PLUGINS), scratch], [Start()])
 
 
