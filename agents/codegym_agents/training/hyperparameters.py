@@ -9,8 +9,8 @@ from codegym.search.settings import SettingsError
 @dataclass(frozen=True, kw_only=True)
 class Hyperparameters:
     steps: int | None = None
-    """Env steps in all. Raising it goes on with a finished run. By default 150,000 for each env, or 500,000
-    where tests are held out."""
+    """Env steps in all. Raising it goes on with a finished run. By default 150,000 for each env, or ten
+    times that where tests are held out."""
     round_steps: int = 50_000
     """Steps between checkpoints."""
     learning_rate: float = 0.02

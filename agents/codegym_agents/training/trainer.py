@@ -18,7 +18,7 @@ from codegym_agents.training.hyperparameters import Hyperparameters
 
 CHECKPOINT_VERSION = 3
 # For each env. Where tests are held out, episodes are longer and there is more to learn.
-STEPS, STEPS_WITH_HELD_OUT_TESTS = 150_000, 500_000
+STEPS, STEPS_WITH_HELD_OUT_TESTS = 150_000, 1_500_000
 
 
 class Round(NamedTuple):
