@@ -125,6 +125,7 @@ class CodeGymV1Env(EnvWithPlainSpec[Observation, AnyAction]):
         """Makes no call. `options` may name the "problem", and the "repeat" whose draws it gets."""
         super().reset(seed=seed)
         self.begin(options)
+        self.episode.is_observed = True
         return self._observe(), self._info(self.episode, masked=False)
 
     def begin(self, options: Info | None) -> None:

@@ -1,13 +1,16 @@
 """What an operator makes, wherever in a tree it ends up."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from codegym.judge import Outcome, Verdict
 from codegym.models import Reply, Request
 from codegym.search.bloat.program import BloatedProgram
 from codegym.search.cost import Cost
+
+Probed = tuple[str | None, ...]
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,7 @@ class Attempt:
     """On the visible tests only; empty if there is no program."""
     exchanges: tuple[Exchange, ...] = ()
     dollars: float = 0.0
-    probed: tuple[str | None, ...] = ()
-    """A digest of its output on each probe, or None where it failed."""
+    _probed: Probed | Callable[[], Probed] = field(default=(), repr=False)
     outcome: float | None = None
     """The visible score of an outcome-only node, which has no program."""
 
@@ -80,12 +82,25 @@ class Attempt:
     def cost(self) -> Cost:
         return Cost(len(self.exchanges), self.prompt_tokens, self.completion_tokens, self.dollars)
 
+    @property
+    def probed(self) -> Probed:
+        """A digest of its output on each probe, or None where it failed.
+
+        They take longer than the tests, and most searches never read them, so they run when first read.
+        """
+        if callable(probed := self._probed):  # cached_property would let one thread at a time judge
+            vars(self)["_probed"] = probed = probed()
+        return probed
+
     def agreement(self, other: "Attempt") -> float:
         """The share of probes on which the two give the same output. Errors agree with nothing.
 
         A probe that both reject is probably outside the problem's constraints, and does not count.
         """
-        return _agreement(self._behaviour, other._behaviour)
+        return _agreement(self._behaviour, other._behaviour) if self.probed and other.probed else 0.0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_probed": self.probed}
 
     @cached_property
     def _behaviour(self) -> str:

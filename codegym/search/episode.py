@@ -17,6 +17,7 @@ class Episode:
         self.tree = Tree(source.root, self.moves.rows)
         self.spent, self.left = NOTHING, rules.budget
         self.is_over, self.has_move, self.reason = False, True, RUNNING
+        self.is_observed = False
         self.submitted: int | None = None
         """The agent's choice, or once the episode is over, the rule's."""
         self.legal = bytearray(self.moves.count)
@@ -64,6 +65,8 @@ class Episode:
         drawn = self._drawn.setdefault(pool, [])
         index = draws.next_of(pool, imported or tries * draws.is_complete, drawn)
         child = self.source.child(parent, move, draws.stream, index)
+        if self.is_observed:  # the observation needs them, and must not fail once the step is spent
+            child.with_probes()
 
         drawn.append(index)
         cost = child.attempt.cost

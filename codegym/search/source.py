@@ -53,6 +53,11 @@ class Child:
     features: Any = None
     """For the observer to keep what it has worked out."""
 
+    def with_probes(self) -> Self:
+        """Runs them now, if they are not on the tape."""
+        _ = self.attempt.probed
+        return self
+
     def __deepcopy__(self, memo: object) -> Self:
         return self
 

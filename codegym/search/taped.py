@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self, cast
 
 from codegym.judge import JUDGE_STAMP
@@ -11,7 +11,7 @@ from codegym.models import PromptTooLongError
 from codegym.problems import Problem
 from codegym.problems.probes import probes_for
 from codegym.problems.problem import Probe
-from codegym.search.attempt import Attempt
+from codegym.search.attempt import Attempt, Probed
 from codegym.search.moves import Move, Tries
 from codegym.search.rules import Rules
 from codegym.search.source import Child, Opening
@@ -126,7 +126,7 @@ class TapedSource:
                 id, draft, exchanges = supplier.made(parent.attempt, operator, opening.asking, stream, index)
             else:
                 raise TapeMissError(f"The tape lacks sample {index + 1} of {operator.name}@{model.label}.")
-        if supplier.replies.model:
+        if supplier.replies.model and not self.tree.tape.is_batching:
             self.tree.tape.flush()
 
         outcome, score = (node and node.scores) or (None, 0.0)
@@ -137,12 +137,15 @@ class TapedSource:
         attempt = Attempt(draft, (), exchanges, dollars or 0.0, outcome=outcome)
         if program := draft.program:
             judged = self._executions.tests(self._whole, program)
-            probed = self._executions.probes(self.problem, program, self._probes) if self._probes else ()
+            probed = partial(self._probed, program)
             attempt = Attempt(draft, judged.outcomes(self._visible), exchanges, dollars or 0.0, probed)
             score = judged.pass_fraction(self._visible)
         return self._opened(
             Child(id, attempt, score, parent.depth + 1, operator.name, model.label, move), model
         )
+
+    def _probed(self, program: str) -> Probed:
+        return self._executions.probes(self.problem, program, self._probes) if self._probes else ()
 
     def _opened(self, child: Child, maker: ModelCard | None) -> Child:
         # A shape ends at a visible pass, or a tape would have to answer "this is wrong" about right programs.

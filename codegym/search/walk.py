@@ -26,5 +26,7 @@ def walk(source: TapedSource, map_all: Map = map) -> Iterator[tuple[Edge, Child]
         }
         list(map_all(lambda place: source.draw_pool(*place), largest.values()))
         edges = [Edge(parent, move, reply) for parent, move, each in openings for reply in range(each.size)]
-        layer = list(map_all(lambda edge: source.child(edge.parent, edge.move, 0, edge.reply), edges))
+        layer = list(
+            map_all(lambda edge: source.child(edge.parent, edge.move, 0, edge.reply).with_probes(), edges)
+        )
         yield from zip(edges, layer, strict=True)

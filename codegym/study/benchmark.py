@@ -153,11 +153,14 @@ class Benchmark:
         if not (is_live := self.env.setup.sources.is_live) and in_flight == 1:
             yield from (self.play(match, lambda: None) for match in matches)  # a thread would only slow it
             return
-        with threads(episodes_for(in_flight) if is_live else in_flight, slots=in_flight) as pool:
+        tape, count = self.env.setup.sources.tape, episodes_for(in_flight) if is_live else in_flight
+        with tape.batching(), threads(count, slots=in_flight) as pool:
             # No name holds the jobs, so each result is freed once it is written.
             for job in as_completed(
                 pool.submit(self.play, match, pool.raise_if_stopping) for match in matches
             ):
+                if is_live:  # a reply is stored as it comes, and its node before the episode is
+                    tape.flush()
                 try:
                     yield job.result()
                 except PromptTooLongError as error:

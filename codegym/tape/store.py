@@ -72,6 +72,8 @@ class Tape:
     _connection: sqlite3.Connection | None
     _lock: threading.RLock
     _pid: int
+    is_batching = False
+    """Whether a caller has promised to `flush`, so that others need not."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None, *, create: bool = False) -> None:
         self.path = None if path is None else Path(path).expanduser().absolute()
@@ -144,6 +146,14 @@ class Tape:
         with self._lock, suppress(ReadOnlyError):
             if rows := [self._waiting.popleft() for _ in range(len(self._waiting))]:
                 self.write(rows)
+
+    @contextmanager
+    def batching(self) -> Iterator[None]:
+        self.is_batching = True
+        try:
+            yield
+        finally:
+            self.is_batching = False
 
     def check_writable(self) -> None:
         """Makes the file grow, as a full disk lets a page be rewritten. Later rows use that room."""

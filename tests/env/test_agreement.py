@@ -6,11 +6,12 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
 from codegym.env import CodeGymFlatV1Env, CodeGymV1Env
-from codegym.judge import Judge
+from codegym.judge import Judge, JudgeError
 from codegym.problems import CallTest, CodeTest
 from codegym.search import ROOT, STOP, Action
 from codegym.search.attempt import Attempt
 from codegym.search.submitting import vote
+from codegym.study import bench, record
 from codegym.study.episodes import play
 from codegym_agents import BestOfN, Vote, agent_factory
 from tests.fakes import FakeModel, fenced, scripted
@@ -44,7 +45,7 @@ def drawn(*replies, **arguments):
     [("abc", "abc", 1), ("abcd", "abxy", 0.5), ("ab--", "ab--", 1), ("abc-", "ab--", 2 / 3), ("--", "--", 0)],
 )
 def test_errors_agree_with_nothing_and_a_probe_that_both_reject_does_not_count(ours, theirs, share):
-    one, other = (Attempt(probed=tuple(each.strip("-") or None for each in text)) for text in (ours, theirs))
+    one, other = (Attempt(_probed=tuple(each.strip("-") or None for each in text)) for text in (ours, theirs))
     assert one.agreement(other) == other.agreement(one) == share
     assert one.agreement(Attempt()) == 0
 
@@ -109,6 +110,29 @@ def test_probes_from_a_file_take_the_place_of_ours_and_replay_with_no_sandbox(tm
     monkeypatch.delattr(Judge, "_pool")
     with CodeGymV1Env([identity()], **arguments) as env:
         assert play(env, Vote(), "vote", "identity") == live
+
+
+def test_probes_run_for_an_agent_that_reads_them_and_for_a_recording(tmp_path, monkeypatch):
+    probed, outputs = [], Judge.outputs
+    monkeypatch.setattr(Judge, "outputs", lambda *given: probed.append(given[2]) or outputs(*given))
+    env = env_giving(WRONG, RIGHT, FAILING, tape=tmp_path / "a.tape", shape="expand=3")
+    assert bench({"wide": BestOfN}, env=env).rows[0].samples == 1
+    assert probed == []
+    bench({"vote": Vote(2)}, env=env)
+    assert len(probed) >= 2
+    record(env=env)
+    assert len(probed) == len(set(probed)) == 3
+
+
+def test_a_step_whose_probes_fail_spends_nothing_and_can_be_tried_again(monkeypatch):
+    def fail(*_):
+        raise JudgeError("The sandbox is gone.")
+
+    (env := env_giving(RIGHT, ALSO_RIGHT)).reset(seed=0)
+    with monkeypatch.context() as patch, pytest.raises(JudgeError):
+        patch.setattr(Judge, "outputs", fail)
+        env.step(Action(ROOT, "expand"))
+    assert env.step(Action(ROOT, "expand"))[4]["samples"] == env.paid.samples == 1
 
 
 HELD_OUT = [

@@ -5,12 +5,15 @@ from pathlib import Path
 import pytest
 
 from codegym import CodegymError
+from codegym.env import CodeGymV1Env
 from codegym.problems import CallTest, CodeTest, Problem, StdinTest
 from codegym.problems.problem import SuiteTest
 from codegym.study import bench, load_run
+from codegym.study.episodes import play
 from codegym.study.run_folder import RunFolder
 from codegym.study.shown_tests import shown_problem
 from codegym_agents import BestOfN
+from tests.toy import erratic_model, identity
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -129,3 +132,17 @@ def test_each_kind_of_test_is_shown():
         ("x" * 397 + "...", ""),
         ("test_a.py::test_b", None),
     ]
+
+
+def test_an_episode_is_written_only_once_the_tapes_file_can_replay_it(tmp_path, monkeypatch):
+    arguments = {"problems": [identity("a"), identity("b")], "tape": tmp_path / "a.tape", "budget": 3}
+    append, replayed = RunFolder.append, []
+
+    def check_and_append(folder, row, *rest):
+        with CodeGymV1Env(**arguments) as env:
+            replayed.append(play(env, BestOfN(), row.agent, row.problem, row.repeat) == row)
+        append(folder, row, *rest)
+
+    monkeypatch.setattr(RunFolder, "append", check_and_append)
+    bench({"wide": BestOfN}, tmp_path / "run", model=erratic_model(), repeats=2, **arguments)
+    assert replayed == [True] * 4
