@@ -23,7 +23,7 @@ def logged(path, rows, **settings):
 def trees(path, **settings):
     """Nothing fresh passes. `rethink` cures the problems of kind x, `patch` those of y, and nothing z."""
     rows = []
-    for task, kind in enumerate("xyz" * 8):
+    for task, kind in enumerate("xyz" * 22):
         shared = {"task_id": task, "features": {"kind": kind}}
         for id in range(3):
             rows.append(shared | {"id": id, "score": 0})
@@ -44,8 +44,8 @@ def courses(agent, env):
 
 def test_it_picks_any_operator_by_the_features_and_plays_on_without_them(tmp_path):
     env = trees(tmp_path / "a.tape", dollar_price=100)
-    policy = train(tmp_path, env=env.on(env.problem_ids[:18]))
-    unseen = env.problem_ids[18:]
+    policy = train(tmp_path, env=env.on(env.problem_ids[:60]))
+    unseen = env.problem_ids[60:]
     assert not any(policy.has_seen(env.problems[id]) for id in unseen)
     assert courses(policy, env.on(unseen)) == {("x", "expand", "rethink"), ("y", "expand", "patch"), ("z",)}
     blind = trees(tmp_path / "a.tape", features="none").on(unseen)

@@ -118,10 +118,11 @@ def test_probes_run_for_an_agent_that_reads_them_and_for_a_recording(tmp_path, m
     env = env_giving(WRONG, RIGHT, FAILING, tape=tmp_path / "a.tape", shape="expand=3")
     assert bench({"wide": BestOfN}, env=env).rows[0].samples == 1
     assert probed == []
-    bench({"vote": Vote(2)}, env=env)
-    assert len(probed) >= 2
     record(env=env)
-    assert len(probed) == len(set(probed)) == 3
+    assert len(set(probed)) == 3
+    probed.clear()
+    bench({"vote": Vote(2)}, env=env_giving(RIGHT, ALSO_RIGHT, FAILING))
+    assert len(probed) == 2
 
 
 def test_a_step_whose_probes_fail_spends_nothing_and_can_be_tried_again(monkeypatch):
