@@ -1,4 +1,4 @@
-"""AdamW. PyTorch's own imports its compiler, which takes a quarter of the time of a whole training run."""
+"""AdamW. PyTorch's own imports its compiler, which adds a seventh to the time of a training run."""
 
 from collections.abc import Mapping
 
