@@ -67,6 +67,7 @@ class Benchmark:
             (p.id, p.description, p.starter, p.public, p.hidden, p.fingerprint, *p.probes)
             for p in setup.problems.values()
         ]
+        agents = {label: make() for label, make in self.agents.items()}
         settings = {
             "stamps": {"judge": JUDGE_STAMP, "extraction": EXTRACTION_STAMP},
             "model": ", ".join(card.name for card in setup.models),
@@ -78,8 +79,8 @@ class Benchmark:
                 for card in setup.models
             },
             "agents": list(self.agents),
-            "agent_digests": {label: fingerprint(make()) for label, make in self.agents.items()},
-            "problems_seen": {label: problems_seen(make(), self.env) for label, make in self.agents.items()},
+            "agent_digests": {label: fingerprint(agent) for label, agent in agents.items()},
+            "problems_seen": {label: problems_seen(agent, self.env) for label, agent in agents.items()},
             "baseline": self.baseline,
             "origins": origins(self.env),
             "repeats": self.repeats,

@@ -15,6 +15,7 @@ from codegym.models.prices import Price, dearness
 from codegym.problems import Problem
 from codegym.search.source import Child
 from codegym.study.concurrency import concurrency_for
+from codegym.tape.imports import TYPICAL_TOKENS
 from codegym.terminal import progress
 from codegym.threads import threads
 from codegym_agents.priced.curves import Curve, fitted
@@ -51,7 +52,7 @@ class Profile(NamedTuple):
         return cls(prompt, reply, passes, holds_up, solves, moves)
 
 
-TYPICAL = Profile(prompt_tokens=300, completion_tokens=300, passes=0, holds_up=0, solves=0)
+TYPICAL = Profile(TYPICAL_TOKENS, TYPICAL_TOKENS, passes=0, holds_up=0, solves=0)
 
 
 def measure(
