@@ -44,6 +44,15 @@ import ray
 init, extras = ray.init, [{"num_cpus": 1}]
 ray.init = lambda *address, **options: init(*address, **options, **(extras.pop() if extras else {}))
 """
+WHERE_PLAYERS_ARE = """
+import sys, ray
+from codegym.study.cluster.cluster import connect, player_on
+
+nodes = connect(sys.argv[1])
+players = [player_on(node) for node in nodes * 3]
+where = [each.__ray_call__.remote(lambda _: ray.get_runtime_context().get_node_id()) for each in players]
+print(*map(nodes.index, ray.get(where)))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +67,12 @@ def run_on(cluster, *words, address=None, prelude=""):
     command = sys.executable, "-c", script, *map(str, words), "--ray", address or cluster.address
     environment = cluster.environment | {"CODEGYM_CACHE": os.environ["CODEGYM_CACHE"]}
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=240)
+
+
+def test_each_player_is_on_the_node_of_its_cpu(cluster):
+    command = sys.executable, "-c", WHERE_PLAYERS_ARE, cluster.address
+    result = subprocess.run(command, env=cluster.environment, capture_output=True, text=True, timeout=240)
+    assert result.stdout.split() == ["0", "1"] * 3, result.stderr
 
 
 def test_results_are_those_of_a_local_run_though_a_node_is_killed(codegym, server, cluster):

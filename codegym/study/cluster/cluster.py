@@ -75,11 +75,7 @@ class Cluster:
             ticket = next(self._tickets)
             cpu = ticket % len(self.cpus)
             if cpu not in self._players:
-                # Players mostly wait, so the CPUs are left to the judge.
-                place = NodeAffinitySchedulingStrategy(self.cpus[cpu], soft=True)
-                self._players[cpu] = (
-                    ray.remote(Player).options(num_cpus=0, scheduling_strategy=place).remote()
-                )
+                self._players[cpu] = player_on(self.cpus[cpu])
             player = self._players[cpu]
         try:
             yield player, ticket
@@ -88,3 +84,10 @@ class Cluster:
                 if self._players.get(cpu) is player:
                     del self._players[cpu]
             raise
+
+
+def player_on(node: str) -> Any:
+    """Elsewhere, if that node is gone. Players mostly wait, so the CPUs are left to the judge."""
+    place = NodeAffinitySchedulingStrategy(node, soft=True)
+    # Ray puts an actor that asks for nothing on a random node, whatever its soft affinity.
+    return ray.remote(Player).options(num_cpus=0, memory=1, scheduling_strategy=place).remote()
