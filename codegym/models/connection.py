@@ -17,6 +17,7 @@ from codegym.models.streams import TooLargeError
 from codegym.models.waits import Silence
 
 PATH = "/chat/completions"
+WITHHELD = "authorization", "api-key", "x-stainless-retry-count", "x-stainless-read-timeout"
 CONNECT_SECONDS = 4
 BYTES_PER_CHARACTER = 8
 """Room for a reply and its reasoning, escaped as JSON."""
@@ -28,6 +29,9 @@ class Connection:
     def __init__(self, access: Access, timeout: float) -> None:
         self._access, self._timeout = access, timeout
         self._client = self._new_client()
+        # The package's headers about this machine are half of all, and each is checked several times.
+        about_us = [name.lower() for name in self._client.default_headers if name.startswith("X-Stainless")]
+        self._withheld = dict.fromkeys([*about_us, *ambient_headers(), *WITHHELD], openai.omit)
         # Joining the path anew is a tenth of a request's work. Azure's client puts the deployment in it.
         is_azure = isinstance(self._client, openai.AzureOpenAI)
         self._url = PATH if is_azure else str(self._client.base_url).rstrip("/") + PATH
@@ -37,9 +41,8 @@ class Connection:
         """The response, whatever its status. It comes raw, since few servers keep to the whole schema."""
         self._silence, self._most_bytes = silence, body.get("n", 1) * LONGEST_REPLY * BYTES_PER_CHARACTER
         self._own = self._access.headers()
-        withheld = dict.fromkeys([*ambient_headers(), "authorization", "api-key"], openai.omit)
         plain = {"content-type": "application/json", "accept-encoding": "identity"}
-        headers: dict[str, Any] = withheld | plain | self._own
+        headers: dict[str, Any] = self._withheld | plain | self._own
         try:
             response = self._client.post(
                 self._url,

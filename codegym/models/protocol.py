@@ -42,6 +42,10 @@ class Request:
     top_p: float | None = None
     """None leaves it to the server."""
 
+    def __post_init__(self) -> None:
+        for name in "messages", "stop":  # an operator may give lists, and a request is hashed
+            object.__setattr__(self, name, tuple(getattr(self, name)))
+
     @property
     def sampling(self) -> dict[str, float]:
         """The sampling fields that it asks for."""

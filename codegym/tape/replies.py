@@ -4,6 +4,7 @@ import json
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any, Self
 
 from codegym.models import Model, ModelError, PromptTooLongError, Reply, Request
@@ -21,6 +22,7 @@ from codegym.threads import request_slot
 REFUSALS = (), ("temperature",), ("top_p",), ("temperature", "top_p")
 
 FIRST_REPLIES = 4
+RECENT_KEYS = 1024
 
 Pools = dict[tuple[str, ...], str]
 """By what was refused, how the keys of one request's replies begin."""
@@ -50,6 +52,7 @@ class Replies:
         self._failure: ModelError | None = None
         self._is_writable = self._is_labelled = self._is_remembered = False
         self._guard = threading.Lock()
+        self._key = lru_cache(RECENT_KEYS)(partial(_key, card))
         self.home = tape
         """Where its replies are paid for and looked up. If that is another tape, `tape` gets copies."""
         if model and tape.is_export:
@@ -61,24 +64,7 @@ class Replies:
 
     def key(self, request: Request, after: str = "", refused: tuple[str, ...] = ()) -> str:
         """Names a pool of replies. `after` sets apart equal requests that must not share one."""
-        # These are hashed only where they are set, so that the keys of older replies stay.
-        later = {
-            "top_p": None if "top_p" in refused else request.top_p,
-            "fields": self.card.fields,
-            "refused": refused,
-        }
-        given = {name: value for name, value in later.items() if value}
-        return digest(
-            self.card.name,
-            self.card.prefills,
-            request.messages,
-            request.prefill,
-            request.stop,
-            None if "temperature" in refused else float(request.temperature),
-            request.max_tokens,
-            after,
-            *([given] if given else []),
-        )
+        return self._key(request, after, refused)
 
     def key_of(self, reply: Reply, request: Request, stream: int, index: int, after: str = "") -> str:
         return f"{self.key(request, after, _refusal(reply))}/{stream}/{index}"
@@ -200,6 +186,27 @@ class Replies:
         recorded = card_named(self.card.label, cards_on(self.tape))
         if recorded and recorded.label == self.card.label:
             check_same_model(self.tape, recorded, self.card)
+
+
+def _key(card: ModelCard, request: Request, after: str, refused: tuple[str, ...]) -> str:
+    # These are hashed only where they are set, so that the keys of older replies stay.
+    later = {
+        "top_p": None if "top_p" in refused else request.top_p,
+        "fields": card.fields,
+        "refused": refused,
+    }
+    given = {name: value for name, value in later.items() if value}
+    return digest(
+        card.name,
+        card.prefills,
+        request.messages,
+        request.prefill,
+        request.stop,
+        None if "temperature" in refused else float(request.temperature),
+        request.max_tokens,
+        after,
+        *([given] if given else []),
+    )
 
 
 def _refusal(reply: Reply) -> tuple[str, ...]:
