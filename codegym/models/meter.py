@@ -51,6 +51,8 @@ class Meter:
         self.bill = Bill()
         self.has_figures = False
         """Whether the server says what it bills."""
+        self.needs_figures, self.pricing = False, threading.Lock()
+        """Whether a cap on dollars has nothing else to go by, and held while the first is asked for."""
         self.markup = 1.0
         """The most that it has billed, as a multiple of the list price."""
         self.added_tokens = 0

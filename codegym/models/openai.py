@@ -9,11 +9,12 @@ from codegym.models.endpoint import Endpoint
 from codegym.models.faults import NoRoomError, RefusedError
 from codegym.models.meter import Meter
 from codegym.models.prices import Tariff, list_price
-from codegym.models.protocol import ROOM_TO_REASON, SMALL_CAP, ModelError, Reply, Request
+from codegym.models.protocol import ROOM_TO_REASON, SMALL_CAP, Message, ModelError, Reply, Request
 from codegym.models.symptoms import Symptoms
 
 EMPTY_ANSWERS = 3
 MAX_STOPS = 4
+PRICE_CHECK = (Message("user", "Count from 1 to 20."),)
 
 # What servers refuse, by how their complaint names it, and what is done instead.
 FALLBACKS = {
@@ -70,6 +71,9 @@ class OpenAIModel:
         return self.sample_on(Meter(), request, n)
 
     def sample_on(self, meter: Meter, request: Request, n: int) -> list[Reply]:
+        with meter.pricing:  # nothing bounds what the first request is billed, so it is a tiny one
+            if meter.needs_figures and not meter.bill.samples:
+                self.exchange(replace(request, messages=PRICE_CHECK, prefill="", max_tokens=16), 1, meter)
         request = request.encodable()
         for _ in range(EMPTY_ANSWERS):
             body, answer = self.exchange(request, n, meter)

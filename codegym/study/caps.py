@@ -39,6 +39,7 @@ class Caps:
         live = [each for each in every if each.model]
         for each in live:
             each.meter.tariff = self._tariff(each)
+            each.meter.needs_figures = self.max_cost is not None and not each.meter.tariff
         meters = [each.meter for each in live]
         caps = (Tokens, self.max_total_tokens), (Dollars, self.max_cost)
         allowances = [unit(cap, meters) for unit, cap in caps if cap is not None]

@@ -122,7 +122,7 @@ def _task_at(given: PathLike, sandbox: bool) -> Problem | None:
 
 
 def _limit(env: CodeGymV1Env, caps: Caps) -> None:
-    """A server may say what it bills, but only after a first reply, which could pass the cap."""
+    """A server may say what it bills, but one that does not would only drop out, as if it were down."""
     caps.limit(env)
     for label, replies in env.setup.sources.replies.items():
         if caps.max_cost is not None and replies.model and not replies.meter.tariff:

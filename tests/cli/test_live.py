@@ -148,6 +148,21 @@ def test_a_cap_on_money_holds_with_many_in_flight_and_says_what_was_spent(codegy
     assert f"reached --max-cost 0.1. It has spent ${sum(bills):.4g}." in " ".join(result.err.split())
 
 
+@pytest.mark.parametrize(("says", "message"), [(True, "reached --max-cost 0.01"), (False, "no known price")])
+def test_a_cap_holds_from_the_first_reply_of_a_model_with_no_price(bench, says, message):
+    bills = []
+
+    def answer(body):
+        bills.append(cost := (40 * 10 + body["max_tokens"] * 30) / 1e6)
+        answered = completion(WRONG, usage=(40, body["max_tokens"]), finish_reason="length")
+        return billed(answered, cost=cost) if says else answered
+
+    with serving(answer) as server:
+        result = bench(server, "--max-cost", 0.01)
+    assert 0 < sum(bills) <= 0.01
+    assert message in " ".join(result.err.split())
+
+
 def test_a_completion_price_alone_replaces_that_rate(bench):
     with serving(lambda body: completion(WRONG, usage=(1000, 100))) as server:
         result = bench(server, *prices(m=10), "--max-cost", 0.5, "--completion-price", 1000)

@@ -41,6 +41,7 @@ def test_a_server_gets_only_what_is_meant_for_it(ambient, monkeypatch, is_defaul
         monkeypatch.setenv("OPENAI_BASE_URL", server.url + ("/" if is_default else "/other"))
         open_model("openai:m", server.url, key_variable=named).sample(REQUEST, 1)
     assert got(server) == {"Authorization": f"Bearer {key}", **headers}
+    assert not [name for name in server.heads[-1][1] if "stainless" in name.lower()]
 
 
 @pytest.mark.parametrize(
