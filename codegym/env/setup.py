@@ -179,6 +179,7 @@ def _playable(problems: dict[str, Problem], sources: Sources) -> dict[str, Probl
             "Leaving out %d of %d problems, which the tape has too few samples for: %s",
             *(len(left_out), len(problems), shortened(", ".join(left_out), 100)),
         )
+    sources.left_out = list(left_out.values())
     return {id: problem for id, problem in problems.items() if id not in left_out}
 
 

@@ -47,6 +47,8 @@ class Sources:
         self.is_prompted = any(model.prompted for model in self.models)
         self.keeps_stored = False
         """Whether a live model only fills the gaps in the stored trees, whatever wording made them."""
+        self.left_out: list[Problem] = []
+        """Those whose trees are short of the shape."""
         self.marks, self.migration = Marks(self.tape, rules), Migration(executions, self.models)
         self._capped = {card.label: self.settings.capped(card.max_tokens) for card in self.models}
         self._operators = {move.operator.name: move.operator for move in rules.moves.table}

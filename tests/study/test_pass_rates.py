@@ -1,7 +1,7 @@
 import pytest
 
 from codegym.cli import main
-from codegym.study import bench, import_samples, pass_rates
+from codegym.study import bench, import_samples, make_env, pass_rates
 from codegym.study.run_folder import RunFolder
 from codegym_agents import BestOfN, agent_factory
 from tests.fakes import FakeModel, fenced
@@ -28,7 +28,7 @@ def test_a_program_must_pass_every_test_and_is_run_only_when_asked(tmp_path):
         for each in (passing(10), passing(5), late, passing(10, "b"))
     ]
     import_samples(rows, tape := tmp_path / "a.tape", [identity()], model="m")
-    assert [each.samples for each in pass_rates(tape, problems=[identity()])] != [4]
+    assert pass_rates(tape, problems=[identity()]) == []
     for judge in True, False:
         assert pass_rates(tape, problems=[identity()], visible=0.5, judge=judge) == [
             ("m", 1, 4, {1: 0.5, 4: 1})
@@ -51,3 +51,26 @@ def test_draws_that_a_search_made_because_it_had_failed_do_not_count(tmp_path):
         budget=4,
     )
     assert RunFolder(tmp_path).pass_rates() == [("small", 2, 1, {1: 0.5})]
+
+
+def test_problems_that_the_env_leaves_out_count(tmp_path):
+    rows = [{"task_id": n, "id": "first", "score": float(n >= 12)} for n in range(20)]
+    rows += [{"task_id": n, "id": "second", "parent": "first", "score": 0} for n in range(1, 12)]
+    import_samples(rows, tape := tmp_path / "a.tape", model="m")
+    assert len(make_env(tape=tape).problems) == 19
+    assert pass_rates(tape) == [("m", 20, 1, {1: 0.4})]
+
+
+@pytest.mark.parametrize(("asked", "own"), [(10, []), (19, [("large", 19, 1, {1: 1})])])
+def test_a_model_that_lacks_some_problems_takes_none_from_another(tmp_path, asked, own):
+    rows = [{"task_id": n, "model": "small", "score": float(n >= asked)} for n in range(20)]
+    rows += [{"task_id": n, "model": "large", "score": 1} for n in range(asked)]
+    import_samples(rows, tape := tmp_path / "a.tape")
+    assert sorted(pass_rates(tape)) == [*own, ("small", 20, 1, {1: (20 - asked) / 20})]
+
+
+def test_replies_with_no_code_are_not_a_figure_for_programs_that_were_never_run(tmp_path):
+    rows = [{"task_id": "a", "reply": "I cannot."}, {"task_id": "b", "solution": passing(10)}]
+    import_samples(rows, tape := tmp_path / "a.tape", problems := [identity("a"), identity("b")], model="m")
+    assert pass_rates(tape, problems=problems) == []
+    assert pass_rates(tape, problems=problems, judge=True) == [("m", 2, 1, {1: 0.5})]
