@@ -4,19 +4,25 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from codegym.models.meter import Bill, Call, Meter
 from codegym.models.protocol import ModelError
 
 FEWEST_TOKENS = 16
-GIVE_PRICES = "--max-cost needs --prompt-price and --completion-price, or --prices."
 
 Rates = tuple[float, float]
 """For one token of a prompt, and for one that is written."""
 
 
 class CapReachedError(ModelError):
-    """What is left under a cap does not pay for the reply."""
+    """What is left under a cap does not pay for the reply. It is worded late, as other calls still end."""
+
+    def __str__(self) -> str:
+        return str(self.args[0]())
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (partial(str, str(self)),)
 
 
 class Allowance(ABC):
@@ -57,8 +63,7 @@ class Allowance(ABC):
     def _amount(self, bill: Bill) -> float: ...
 
     @abstractmethod
-    def _rates(self, meter: Meter) -> Rates | None:
-        """None until the server has said what it bills."""
+    def _rates(self, meter: Meter) -> Rates: ...
 
     @abstractmethod
     def _worded(self, amount: float) -> str: ...
@@ -71,14 +76,9 @@ class Allowance(ABC):
         """What to set aside for the call, which may be made smaller. None if it must wait."""
         # A call that has just been billed still holds its share, so this errs on the safe side.
         left, is_alone = self._cap - self._spent - self._maybe_lost - sum(self._held), not any(self._held)
-        if (rates := self._rates(meter)) is None:
-            if not is_alone:
-                return None
-            if left <= 0:
-                raise self._reached()
-            call.n = 1
-            return left
-        reading, writing = rates
+        if not meter.tariff and meter.needs_price and not self._cap:
+            raise self._reached()
+        reading, writing = self._rates(meter)
         prompt = reading * (call.prompt_tokens + meter.added_tokens)
         if not (each := prompt + writing * call.max_tokens):
             return 0.0
@@ -94,14 +94,17 @@ class Allowance(ABC):
         return left
 
     def _reached(self, needed: float = 0) -> CapReachedError:
+        return CapReachedError(partial(self._excuse, needed))
+
+    def _excuse(self, needed: float) -> str:
         spent = f"It has spent {self._worded(self._spent)}"
         if self._maybe_lost:
             spent += f", and requests that timed out may be billed up to {self._worded(self._maybe_lost)}"
-        if needed and not self._spent:
+        if needed and not any(meter.bill.samples for meter in self._meters):
             advice = f"One reply may take {self._worded(needed)}, so raise the cap."
         else:
             advice = "Run the same command to go on from here."
-        return CapReachedError(f"The run has reached {self.flag} {self._cap:.10g}. {spent}. {advice}")
+        return f"The run has reached {self.flag} {self._cap:.10g}. {spent}. {advice}"
 
 
 class Tokens(Allowance):
@@ -123,18 +126,10 @@ class Dollars(Allowance):
     def _amount(self, bill: Bill) -> float:
         return bill.dollars
 
-    def _rates(self, meter: Meter) -> Rates | None:
-        bill = meter.bill
-        if meter.tariff and (any(meter.tariff.price) or not meter.has_figures):
-            price = meter.tariff.price
-            return price.prompt * meter.markup / 1e6, price.completion * meter.markup / 1e6
-        if meter.has_figures:  # neither rate can be more than if it alone were billed
-            return bill.dollars / max(bill.prompt_tokens, 1), bill.dollars / max(bill.completion_tokens, 1)
-        if bill.samples:
-            raise ModelError(
-                f"A model has no known price, and its server does not say what it bills. {GIVE_PRICES}"
-            )
-        return None
+    def _rates(self, meter: Meter) -> Rates:
+        """Only the tiny request that asks the price has no tariff."""
+        prompt, completion = meter.tariff.price if meter.tariff else (0, 0)
+        return prompt * meter.markup / 1e6, completion * meter.markup / 1e6
 
     def _worded(self, amount: float) -> str:
         return f"${amount:.4g}"

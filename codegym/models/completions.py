@@ -43,6 +43,9 @@ class Choice(NamedTuple):
         return self.is_filtered or (has_ended and not self.is_interrupted)
 
 
+NOTHING = Choice("", "", "stop")
+
+
 class Answer(NamedTuple):
     """To one request, whether it came whole or was put together from a stream."""
 
@@ -116,7 +119,8 @@ class Answer(NamedTuple):
                 dollars=dollars and dollars / len(self.choices),
             )
             for choice, share in zip(self.choices, shares, strict=True)
-            if choice.is_reply
+            # A stream opens with "", so that is a reply only if a token was counted, or one was begun.
+            if choice.is_reply and (choice != NOTHING or completion_tokens or request.prefill)
         ]
 
 

@@ -7,9 +7,10 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from codegym.models.prices import Tariff
+from codegym.models.prices import Price, Tariff
 from codegym.models.protocol import LONGEST_REPLY, Model, ModelError, Reply, Request
 
+GIVE_PRICES = "--max-cost needs --prompt-price and --completion-price, or --prices."
 TEMPLATE_TOKENS = 24
 """More than a chat template puts around a message."""
 
@@ -44,20 +45,21 @@ class Bill:
 
 
 class Meter:
+    """Where the tariff is unknown or free, the first figure that the server bills gives one."""
+
     def __init__(self, tariff: Tariff | None = None) -> None:
         self.tariff = tariff
         self.gates: list[Callable[[Call], AbstractContextManager[None]]] = []
         """Each call is made inside these. One may hold it back, make it smaller, or refuse it."""
         self.bill = Bill()
-        self.has_figures = False
-        """Whether the server says what it bills."""
-        self.needs_figures, self.pricing = False, threading.Lock()
-        """Whether a cap on dollars has nothing else to go by, and held while the first is asked for."""
+        self.needs_price = False
+        """Whether a cap on dollars depends on it."""
         self.markup = 1.0
         """The most that it has billed, as a multiple of the list price."""
         self.added_tokens = 0
         """The most that it has counted in a prompt beyond what was sent."""
         self._lock, self._latest = threading.Lock(), threading.local()
+        self._pricing, self._has_asked_price = threading.Lock(), False
 
     @property
     def seconds(self) -> float:
@@ -74,6 +76,17 @@ class Meter:
             replies = replies[: call.n]
             call.used, call.cut_off = _usage_of(replies), any(reply.cut_off for reply in replies)
         return replies
+
+    def check_price(self, label: str, tiny_request: Callable[[], object]) -> None:
+        """Nothing bounds what the first request is billed, so where that matters it is not a real one."""
+        with self._pricing:
+            if self.needs_price and not (self.tariff or self._has_asked_price):
+                tiny_request()
+                self._has_asked_price, self.bill.samples = True, 0
+        if self.needs_price and not self.tariff:
+            raise ModelError(
+                f"{label} has no known price, and its server does not say what it bills. {GIVE_PRICES}"
+            )
 
     @contextmanager
     def running(self, call: Call) -> Iterator[Call]:
@@ -93,8 +106,9 @@ class Meter:
         with self._lock:
             if used.dollars and listed:
                 self.markup = max(self.markup, used.dollars / listed)
+            elif used.dollars or (used.dollars == 0 and not self.tariff):
+                self.tariff = _at_most(used.dollars, used)
             self.added_tokens = max(self.added_tokens, used.prompt_tokens // call.n - call.prompt_tokens)
-            self.has_figures |= used.dollars is not None
             self.bill.samples += call.n
             self.bill.prompt_tokens += used.prompt_tokens
             self.bill.completion_tokens += used.completion_tokens
@@ -104,6 +118,12 @@ class Meter:
 def most_tokens(messages: Iterable[str]) -> int:
     """No tokenizer makes more than a token of a byte."""
     return sum(len(text.encode(errors="backslashreplace")) + TEMPLATE_TOKENS for text in messages)
+
+
+def _at_most(dollars: float, used: Usage) -> Tariff:
+    """The highest rates that could give this bill, since no provider asks more to read than to write."""
+    tokens = used.prompt_tokens + used.completion_tokens, used.completion_tokens
+    return Tariff(Price(*(1e6 * dollars / max(each, 1) for each in tokens)))
 
 
 def _check(model: Model, replies: object) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from codegym.models.completions import CAPS, Answer, Json, prompt_in
 from codegym.models.endpoint import Endpoint
@@ -14,7 +15,7 @@ from codegym.models.symptoms import Symptoms
 
 EMPTY_ANSWERS = 3
 MAX_STOPS = 4
-PRICE_CHECK = (Message("user", "Count from 1 to 20."),)
+TINY_REQUEST = Request((Message("user", "Count from 1 to 20."),), max_tokens=16)
 
 # What servers refuse, by how their complaint names it, and what is done instead.
 FALLBACKS = {
@@ -71,9 +72,7 @@ class OpenAIModel:
         return self.sample_on(Meter(), request, n)
 
     def sample_on(self, meter: Meter, request: Request, n: int) -> list[Reply]:
-        with meter.pricing:  # nothing bounds what the first request is billed, so it is a tiny one
-            if meter.needs_figures and not meter.bill.samples:
-                self.exchange(replace(request, messages=PRICE_CHECK, prefill="", max_tokens=16), 1, meter)
+        meter.check_price(self.name, partial(self._tiny_request, meter))
         request = request.encodable()
         for _ in range(EMPTY_ANSWERS):
             body, answer = self.exchange(request, n, meter)
@@ -139,6 +138,12 @@ class OpenAIModel:
         if is_hot and "//api.anthropic.com" in self.address:
             raise ModelError("Anthropic silently reads any temperature above 1 as 1. Ask for 1 at most.")
         return {name: value for name, value in body.items() if value is not None}
+
+    def _tiny_request(self, meter: Meter) -> None:
+        """Apart from this model: the user's fields may raise its cap, and so few tokens teach nothing."""
+        OpenAIModel(self.model, self.endpoint, _symptoms=Symptoms(is_quiet=True)).exchange(
+            TINY_REQUEST, 1, meter
+        )
 
     def _learn_from(self, body: Json, answer: Answer, cap: int) -> None:
         choices, written = answer.choices, answer.usage.completion_tokens

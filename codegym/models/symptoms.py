@@ -26,6 +26,7 @@ def is_unfinished(reply: Reply) -> bool:
 
 @dataclass
 class Symptoms:
+    is_quiet: bool = False
     _last_texts: dict[int, str] = field(default_factory=dict)
     _identical: int = 0
     _said: dict[str, object] = field(default_factory=dict)
@@ -49,5 +50,5 @@ class Symptoms:
 
     def say(self, message: str) -> None:
         ours = object()
-        if self._said.setdefault(message, ours) is ours:  # the first of many threads
+        if self._said.setdefault(message, ours) is ours and not self.is_quiet:  # the first of many threads
             log.warning("%s", message)

@@ -7,7 +7,8 @@ from functools import partial
 
 from codegym.env import CodeGymV1Env
 from codegym.models import ModelError
-from codegym.models.allowance import GIVE_PRICES, Dollars, Tokens
+from codegym.models.allowance import Dollars, Tokens
+from codegym.models.meter import GIVE_PRICES
 from codegym.models.prices import Price, Tariff
 from codegym.tape import Replies
 
@@ -39,7 +40,7 @@ class Caps:
         live = [each for each in every if each.model]
         for each in live:
             each.meter.tariff = self._tariff(each)
-            each.meter.needs_figures = self.max_cost is not None and not each.meter.tariff
+            each.meter.needs_price = self.max_cost is not None
         meters = [each.meter for each in live]
         caps = (Tokens, self.max_total_tokens), (Dollars, self.max_cost)
         allowances = [unit(cap, meters) for unit, cap in caps if cap is not None]

@@ -18,7 +18,7 @@ from codegym.env.rendering import draw_episode, draw_tree
 from codegym.errors import CodegymError
 from codegym.files import check_writable, replacing
 from codegym.models import ModelError
-from codegym.models.allowance import GIVE_PRICES
+from codegym.models.meter import GIVE_PRICES
 from codegym.problems import Problem, ProblemError, load_problems
 from codegym.problems.folders import list_files
 from codegym.problems.formats.tasks import task_folders

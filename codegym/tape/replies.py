@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from codegym.models import Model, ModelError, PromptTooLongError, Reply, Request
 from codegym.models.allowance import CapReachedError
+from codegym.models.completions import CAPS
 from codegym.models.meter import Meter
 from codegym.models.prices import LISTED
 from codegym.models.symptoms import MORE_ROOM, is_all_reasoning, is_unfinished
@@ -149,6 +150,8 @@ class Replies:
         (unfinished := self._unfinished.setdefault(cap, set())).update(replies)
         if len(unfinished) >= FIRST_REPLIES:
             advice = MORE_ROOM.replace("--max-tokens", "--max-thought-tokens") if is_plan else MORE_ROOM
+            if field := next((name for name in CAPS if self.card.fields.get(name)), None):
+                cap, advice = self.card.fields[field], MORE_ROOM.replace("--max-tokens", f"the field {field}")
             raise ModelError(
                 f"The first {FIRST_REPLIES} replies of {self.card.label} all ran into the cap of {cap} "
                 f"tokens before they had answered. {advice}"

@@ -61,6 +61,12 @@ def test_a_cap_that_all_first_replies_run_into_stops_the_run_each_time(bench):
         assert bench(server).status == 0
 
 
+def test_a_cap_in_the_fields_is_the_one_that_is_named(bench):
+    with serving(reasoning) as server:
+        result = bench(server, "--fields", '{"max_tokens": 100}')
+    assert re.search("the cap of 100 .* Raise the field max_tokens", " ".join(result.err.split()))
+
+
 def test_a_cap_that_a_reply_has_fitted_stops_no_later_run(bench):
     with serving(lambda body: reasoning(body) if server.bodies[1:] else completion(RIGHT)) as server:
         assert bench(server, "--max-tokens", 100, "--limit", 1).status == 0

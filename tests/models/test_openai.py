@@ -113,6 +113,7 @@ def test_a_stop_string_that_fires_in_the_reasoning_is_dropped():
         completion(None),
         (200, {"choices": None}),
         (200, {"choices": [None]}),
+        completion("", usage=(11, 0)),
     ],
 )
 def test_an_empty_answer_gets_a_bounded_retry(empty):
@@ -125,8 +126,8 @@ def test_an_empty_answer_gets_a_bounded_retry(empty):
 
 @pytest.mark.parametrize("usage", [None, (0, 0, 0), (None, None), (10**400, -1), (float("nan"), "7")])
 def test_missing_usage_is_estimated_and_never_free(usage):
-    with talking_to(in_turn(completion("", usage=usage))) as (model, _):
-        assert model.sample(REQUEST, 1) == [Reply("", 3, 1, estimated=True)]
+    with talking_to(in_turn(completion("a", usage=usage))) as (model, _):
+        assert model.sample(REQUEST, 1) == [Reply("a", 3, 1, estimated=True)]
 
 
 @pytest.mark.parametrize("content", ["x): pass", "```python\ndef f(x): pass\n```\nDone."])

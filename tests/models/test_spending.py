@@ -1,3 +1,4 @@
+import pickle
 import random
 import threading
 import time
@@ -21,7 +22,7 @@ def capped(cap, *tariffs, unit=Dollars):
     meters = [Meter(tariff) for tariff in tariffs]
     allowance = unit(cap, meters)
     for meter in meters:
-        meter.gates = [partial(allowance.admitting, meter)]
+        meter.gates, meter.needs_price = [partial(allowance.admitting, meter)], unit is Dollars
     return meters
 
 
@@ -121,8 +122,52 @@ def test_a_server_with_no_price_and_no_figure_is_asked_once():
     [meter] = capped(1, None)
     with talking_to(in_turn(completion("a"))) as (model, server), ThreadPoolExecutor(8) as pool:
         ends = [pool.submit(meter.sample, model, REQUEST, 4) for _ in range(8)]
-        assert sum("--prompt-price" in str(end.exception()) for end in ends) == 7
-    assert [body["n"] for body in server.bodies] == [1]
+        assert sum("--prompt-price" in str(end.exception()) for end in ends) == 8
+    assert [body["max_tokens"] for body in server.bodies] == [16]
+
+
+def billing(tokens, reasoning=0):
+    """A dollar a token of a prompt, and five for one that is written."""
+
+    def answer(body):
+        written = min(tokens, body.get("max_tokens") or body["max_completion_tokens"]) + reasoning
+        return billed(completion("text", usage=(10, written)), cost=10 + 5 * written)
+
+    return answer
+
+
+def test_the_request_that_asks_the_price_takes_no_field_and_teaches_nothing(caplog):
+    [meter] = capped(10_000, None)
+    with talking_to(billing(400, reasoning=20), fields={"seed": 1}) as (model, server):
+        meter.sample(model, REQUEST, 1)
+    assert [(body["max_tokens"], body.get("seed")) for body in server.bodies] == [(16, None), (1000, 1)]
+    assert not caplog.text
+
+
+def test_a_price_is_learned_through_faults_and_then_bills_what_is_broken_off():
+    [meter], healthy = capped(10_000, None), billing(400)
+    broken = events(delta("x" * 350), done=False)
+    answers = in_turn((524, ""), None, broken, None)
+    with talking_to(lambda body: answers(body) or healthy(body)) as (model, _):
+        meter.sample(model, REQUEST, 1)
+    assert 90 + 500 + 2010 <= meter.bill.dollars < 90 + 600 + 2010
+
+
+@pytest.mark.parametrize(("cap", "asked", "advice"), [(0, 0, "It has spent $0"), (150, 1, "raise the cap")])
+def test_a_cap_that_pays_for_no_more_than_asking_the_price_says_so(cap, asked, advice):
+    [meter] = capped(cap, None)
+    with talking_to(billing(400)) as (model, server):
+        assert advice in until_stopped(meter, model)[1]
+    assert len(server.bodies) == asked
+
+
+def test_what_was_spent_includes_the_calls_that_ended_after_the_refusal():
+    dear, cheap = capped(1000, Tariff(Price(1e9, 1e9)), Tariff(Price(1e5, 1e5)))
+    with talking_to(writing(400)) as (model, _):
+        with pytest.raises(CapReachedError) as raised:
+            dear.sample(model, REQUEST, 1)
+        cheap.sample(model, REQUEST, 1)
+    assert "It has spent $41." in str(pickle.loads(pickle.dumps(raised.value)))
 
 
 def test_a_prompt_that_the_server_lengthens_is_allowed_for():
