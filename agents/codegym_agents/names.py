@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -11,9 +10,8 @@ from typing import Any
 
 from codegym import CodegymError
 from codegym.search import Agent
-from codegym.search.settings import SettingsError
 from codegym.study import make_env
-from codegym.study.episodes import check_agent
+from codegym.study.episodes import can_play
 from codegym.study.stock_policy import StockPolicy, is_zip
 from codegym_agents.ab_mcts import ABMCTS
 from codegym_agents.best_of_n import BestOfN
@@ -93,17 +91,18 @@ def agent_factory(name: str) -> Callable[[], Agent]:
 
 def default_agents(**arguments: Any) -> list[str]:
     """The names that `codegym bench` compares on the env of these arguments, if it is given none."""
-    env, names = make_env(**arguments), []
-    for name in SEARCHES:
-        with suppress(SettingsError):
-            check_agent(env, AGENTS[name](), name)
-            names.append(name)
-    if len(env.models) == 1:
-        return names
+    env = make_env(**arguments)
+
+    def playable(*names: str) -> list[str]:
+        return [name for name in names if can_play(env, agent_factory(name)())]
+
+    names = playable(*SEARCHES)
     # Where a search cannot play, or each would be paid for, the choice of a model is the question.
-    if len(names) < len(SEARCHES) or env.setup.sources.is_live:
-        return [*(f"best-of-n@{model}" for model in reversed(env.models)), "cascade", "ab-mcts"]
-    return [*names, "cascade"]
+    if len(env.models) > 1 and (len(names) < len(SEARCHES) or env.setup.sources.is_live):
+        names = playable(*(f"best-of-n@{model}" for model in reversed(env.models)), "cascade", "ab-mcts")
+    elif len(env.models) > 1:
+        names.append("cascade")
+    return names or ["random"]  # the searches know only the built-in operators
 
 
 def _stage(text: str) -> tuple[str, int]:

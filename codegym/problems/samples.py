@@ -137,7 +137,7 @@ def _usage(row: Row) -> dict[str, Any]:
 
 def _read_row(row: Row, index: "ProblemIndex", raw: bool, known: dict[str, Any]) -> Iterator[Sample]:
     task_id = row.label(*_TASK_KEYS)
-    if "samples" in row and not isinstance(row.raw("samples"), int):
+    if index.is_given and "samples" in row and not isinstance(row.raw("samples"), int):
         problem = index.by_id(task_id) if task_id else index.by_prompt(row.need("prompt", str))
         shared = {key: value for key, value in row.original.items() if fold(key) not in ("samples", "taskid")}
         for completion in row.texts("samples"):
@@ -155,6 +155,7 @@ def _read_row(row: Row, index: "ProblemIndex", raw: bool, known: dict[str, Any])
     text: dict[str, Any]
     if not (problem.tests or index.is_given):
         text = _outcome(row, "with no --problems to judge its text by, a sample needs")
+        text["characters"] = max(len(str(row.raw(key) or "")) for key in ("reply", "solution", "completion"))
     elif "solution" in row:
         text = {"program": row.text("solution").removeprefix("\ufeff")}
     elif "completion" in row:

@@ -56,13 +56,13 @@ class Catalogue:
         for number, child in enumerate(self.children):
             if not child.depth:
                 ids.clear()  # an episode has one problem, so small numbers will do
-            for move, (pool, tries, imported, *_) in child.openings.items():
+            for move, (pool, tries, *_, shuffled) in child.openings.items():
                 pool_id = ids.setdefault(pool, len(ids) + 1)
                 table[:, number, move] = (
                     pool_id,
                     pool_number(pool),
                     tries,
-                    imported or tries,
+                    shuffled or tries,
                     firsts[child, move],
                 )
         # By child and move. A pool of 0 is none, and `size` is how many replies are shuffled.

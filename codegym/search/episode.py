@@ -61,9 +61,9 @@ class Episode:
 
     def _grow(self, node: int, move: int) -> None:
         parent, draws = self.tree.contents[node], self._draws
-        pool, tries, imported, _ = parent.openings[move]
+        pool, tries, _, _, shuffled = parent.openings[move]
         drawn = self._drawn.setdefault(pool, [])
-        index = draws.next_of(pool, imported or tries * draws.is_complete, drawn)
+        index = draws.next_of(pool, shuffled or tries * draws.is_complete, drawn)
         child = self.source.child(parent, move, draws.stream, index)
         if self.is_observed:  # the observation needs them, and must not fail once the step is spent
             child.with_probes()
@@ -80,7 +80,7 @@ class Episode:
 
     def _open(self, node: int, child: Child) -> None:
         first, legal = self.moves.number(node, 0), self.legal
-        for move, (pool, tries, _, _) in child.openings.items():
+        for move, (pool, tries, _, _, _) in child.openings.items():
             if len(self._drawn.get(pool, ())) < tries:
                 legal[first + move] = 1
                 self._sharers.setdefault(pool, []).append((first + move, tries))

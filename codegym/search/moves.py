@@ -45,6 +45,8 @@ class Tries(NamedTuple):
     prompted: int
     imported: int
     """Where it has no prompt."""
+    usual: int
+    """How many imported nodes nearly all its pools have."""
 
 
 class Moves:
@@ -103,7 +105,7 @@ class Moves:
         key = depth, maker.label if maker else ""
         if key not in self._tries:
             found = (self._tries_of(move, depth, maker) for move in self.table)
-            self._tries[key] = {move: tries for move, tries in enumerate(found) if any(tries)}
+            self._tries[key] = {move: tries for move, tries in enumerate(found) if any(tries[:2])}
         return self._tries[key]
 
     def played(self, column: int, depth: int) -> Move:
@@ -125,7 +127,7 @@ class Moves:
             for each in (model.shape, model.largest)
         )
         can_prompt = model.prompted and not isinstance(operator, Imported)
-        return Tries(asked * can_prompt, asked if shape and asked <= most else min(asked, usual))
+        return Tries(asked * can_prompt, asked if shape and asked <= most else min(asked, usual), usual)
 
     def number(self, node: Any, column: Any) -> Any:
         return node * self.width + column

@@ -68,6 +68,8 @@ class Prompter:
 
     def statement_with(self, examples: tuple[Test, ...]) -> str:
         wording, entry_point = self.wording, self.problem.entry_point
+        if not (self.problem.description or self.problem.starter or entry_point or examples):
+            return self.problem.id  # a log of outcomes says no more, and may be of any task
         if self.problem.suite and self.problem.module:
             task = wording.module_task if examples else wording.untested_module_task
         elif examples:

@@ -26,11 +26,13 @@ class Opening(NamedTuple):
     """How many nodes from elsewhere lead the pool."""
     asking: Asking | None
     """For the rest."""
+    shuffled: int = 0
+    """How many of the imported ones come in any order. Whether a log has more may depend on their scores."""
 
     @property
     def size(self) -> int:
         """How many of the pool's nodes an episode may meet."""
-        return max(self.tries, self.imported)
+        return max(self.tries, self.shuffled)
 
 
 @dataclass(eq=False, slots=True)

@@ -14,9 +14,11 @@ from codegym.problems.problem import Probe
 from codegym.search.attempt import Attempt, Probed
 from codegym.search.moves import Move, Tries
 from codegym.search.rules import Rules
+from codegym.search.settings import SettingsError
 from codegym.search.source import Child, Opening
 from codegym.search.supplier import Supplier
 from codegym.tape import ModelCard, TapeMissError, digest
+from codegym.tape.imports import imported_nodes
 from codegym.tape.keys import IMPORTED
 from codegym.tape.trees import StoredNode
 
@@ -34,6 +36,8 @@ class TapedSource:
         self.holds_out = self._visible < len(problem.tests) or any(
             card.holds_out for card in self._moves.models
         )
+        if rules.settings.visible != 1:
+            self._check_outcomes_can_hold_out()
         self.visible_tests = self._visible if problem.tests else 1
         self.root = self._opened(Child("", Attempt(), 0.0, 0, "", "", -1), None)
 
@@ -59,7 +63,7 @@ class TapedSource:
 
     def stored(self, parent: Child, move: int) -> set[tuple[int, int]]:
         """The stream and the index of each node that the tape holds in the move's pool."""
-        _, _, imported, asking = parent.openings[move]
+        _, _, imported, asking, _ = parent.openings[move]
         asked = self.tree.nodes.get(asking.pool.name, ()) if asking else ()
         return {*asked, *((0, index) for index in range(imported))}
 
@@ -70,7 +74,7 @@ class TapedSource:
     def passes(self, model: str, place: tuple[int, int], judge: bool) -> bool | None:
         """Whether one of those passes every test. None if that is not known, and is not to be judged."""
         move, supplier = self._expands[model], self._suppliers[model]
-        pool, _, imported, asking = self.root.openings[move]
+        pool, _, imported, asking, _ = self.root.openings[move]
         node = self.tree.node(pool, 0, place[1]) if place[1] < imported else None
         if node and node.scores:
             return node.scores[1] == 1
@@ -92,7 +96,7 @@ class TapedSource:
 
     def draw_pool(self, parent: Child, move: int) -> None:
         """Asks for all of a pool's replies at once, so that the model reads the prompt once."""
-        _, tries, imported, asking = parent.openings[move]
+        _, tries, imported, asking, _ = parent.openings[move]
         replies = self._suppliers[self._moves.table[move].model.label].replies
         if (
             asking
@@ -166,9 +170,20 @@ class TapedSource:
         if not is_imported or parent.attempt.score == 1 or could_show > self._visible:
             return asking and Opening(asking.pool.name, tries.prompted, 0, asking)
         name = next((pool.name for pool in self.tree.at(parent.id, operator.name, model.label)), "")
+        size = self.tree.size(name)
         if asking:
-            return Opening(name or asking.pool.name, tries.prompted, self.tree.size(name), asking)
-        return Opening(name or "0", tries.imported, self.tree.size(name), None)
+            shuffled = tries.usual if 0 < tries.usual <= size else min(size, 1)
+            return Opening(name or asking.pool.name, tries.prompted, size, asking, shuffled)
+        return Opening(name or "0", tries.imported, size, None, min(size, max(tries.imported, tries.usual)))
+
+    def _check_outcomes_can_hold_out(self) -> None:
+        whole = {card.label for card in self._moves.models if not card.holds_out}
+        for pool, node in imported_nodes(self.tree):
+            if node.scores and pool.model in whole:
+                raise SettingsError(
+                    f"{pool.model} has outcomes with no tests to hold out, so agents would see their whole "
+                    "score. Leave `visible` out, or import them with a visible_score."
+                )
 
     @contextmanager
     def _naming_the_problem(self) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, SupportsFloat, cast
 from weakref import WeakKeyDictionary
@@ -114,6 +115,13 @@ def check_agent(env: CodeGymV1Env, agent: Agent, name: str) -> None:
             check(env.state)
         except SettingsError as error:
             raise SettingsError(f"{name} cannot play here. {error}") from None
+
+
+def can_play(env: CodeGymV1Env, agent: Agent) -> bool:
+    with suppress(SettingsError):
+        check_agent(env, agent, "It")
+        return True
+    return False
 
 
 def problems_seen(agent: Agent, env: CodeGymV1Env) -> int:

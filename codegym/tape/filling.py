@@ -25,6 +25,8 @@ class Filling(NamedTuple):
     problems: int
     filled: int
     """How many of them fill the shapes of all the models."""
+    unoffered: int
+    """How many nodes are of moves that the usual shape lacks."""
 
 
 class _Entry(NamedTuple):
@@ -35,6 +37,7 @@ class _Entry(NamedTuple):
     """The parent's model."""
 
 
+Tries = dict[_Entry, int]
 Sizes = Mapping[int, Counter[tuple[_Entry, str]]]
 """One model's pools: by problem, and then by entry and parent."""
 Layers = dict[tuple[int, str], list[Grown]]
@@ -54,17 +57,18 @@ def shapes_of(trees: Iterable[Sequence[Grown]], models: Sequence[str]) -> dict[s
             sizes[node.model][problem][entry, node.parent] += 1
     short = set[int]()
     shapes = {model: _shapes(sizes[model], layers, short) for model in models if model in sizes}
-    return {
-        model: Filling(
-            sum(map(Counter.total, own.values())), *shapes[model], len(own), len(own.keys() - short)
-        )
-        for model, own in sizes.items()
-    }
+
+    def filling(own: Sizes, usual: Tries, most: Tries) -> Filling:
+        nodes = [(size, usual[entry]) for pools in own.values() for (entry, _), size in pools.items()]
+        total, unoffered = sum(size for size, _ in nodes), sum(size for size, tries in nodes if not tries)
+        return Filling(total, _spelled(usual), _spelled(most), len(own), len(own.keys() - short), unoffered)
+
+    return {model: filling(own, *shapes[model]) for model, own in sizes.items()}
 
 
-def _shapes(sizes: Sizes, layers: list[Layers], short: set[int]) -> tuple[str, str]:
+def _shapes(sizes: Sizes, layers: list[Layers], short: set[int]) -> tuple[Tries, Tries]:
     """The usual and the largest. From the root down, each entry leaves nearly all problems out of `short`."""
-    most: dict[_Entry, int] = {}
+    most: Tries = {}
     for (entry, _), size in (item for own in sizes.values() for item in own.items()):
         most[entry] = max(most.get(entry, 0), size)
     usual = {}
@@ -80,10 +84,10 @@ def _shapes(sizes: Sizes, layers: list[Layers], short: set[int]) -> tuple[str, s
         )
         usual[entry] = sorted(smallest.values())[max(spare, 0)] if smallest else 0
         short.update(problem for problem, size in smallest.items() if size < usual[entry])
-    return _spelled(usual), _spelled(most)
+    return usual, most
 
 
-def _spelled(tries: dict[_Entry, int]) -> str:
+def _spelled(tries: Tries) -> str:
     layers = defaultdict(list)
     for (depth, operator, maker), count in sorted(tries.items()):
         if count:

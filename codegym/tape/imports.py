@@ -2,6 +2,7 @@
 
 import json
 import math
+import string
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,8 @@ import msgspec
 
 from codegym.models import Reply
 from codegym.models.completions import CHARACTERS_PER_TOKEN
-from codegym.models.prices import Price
+from codegym.models.prices import Price, Tariff
+from codegym.problems import Problem
 from codegym.problems.samples import Sample
 from codegym.tape.cards import ModelCard, card_named, card_rows, cards_on, check_price_names, label_for
 from codegym.tape.filling import Grown, shapes_of
@@ -39,6 +41,10 @@ class Import:
     """How many of them fill its default shape."""
     added: int
     estimated: int
+    unoffered: int
+    """How many are of moves that its default shape lacks."""
+    shown: int
+    """How many have no visible score of their own, where others hold theirs out."""
 
     def __str__(self) -> str:
         short = self.problems - self.filled
@@ -47,6 +53,8 @@ class Import:
             f"at the shape {self.card.shape}."
             + f" It leaves out {short:,} with too few; a smaller --shape plays them." * bool(short)
             + f" The tokens of {self.estimated:,} are estimated." * bool(self.estimated)
+            + f" {self.unoffered:,} are not played: too few nodes have such a child." * bool(self.unoffered)
+            + f" {self.shown:,} have no visible_score, so agents see their score." * bool(self.shown)
         )
 
 
@@ -65,28 +73,33 @@ def import_samples(
         by_tree[sample.problem.id, sample.problem.entry_point].append(sample)
         by_name[sample.model or model].append(sample)
     cards, labels = _cards(cards_on(tape) if tape.exists else [], by_name, prices)
-    estimated = Counter[str]()
+    estimated, shown = Counter[str](), Counter[str]()
     for name, own in by_name.items():
         estimated[labels[name]] += sum(map(_is_estimated, own))
+        shown[labels[name]] += sum(each.score is not None and each.visible_score is None for each in own)
         if any(each.visible_score not in (None, each.score) for each in own):
             cards[labels[name]] = replace(cards[labels[name]], holds_out=True)
 
     rows: list[Row] = [("meta", key, json.dumps(value)) for key, value in meta.items()]
+    described: list[Row] = []
     grown: dict[str, list[Grown]] = {}
     for problem, own in by_tree.items():
         graft = _Graft(StoredTree(tape, key := tree_key(*problem)))
         rows += graft.add(own, lambda sample: labels[sample.model or model])
         grown[key] = graft.grown(passes)
+        if not own[-1].problem.tests:  # nothing else may know of it
+            described.append(graft.described(own[-1].problem))
     others = (tree for tree in every_tree(tape) if tree.key not in grown) if tape.exists else ()
     fillings = shapes_of(chain(grown.values(), grown_in(others, passes)), list(cards))
 
     imports = []
     for label in filter(estimated.__contains__, cards):
-        nodes, shape, largest, problems, filled = fillings[label]
+        nodes, shape, largest, problems, filled, unoffered = fillings[label]
         added = nodes - cards[label].imported
         cards[label] = replace(cards[label], imported=nodes, shape=shape, largest=largest)
-        imports.append(Import(cards[label], problems, filled, added, estimated[label]))
-    tape.write(rows, replaced=card_rows(cards.values()))
+        seen = shown[label] * any(card.holds_out for card in cards.values())
+        imports.append(Import(cards[label], problems, filled, added, estimated[label], unoffered, seen))
+    tape.write(rows, replaced=[*described, *card_rows(cards.values())])
     return imports
 
 
@@ -125,9 +138,13 @@ class _Graft:
             pools[parent, "expand" if is_fresh else operator, label_of(sample)].append(sample)
         for place, own in pools.items():
             yield from self._add_pool(*place, own)
-        if not problem.tests:  # nothing else may know of it
-            known = {name: getattr(problem, name) for name in OF_A_PROBLEM}
-            yield "meta", f"problem/{self._tree.key}", json.dumps(known)
+
+    def described(self, problem: Problem) -> Row:
+        """With what earlier imports said of it, which comes first."""
+        tape, key = self._tree.tape, f"problem/{self._tree.key}"
+        before = (tape.exists and tape.get("meta", key)) or {}
+        known = {name: before.get(name) or getattr(problem, name) for name in OF_A_PROBLEM}
+        return "meta", key, json.dumps(known | {"features": {**problem.features, **known["features"]}})
 
     def grown(self, passes: Passes | None) -> list[Grown]:
         """A node is judged only if its having no child could be for want of one."""
@@ -154,15 +171,19 @@ class _Graft:
         )
         pool = Pool(parent, operator, label, name)
         yield "trees", f"{key}/pool/{name}", _json(pool)
-        for index, sample in enumerate(samples):
+        held = {node.id: index for (_, index), node in sorted(self._tree.nodes[name].items())}
+        unnamed, free = self._unnamed(held, samples), count(len(held))
+        for sample in samples:
+            same = _id(sample.id) if sample.id else next(unnamed, "")
+            index = held.pop(same) if same in held else next(free)
             id = _id(sample.id) if sample.id else f"{IMPORTED}{name}/{index}"
             reply, node = _reply(sample), _node(sample, id, f"{IMPORTED}{key}/{name}/{index}")
-            if held := self._tree.node(name, 0, index):
-                [(_, before)] = self._tree.exchanges(held)
-                if before != reply or held != msgspec.structs.replace(node, origin=held.origin):
+            if stored := self._tree.node(name, 0, index):
+                [(_, before)] = self._tree.exchanges(stored)
+                if before != reply or stored != msgspec.structs.replace(node, origin=stored.origin):
                     raise TapeError(
                         f"{sample.place}: the tape holds another sample {index + 1} of {label} for "
-                        f"{problem.id}, from {held.origin}. Use another model name or a new tape."
+                        f"{problem.id}, from {stored.origin}. Use another model name or a new tape."
                     )
             elif id in self._nodes:
                 raise TapeError(
@@ -173,6 +194,12 @@ class _Graft:
                 yield "replies", node.replies[0], json.dumps(row_of(reply))
                 yield "trees", f"{key}/node/{name}/0/{index}", _json(node)
             self._nodes[id], self._samples[id] = (pool, node), sample
+
+    def _unnamed(self, held: Iterable[str], samples: list[Sample]) -> Iterator[str]:
+        """Those that rows with no id stand for, in turn. Outcomes of two files are equal by chance."""
+        nodes = (self._nodes[id][1] for id in held if not id.startswith(_id("")))
+        file = _file_of(samples[0].origin)
+        return iter([node.id for node in nodes if not node.scores or _file_of(node.origin) == file])
 
     def _depths(self) -> dict[str, int]:
         depths = {"": 0}
@@ -196,9 +223,11 @@ def _cards(
 ) -> tuple[dict[str, ModelCard], dict[str, str]]:
     """By label, the tape's cards and the new ones, with their prices; and the label of each name."""
     used = {name: _card(name, own[0].place, samples, cards) for name, own in samples.items()}
-    billed = {used[name].label: price for name, own in samples.items() if (price := _price_of(own))}
+    billed = {used[name].label: _price_of(own) for name, own in samples.items()}
     priced = {
-        card.label: replace(card, price=card.look_up(prices) or card.price or billed.get(card.label))
+        card.label: replace(card, price=price, price_source="")
+        if (price := card.look_up(prices))
+        else card.priced(None if card.price else billed.get(card.label))
         for card in cards
     }
     for name, card in used.items():
@@ -226,17 +255,21 @@ def _card(name: str, place: str, names: Collection[str], cards: list[ModelCard])
     return card
 
 
-def _price_of(samples: Sequence[Sample]) -> Price | None:
+def _price_of(samples: Sequence[Sample]) -> Tariff | None:
     """For a model with no list price, what its tokens came to."""
     if not (billed := [sample for sample in samples if sample.dollars is not None]):
         return None
     tokens = sum(each.prompt_tokens + each.completion_tokens or 1 for each in map(_reply, billed))
     each = float(f"{1e6 * sum(sample.dollars or 0 for sample in billed) / tokens:.3g}")
-    return Price(each, each)
+    return Tariff(Price(each, each), source="what its samples were billed")
 
 
 def _id(name: str) -> str:
     return f"{IMPORTED}#{name}"
+
+
+def _file_of(origin: str) -> str:
+    return origin.rstrip(string.digits)
 
 
 def _json(row: msgspec.Struct) -> str:

@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+from statistics import fmean
 
 import gymnasium as gym
 import pytest
@@ -15,9 +16,13 @@ from codegym.cli import main
 from codegym.env import CodeGymV1Env
 from codegym.search import STOP, Action
 from codegym.search.walk import walk
-from codegym.study import bench, import_samples
+from codegym.study import bench, import_samples, pass_rates
 from codegym.tape import default_problems, import_tape, livecodebench, tape_info
-from codegym_agents import BestOfN, REx, agent_factory
+from codegym_agents import BestOfN, REx, agent_factory, measure
+from codegym_agents.names import default_agents
+from codegym_agents.training import cross_validate
+from codegym_agents.training.folds import trade_off_table
+from tests.fakes import FakeModel, fenced
 from tests.toy import identity, identity_row, passing, play_randomly
 
 
@@ -114,9 +119,68 @@ def test_every_row_is_kept_and_the_default_shape_is_the_largest_that_nearly_all_
         len(CodeGymV1Env(tape=tape, shape=shape).problem_ids) for shape in (None, "expand=1", "expand=9")
     ]
     assert counts == [19, 20, 10]
-    run = bench({"best-of-n": BestOfN}, tape=tape, repeats=20)
-    assert {row["samples"] for row in run.episodes} == {4}
-    assert max(row["score"] for row in run.episodes) == 0.8
+    for shape, samples, best in (None, 4, 0.3), ("expand=2", 2, 0.3), ("expand=9", 9, 0.8):
+        run = bench({"best-of-n": BestOfN}, tape=tape, repeats=20, shape=shape)
+        assert {row["samples"] for row in run.episodes} == {samples}
+        assert max(row["score"] for row in run.episodes) == best
+
+
+def test_a_log_that_tries_until_it_passes_keeps_its_first_tries_pass_rate(tmp_path):
+    rows = [{"task_id": task, "passed": n == task % 4} for task in range(20) for n in range(task % 4 + 1)]
+    import_samples(rows, tape := tmp_path / "a.tape", model="m")
+    assert fmean(row["score"] for row in bench({"a": BestOfN}, tape=tape, repeats=10).episodes) == 0.25
+    assert measure(CodeGymV1Env(tape=tape))["m"].solves == 5.5 / 21
+    envs = gym.make_vec("CodeGym-v1", 200, tape=tape)
+    problems = envs.reset(seed=0)[1]["problem"]
+    assert envs.step([0] * 200)[1].tolist() == (problems % 4 == 0).tolist()
+
+
+def test_a_live_model_goes_on_from_such_a_log_in_its_order(tmp_path):
+    rows = [{"task_id": id, "solution": passing(n)} for id, n in (("a", 10), ("b", 0), ("b", 10))]
+    import_samples(rows, tape := tmp_path / "a.tape", problems := [identity("a"), identity("b")], model="m")
+    model = FakeModel(lambda *_: fenced(passing(5)), "m")
+    for budget, scores in (1, {0}), (2, {1}):
+        run = bench({"a": BestOfN}, tape=tape, problems=problems, model=model, budget=budget, repeats=10)
+        assert {row["score"] for row in run.episodes if row["problem"] == "b"} == scores
+    assert not model.samples
+
+
+def test_another_days_outcomes_are_added_and_the_same_file_is_not(tmp_path):
+    (tmp_path / "mon.csv").write_text("task_id,passed\na,0\n")
+    (tmp_path / "tue.csv").write_text("task_id,passed\na,0\na,1\n")
+    (tmp_path / "wed.csv").write_text("task_id,passed,id\na,0,x\n")
+    files = [tmp_path / f"{day}.csv" for day in ("mon", "tue", "wed")]
+    added = [import_samples(each, tmp_path / "a.tape", model="m")[0].added for each in files * 2]
+    assert added == [1, 2, 1, 0, 0, 0]
+    assert pass_rates(tmp_path / "a.tape")[0].at[1] == 0.25
+
+
+def test_an_import_says_what_is_not_played_and_what_is_not_held_out(tmp_path):
+    rows = [{"task_id": "a", "id": n, "score": 0, "visible_score": 0.5} for n in range(3)]
+    [done] = import_samples([*rows, {"task_id": "a", "parent": 0, "score": 0}], tmp_path / "a.tape")
+    assert "1 are not played" in str(done) and "1 have no visible_score" in str(done)
+
+
+@pytest.mark.parametrize("problems", [None, [identity()]])
+def test_outcomes_are_not_shown_whole_to_one_who_asked_to_hold_tests_out(tmp_path, problems):
+    import_samples([{"task_id": "identity", "score": 0.8}], tape := tmp_path / "a.tape", problems)
+    with pytest.raises(CodegymError, match="import them with a visible_score"):
+        CodeGymV1Env(problems, tape=tape, visible=0.5)
+
+
+@pytest.mark.parametrize(
+    ("first", "played", "rivals"), [("expand", "best-of-n@small", 3), ("draft", "random", 1)]
+)
+def test_the_default_agents_and_rivals_are_those_that_can_play(tmp_path, first, played, rivals):
+    draft = {"id": 0, "operator": first, "model": "small", "score": 0}
+    fix = {"parent": 0, "model": "big", "score": 1}
+    rows = [{"task_id": task} | row for task in range(4) for row in (draft, fix)]
+    import_samples(rows, tape := tmp_path / "a.tape", prices={"small": 1, "big": 2})
+    assert default_agents(tape=tape)[0] == played
+    run = cross_validate(tmp_path / "run", 2, tape=tape, budget=2, steps=1, dollar_prices=[1], repeats=1)
+    assert sum("$" in agent for agent in run.comparison.agents) == rivals + 1
+    assert {row.score for row in run.comparison.rows("plan $1")} == {1}
+    assert "return vs plan" in trade_off_table(run).header
 
 
 def test_models_that_are_short_on_different_problems_still_leave_nine_in_ten(tmp_path):
@@ -170,6 +234,9 @@ def test_any_row_may_describe_its_problem(tmp_path):
     rows = [third, second | {"difficulty": "hard"}, first | {"features": {"lines": 3}}, *chain("b", 1)]
     import_samples(rows, tape := tmp_path / "a.tape")
     assert [each.features for each in default_problems(tape)] == [{"difficulty": "hard", "lines": 3}, {}]
+    import_samples([row | {"features": {"lines": 5}} for row in chain("b", 1)], tape)
+    assert [each.features for each in default_problems(tape)][1] == {"lines": 5}
+    assert gym.make("CodeGymText-v1", tape=tape).reset()[0].count("Python") == 0
 
 
 def test_an_outcome_with_no_tokens_is_not_free(tmp_path):

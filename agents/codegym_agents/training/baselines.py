@@ -73,7 +73,8 @@ class Rivals:
         """Climbs from nothing and from the best cascade, by adding, dropping, changing or moving a move."""
         offered = sorted({*np.nonzero(self._catalogue.tries.any(0))[0].tolist()})
         # A fresh program may pay only together with what builds on it.
-        pairs = [(fresh, move) for fresh in self._fresh for move in self._moves.tries(1, self._makers[fresh])]
+        firsts = self._fresh or self._moves.tries(0, None)
+        pairs = [(fresh, move) for fresh in firsts for move in self._moves.tries(1, self._makers[fresh])]
         longest = min(self._rules.settings.budget, LONGEST_PLAN)
 
         def near(plan: tuple[int, ...]) -> Iterator[tuple[int, ...]]:

@@ -14,6 +14,7 @@ from codegym.search import Action, Agent, State
 from codegym.search.settings import SettingsError
 from codegym.study import Run, bench
 from codegym.study.comparison import solved
+from codegym.study.episodes import can_play
 from codegym.study.intervals import paired_difference
 from codegym.study.sampling import seeded_sample
 from codegym.study.tables import Table
@@ -82,18 +83,18 @@ def play_unseen(
     """`policies` are by fold and seed. Each method is an agent for each price, named as in `learned $10`."""
     fold_of = folds_of(env, len(policies))
     draws, place_of = _draws_to_tune_on(env, fold_of)
+    drafters = [model for model in reversed(env.models) if can_play(env, Pinned(BestOfN(), model))]
     agents: dict[str, Callable[[], Agent]] = {
-        f"best-of-n@{model}": partial(Pinned, BestOfN(), model) for model in reversed(env.models)
+        f"best-of-n@{model}": partial(Pinned, BestOfN(), model) for model in drafters
     }
+    rivals: dict[str, Callable[[Rivals, float], Agent]] = {PLAN: Rivals.best_plan}
+    if drafters:
+        rivals = {SINGLE: Rivals.best_single, CASCADE: Rivals.best_cascade, **rivals}
     for price in prices:
-        agents |= {
-            label(SINGLE, price): partial(Unseen, [[each.best_single(price)] for each in draws], place_of),
-            label(CASCADE, price): partial(Unseen, [[each.best_cascade(price)] for each in draws], place_of),
-            label(PLAN, price): partial(Unseen, [[each.best_plan(price)] for each in draws], place_of),
-            label(LEARNED, price): partial(
-                Unseen, [[p.at(price) for p in each] for each in policies], fold_of
-            ),
-        }
+        for method, tuned in rivals.items():
+            agents[label(method, price)] = partial(Unseen, [[tuned(each, price)] for each in draws], place_of)
+        priced = [[policy.at(price) for policy in each] for each in policies]
+        agents[label(LEARNED, price)] = partial(Unseen, priced, fold_of)
     return bench(agents, out, env=env, repeats=repeats, concurrency=1)
 
 
@@ -134,7 +135,7 @@ def trade_off_table(run: Run) -> Table:
     agents = run.comparison.agents
     prices = [float(agent.partition("$")[2]) for agent in agents if agent.startswith(f"{LEARNED} $")]
     methods = [each for each in (SINGLE, CASCADE, PLAN, LEARNED) if label(each, prices[0]) in agents]
-    rivals = methods[1:-1]
+    rivals = [each for each in methods if each in (CASCADE, PLAN)]
 
     def spent(method: str, price: float) -> str:
         rows = run.comparison.rows(label(method, price))
