@@ -6,5 +6,5 @@ from codegym.search.extraction.reasoning import without_reasoning
 
 __all__ = ["EXTRACTION_STAMP", "extract_module", "extract_program", "last_code", "without_reasoning"]
 
-EXTRACTION_STAMP = 3
+EXTRACTION_STAMP = 4
 """Marks the programs on a tape. Raise it whenever the same reply can give another program."""
