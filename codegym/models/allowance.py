@@ -76,7 +76,7 @@ class Allowance(ABC):
         """What to set aside for the call, which may be made smaller. None if it must wait."""
         # A call that has just been billed still holds its share, so this errs on the safe side.
         left, is_alone = self._cap - self._spent - self._maybe_lost - sum(self._held), not any(self._held)
-        if not meter.tariff and meter.needs_price and not self._cap:
+        if not meter.tariff and meter.needs_price and not self._cap:  # not even the price may be asked
             raise self._reached()
         reading, writing = self._rates(meter)
         prompt = reading * (call.prompt_tokens + meter.added_tokens)

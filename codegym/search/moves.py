@@ -105,7 +105,9 @@ class Moves:
         key = depth, maker.label if maker else ""
         if key not in self._tries:
             found = (self._tries_of(move, depth, maker) for move in self.table)
-            self._tries[key] = {move: tries for move, tries in enumerate(found) if any(tries[:2])}
+            self._tries[key] = {
+                move: tries for move, tries in enumerate(found) if tries.prompted or tries.imported
+            }
         return self._tries[key]
 
     def played(self, column: int, depth: int) -> Move:

@@ -31,6 +31,10 @@ Passes = Callable[[str, str, bool], bool]
 """Whether a text passes all the tests that can be visible, given its tree's key and if it is a program."""
 
 
+class _ConflictError(TapeError):
+    """A row differs from the node that it stands for."""
+
+
 @dataclass
 class Import:
     """What became of one model's samples."""
@@ -40,6 +44,8 @@ class Import:
     filled: int
     """How many of them fill its default shape."""
     added: int
+    repeated: int
+    """How many of its rows the tape held."""
     estimated: int
     unoffered: int
     """How many are of moves that its default shape lacks."""
@@ -52,6 +58,7 @@ class Import:
             f"{self.card.label}: {self.card.imported:,} samples for {self.problems:,} problems, "
             f"at the shape {self.card.shape}."
             + f" It leaves out {short:,} with too few; a smaller --shape plays them." * bool(short)
+            + f" {self.repeated:,} were there already; rows of a new run need new ids." * bool(self.repeated)
             + f" The tokens of {self.estimated:,} are estimated." * bool(self.estimated)
             + f" {self.unoffered:,} are not played: too few nodes have such a child." * bool(self.unoffered)
             + f" {self.shown:,} have no visible_score, so agents see their score." * bool(self.shown)
@@ -73,32 +80,42 @@ def import_samples(
         by_tree[sample.problem.id, sample.problem.entry_point].append(sample)
         by_name[sample.model or model].append(sample)
     cards, labels = _cards(cards_on(tape) if tape.exists else [], by_name, prices)
-    estimated, shown = Counter[str](), Counter[str]()
+    given, estimated, shown = Counter[str](), Counter[str](), Counter[str]()
     for name, own in by_name.items():
+        given[labels[name]] += len(own)
         estimated[labels[name]] += sum(map(_is_estimated, own))
         shown[labels[name]] += sum(each.score is not None and each.visible_score is None for each in own)
         if any(each.visible_score not in (None, each.score) for each in own):
             cards[labels[name]] = replace(cards[labels[name]], holds_out=True)
 
-    rows: list[Row] = [("meta", key, json.dumps(value)) for key, value in meta.items()]
-    described: list[Row] = []
-    grown: dict[str, list[Grown]] = {}
-    for problem, own in by_tree.items():
-        graft = _Graft(StoredTree(tape, key := tree_key(*problem)))
-        rows += graft.add(own, lambda sample: labels[sample.model or model])
-        grown[key] = graft.grown(passes)
-        if not own[-1].problem.tests:  # nothing else may know of it
-            described.append(graft.described(own[-1].problem))
+    def grafted(is_another_run: bool) -> tuple[list[Row], list[Row], dict[str, list[Grown]]]:
+        rows: list[Row] = [("meta", key, json.dumps(value)) for key, value in meta.items()]
+        described, grown = [], {}
+        for problem, own in by_tree.items():
+            graft = _Graft(StoredTree(tape, key := tree_key(*problem)), is_another_run)
+            rows += graft.add(own, lambda sample: labels[sample.model or model])
+            grown[key] = graft.grown(passes)
+            if not own[-1].problem.tests:  # nothing else may know of it
+                described.append(graft.described(own[-1].problem))
+        return rows, described, grown
+
+    try:
+        rows, described, grown = grafted(is_another_run=False)
+    except (
+        _ConflictError
+    ):  # so it is no copy of an earlier file, and outcomes that are equal are so by chance
+        rows, described, grown = grafted(is_another_run=True)
     others = (tree for tree in every_tree(tape) if tree.key not in grown) if tape.exists else ()
     fillings = shapes_of(chain(grown.values(), grown_in(others, passes)), list(cards))
 
     imports = []
-    for label in filter(estimated.__contains__, cards):
+    for label in filter(given.__contains__, cards):
         nodes, shape, largest, problems, filled, unoffered = fillings[label]
         added = nodes - cards[label].imported
         cards[label] = replace(cards[label], imported=nodes, shape=shape, largest=largest)
         seen = shown[label] * any(card.holds_out for card in cards.values())
-        imports.append(Import(cards[label], problems, filled, added, estimated[label], unoffered, seen))
+        counts = added, given[label] - added, estimated[label], unoffered, seen
+        imports.append(Import(cards[label], problems, filled, *counts))
     tape.write(rows, replaced=[*described, *card_rows(cards.values())])
     return imports
 
@@ -116,8 +133,8 @@ def imported_nodes(tree: StoredTree) -> Iterator[tuple[Pool, StoredNode]]:
 class _Graft:
     """One problem's imported nodes: those on the tape, and those that are about to be."""
 
-    def __init__(self, tree: StoredTree) -> None:
-        self._tree, self._samples = tree, dict[str, Sample]()
+    def __init__(self, tree: StoredTree, is_another_run: bool = False) -> None:
+        self._tree, self._samples, self._is_another_run = tree, dict[str, Sample](), is_another_run
         self._nodes = {node.id: (pool, node) for pool, node in imported_nodes(tree)}
 
     def add(self, samples: Sequence[Sample], label_of: Callable[[Sample], str]) -> Iterator[Row]:
@@ -181,7 +198,7 @@ class _Graft:
             if stored := self._tree.node(name, 0, index):
                 [(_, before)] = self._tree.exchanges(stored)
                 if before != reply or stored != msgspec.structs.replace(node, origin=stored.origin):
-                    raise TapeError(
+                    raise _ConflictError(
                         f"{sample.place}: the tape holds another sample {index + 1} of {label} for "
                         f"{problem.id}, from {stored.origin}. Use another model name or a new tape."
                     )
@@ -196,10 +213,12 @@ class _Graft:
             self._nodes[id], self._samples[id] = (pool, node), sample
 
     def _unnamed(self, held: Iterable[str], samples: list[Sample]) -> Iterator[str]:
-        """Those that rows with no id stand for, in turn. Outcomes of two files are equal by chance."""
+        """Those that rows with no id stand for, in turn."""
         nodes = (self._nodes[id][1] for id in held if not id.startswith(_id("")))
-        file = _file_of(samples[0].origin)
-        return iter([node.id for node in nodes if not node.scores or _file_of(node.origin) == file])
+        if self._is_another_run:
+            file = _file_of(samples[0].origin)
+            nodes = (node for node in nodes if not node.scores or _file_of(node.origin) == file)
+        return iter([node.id for node in nodes])
 
     def _depths(self) -> dict[str, int]:
         depths = {"": 0}

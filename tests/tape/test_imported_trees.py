@@ -145,14 +145,16 @@ def test_a_live_model_goes_on_from_such_a_log_in_its_order(tmp_path):
     assert not model.samples
 
 
-def test_another_days_outcomes_are_added_and_the_same_file_is_not(tmp_path):
-    (tmp_path / "mon.csv").write_text("task_id,passed\na,0\n")
-    (tmp_path / "tue.csv").write_text("task_id,passed\na,0\na,1\n")
-    (tmp_path / "wed.csv").write_text("task_id,passed,id\na,0,x\n")
-    files = [tmp_path / f"{day}.csv" for day in ("mon", "tue", "wed")]
-    added = [import_samples(each, tmp_path / "a.tape", model="m")[0].added for each in files * 2]
-    assert added == [1, 2, 1, 0, 0, 0]
-    assert pass_rates(tmp_path / "a.tape")[0].at[1] == 0.25
+def test_another_runs_outcomes_are_added_and_a_copy_of_a_file_is_not(tmp_path):
+    logs = {"mon": "a,0,\nb,0,", "copy": "a,0,\nb,0,", "tue": "a,0,\nb,1,", "wed": "a,0,x\nb,0,x"}
+    for name, rows in logs.items():
+        (tmp_path / f"{name}.csv").write_text(f"task_id,passed,id\n{rows}\n")
+    done = [
+        import_samples(tmp_path / f"{name}.csv", tmp_path / "a.tape", model="m")[0] for name in [*logs] * 2
+    ]
+    assert [each.added for each in done] == [2, 0, 2, 2, 0, 0, 0, 0]
+    assert "2 were there already" in str(done[1])
+    assert pass_rates(tmp_path / "a.tape")[0].at[1] == pytest.approx(1 / 6)
 
 
 def test_an_import_says_what_is_not_played_and_what_is_not_held_out(tmp_path):
