@@ -1,5 +1,6 @@
 """Planted logs, on which the right choice between deeper, wider and giving up is known."""
 
+from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
@@ -80,3 +81,28 @@ def test_a_fit_finds_the_curves_that_made_the_counts():
     assert [curve.ability for curve in curves] == pytest.approx(abilities, abs=0.4)
     assert [curve.independence for curve in curves] == pytest.approx(independences, rel=0.5)
     assert [curve.effects["flag"][0] for curve in curves] == pytest.approx([1.5] * 3, abs=0.5)
+
+
+@pytest.mark.parametrize(("more", "follows"), [({}, False), ({"features": {"lines": 3}}, True)])
+def test_with_held_out_scores_it_gives_up_whether_or_not_its_hopes_follow_curves(tmp_path, more, follows):
+    def env_of(name, tasks, score):
+        row = {"visible_score": score or 0.5, "score": score} | more
+        rows = [{"task_id": f"{name}{task}"} | row for task in range(tasks) for _ in range(100)]
+        rows[-1]["visible_score"] = 0.5
+        return logged(tmp_path / name, rows, budget=100, dollar_price=30)
+
+    policy = train(tmp_path / "out", env=env_of("easy", 5, 1), steps=1)
+    assert (policy.weights["curves"][0] == 1) == follows
+    eager = replace(policy, weights=policy.weights | {"stop_out": 0 * policy.weights["stop_out"] - 1e3})
+    [row] = bench({"eager": lambda: eager}, env=env_of("hard", 1, 0)).episodes
+    assert 0 < row["samples"] < 33  # any more would cost over the 1 that it could win
+
+
+def test_it_goes_for_partial_credit_where_nothing_is_ever_solved(tmp_path):
+    scores = np.random.default_rng(0).uniform(0.2, 0.9, (60, 8)).round(2).tolist()
+    rows = [{"task_id": task, "score": score} for task, own in enumerate(scores) for score in own]
+    env = logged(tmp_path / "a.tape", rows, budget=8, dollar_price=30)
+    policy = train(tmp_path / "out", env=env, steps=60_000)
+    assert (
+        fmean(row["return"] for row in bench({"it": lambda: policy}, env=env).episodes) > 0.6
+    )  # one try: 0.52

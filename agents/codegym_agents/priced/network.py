@@ -54,7 +54,7 @@ def weight_shapes(operators: int, hidden: int) -> dict[str, tuple[int, ...]]:
         "stop_bias": (hidden,),
         "stop_out": (hidden,),
         "rule": (1,),
-        "curves": (1,),  # always 1, but 0 in a policy from before there were any
+        "curves": (1,),  # how far it goes by them; it is set, and not learned
     }
 
 

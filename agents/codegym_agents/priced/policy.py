@@ -97,7 +97,7 @@ class PricedPolicy:
             goes_on = outputs.stop[0] <= np.logaddexp.reduce((logits - outputs.crowding)[legal])
             # Training seldom meets a toll of 1 or a long run of failures, so the curve has the last word.
             by_curve = (given.move_odds + given.promise)[0, model, operator] + BENEFIT_OF_DOUBT
-            most_gain = min(self.weights["curves"][0] * by_curve, 0)
+            most_gain = min(by_curve, 0) if self.weights["curves"][0] else 0
             if goes_on and given.log_toll[0, model, operator] < most_gain:
                 return Action(int(node), f"{operators[operator]}@{state.models[model]}")
         return Action(_best(state, outputs.worth), SUBMIT)

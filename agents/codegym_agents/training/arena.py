@@ -17,12 +17,15 @@ from codegym.search.draws import PRIME
 from codegym_agents.priced.inputs import LEAST_TOLL, MOST_TOLL, Inputs, Scene, inputs
 from codegym_agents.priced.market import Market, Outlook, known_features
 from codegym_agents.priced.network import Outputs, forward
+from codegym_agents.priced.policy import BENEFIT_OF_DOUBT
 from codegym_agents.priced.profiles import Profile
 
 GROUPS, GROUP_SIZE = 128, 8
 # So that the policy can meet other models and problems, these shares of the groups are changed.
 WITH_FEWER_MODELS, WITH_UNKNOWN_MODELS, WITH_OTHER_PRICES, WITHOUT_FEATURES = 0.35, 0.15, 0.2, 0.15
 NEVER = -1e9
+FAINT = 1e-9
+"""At this weight the curves move no hope, and still say when to give up."""
 
 
 class Rollout(NamedTuple):
@@ -59,6 +62,15 @@ class Arena:
         self._pools = np.stack(
             [solved[catalogue.first + catalogue.size] - solved[catalogue.first], catalogue.size], -1
         ).astype(np.float32)
+
+    @property
+    def weight_of_curves(self) -> float:
+        """How far a policy for this tape should go by them."""
+        if self._worth[self.catalogue.score == 1].sum() < self._worth.sum() / math.exp(BENEFIT_OF_DOUBT):
+            return 0  # they know only whole solutions, and would give up where partial credit pays
+        # With no feature or operator to tell of, they follow visible failures, which mislead on the rest.
+        has_more = self._features.size or self.rules.moves.beyond_fresh
+        return 1 if has_more or not self.catalogue.holds_out.any() else FAINT
 
     def begin(self, rng: np.random.Generator) -> None:
         def alike(values: Any) -> Any:

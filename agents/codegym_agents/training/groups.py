@@ -94,7 +94,7 @@ class GroupLearner:
     def _initial(self, name: str, shape: tuple[int, ...]) -> Any:
         """Small outputs start the policy off as the network's rule."""
         if name == "curves":
-            return np.ones(shape)
+            return np.full(shape, max(arena.weight_of_curves for arena in self.arenas))
         is_output = name.endswith(("_out", "_direct"))
         return self._rng.normal(size=shape) * (0.01 if is_output or len(shape) == 1 else shape[0] ** -0.5)
 
