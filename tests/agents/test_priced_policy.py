@@ -148,7 +148,8 @@ def test_training_resumes_from_whatever_a_fault_left_of_its_folder(tape, tmp_pat
 
 
 def test_a_full_disk_at_the_first_checkpoint_leaves_a_folder_that_resumes(tmp_path):
-    command = f"{sys.executable} -m codegym train --limit 2 --steps 1 --out {tmp_path}"
+    # With no -B, Python would cache bytecode that the limit has cut short, and later imports would fail.
+    command = f"{sys.executable} -B -m codegym train --limit 2 --steps 1 --out {tmp_path}"
     full = subprocess.run(f"ulimit -f 20; {command}", shell=True, capture_output=True, text=True)
     assert (full.returncode, "checkpoint.pt" in full.stderr) == (1, True)
     assert train(tmp_path, limit=2, steps=1).origin.steps

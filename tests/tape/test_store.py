@@ -163,7 +163,7 @@ except TapeError as error:
     print(len(model.calls), error)
 """
     ran = subprocess.run(
-        [sys.executable, "-c", script],
+        [sys.executable, "-B", "-c", script],  # the limit would cut cached bytecode short
         cwd=Path(__file__).parents[2],
         capture_output=True,
         text=True,
