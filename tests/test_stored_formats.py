@@ -86,6 +86,11 @@ def test_a_tape_of_format_3_and_a_policy_of_format_4_play_as_they_did(tmp_path, 
     assert_play_as_they_did(shutil.copy(FIXTURES.with_name("v3") / tape, "."), {"rex", "policy.npz"})
 
 
+def test_a_policy_of_format_5_plays_as_it_did(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FIXTURES.with_name("v5"), tmp_path / "v5"))
+    assert_play_as_they_did(shutil.copy(FIXTURES.with_name("v3") / "sizes.tape", "."), {"policy.npz"})
+
+
 def test_a_policy_of_format_2_still_takes_no_notice_of_the_budgets_end_once_saved_again(tmp_path):
     PricedPolicy.load(FIXTURES.with_name("v2") / "policy.npz").save(saved := tmp_path / "policy.npz")
     with CodeGymV1Env(tape=shutil.copy(FIXTURES.with_name("v2") / "sizes.tape", tmp_path), budget=1) as env:

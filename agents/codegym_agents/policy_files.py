@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from codegym import CodegymError
 
-FORMAT_VERSION = 4
-"""Format 3 has no curves, 2 was trained as if the budget had no end too, and 1 on a single model."""
+FORMAT_VERSION = 5
+"""Going back, format 4 lacks partial credit, 3 the curves, 2 the budget's end, and 1 all models but one."""
 
 Weights = dict[str, NDArray[np.float32]]
 Policy = TypeVar("Policy")

@@ -107,6 +107,11 @@ class State:
         return self._episode.source.holds_out
 
     @property
+    def all_or_nothing(self) -> bool:
+        """Whether only a solution is paid."""
+        return self._episode.rules.settings.all_or_nothing
+
+    @property
     def ending(self) -> str:
         """Empty while the episode runs."""
         episode = self._episode

@@ -98,11 +98,18 @@ def test_with_held_out_scores_it_gives_up_whether_or_not_its_hopes_follow_curves
     assert 0 < row["samples"] < 33  # any more would cost over the 1 that it could win
 
 
-def test_it_goes_for_partial_credit_where_nothing_is_ever_solved(tmp_path):
+@pytest.mark.parametrize("is_trained", [False, True])
+def test_it_goes_for_partial_credit_where_that_is_paid_and_nothing_is_ever_solved(tmp_path, is_trained):
+    def mean(name, **settings):
+        played = CodeGymV1Env(tape=tmp_path / "a.tape", budget=8, dollar_price=30, **settings)
+        return fmean(row[name] for row in bench({"it": policy}, env=played.on(env.problem_ids[30:])).episodes)
+
     scores = np.random.default_rng(0).uniform(0.2, 0.9, (60, 8)).round(2).tolist()
     rows = [{"task_id": task, "score": score} for task, own in enumerate(scores) for score in own]
-    env = logged(tmp_path / "a.tape", rows, budget=8, dollar_price=30)
-    policy = train(tmp_path / "out", env=env, steps=60_000)
-    assert (
-        fmean(row["return"] for row in bench({"it": lambda: policy}, env=env).episodes) > 0.6
-    )  # one try: 0.52
+    env = logged(tmp_path / "a.tape", rows, budget=8)
+    seen = env.on(env.problem_ids[:30])
+    policy = (
+        train(tmp_path, env=seen, steps=60_000) if is_trained else PricedPolicy.load().knowing(measure(seen))
+    )
+    assert mean("return") > 0.6  # one try: 0.52
+    assert mean("samples", all_or_nothing=True) == 0

@@ -51,8 +51,10 @@ class Inputs(NamedTuple):
     """By model and operator, the logit of a solution, by its curve and the failures so far."""
     promise: Any
     """By model and operator, the log of how much better a buy it is for what can then build on it."""
+    log_partial: Any
+    """By model, of what its next try would add in partial credit, which the curves know nothing of."""
     model_odds: Any
-    """By model, the same before any failure."""
+    """By model, the logit of a solution before any failure."""
     node_odds: Any
     """By node, the same for one that passes the visible tests, or HOPELESS for one that fails."""
     spare_samples: Any
@@ -120,6 +122,11 @@ def inputs(
             np.maximum((as_a_pair * can_follow).max(2) * toll[..., 0] / fresh[..., 0], 1)
         )
 
+    # What a draw from Beta(1, k) with the model's mean adds to the best. Tries tend to agree, so it fades.
+    partial, best = known * market.partial, columns("global", ("best_score",))
+    with np.errstate(divide="ignore"):
+        log_partial = np.log(partial * (1 - best) ** (1 / partial) / (1 + made) ** 2)
+
     lag = known * (solves - np.where(scene.open_nodes.any(2), solves, 0).max(1, keepdims=True))
     of_model = [of_model_price(prices[..., 1] * 1e6), known, pass_rate, holds_up, solves, lag]
     of_model += [log_toll[..., 0] / 4 + 1, chances[..., 0]]
@@ -148,6 +155,7 @@ def inputs(
                 log_toll,
                 _logit(chances, 1e-7),
                 promise,
+                log_partial[..., None],
                 model_odds,
                 node_odds,
                 spare,

@@ -40,11 +40,13 @@ class Market:
         operators: Sequence[str] = ("expand",),
         features: Sequence[str] = (),
         offered: Collection[str] = (),
+        pays_in_part: bool = False,
     ) -> None:
         """`operators` are the policy's, with `expand` first, and `offered` the env's."""
         own = [profiles.get(model, TYPICAL) for model in prices]
         self.known = np.array([model in profiles for model in prices])
         self.figures = np.array([profile[:5] for profile in own])
+        self.partial = np.array([profile.partial * pays_in_part for profile in own])
         self.prices = np.array([price or (0, 0) for price in prices.values()]) / 1e6
         places = [
             [place if name in each.moves else 0 for place, name in enumerate(operators)] for each in own

@@ -98,11 +98,8 @@ def forward(w: Mapping[str, Any], given: Inputs, xp: Any) -> Outputs:
     hope = hope + hidden @ w["move_out"] + curves * given.move_odds
 
     lacking, log_hope = log_chance(-xp.amax(worth, 1))[:, None, None], log_chance(hope)
-    log_gain, toll, chance = (
-        log_hope + lacking + curves * given.promise,
-        xp.exp(given.log_toll),
-        xp.exp(log_hope),
-    )
+    log_gain = xp.logaddexp(log_hope + lacking + curves * given.promise, given.log_partial)
+    toll, chance = xp.exp(given.log_toll), xp.exp(log_hope)
     best = most(log_gain - given.log_toll, least=-9)
     # The last sample is drawn only if all before it have failed.
     last = (xp.exp(log_gain) - toll).clip(min=0) * (1 - chance).clip(min=1e-4) ** given.spare_samples[

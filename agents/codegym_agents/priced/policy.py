@@ -96,8 +96,8 @@ class PricedPolicy:
             # It submits if that is likelier than all moves together, among which its chances may be spread.
             goes_on = outputs.stop[0] <= np.logaddexp.reduce((logits - outputs.crowding)[legal])
             # Training seldom meets a toll of 1 or a long run of failures, so the curve has the last word.
-            by_curve = (given.move_odds + given.promise)[0, model, operator] + BENEFIT_OF_DOUBT
-            most_gain = min(by_curve, 0) if self.weights["curves"][0] else 0
+            by_curve = np.logaddexp(given.move_odds + given.promise, given.log_partial)[0, model, operator]
+            most_gain = min(by_curve + BENEFIT_OF_DOUBT, 0) if self.weights["curves"][0] else 0
             if goes_on and given.log_toll[0, model, operator] < most_gain:
                 return Action(int(node), f"{operators[operator]}@{state.models[model]}")
         return Action(_best(state, outputs.worth), SUBMIT)
@@ -161,12 +161,10 @@ class PricedPolicy:
             state.models,
             self.origin.operators,
         )
-        offer = *state.prices.items(), state.features["problem"], state.operators
-        if offer not in self._markets:
+        terms = state.features["problem"], state.operators, not state.all_or_nothing
+        if (offer := (*state.prices.items(), terms)) not in self._markets:
             profiles = with_guesses(self.profiles, state.prices)
-            self._markets[offer] = Market(
-                state.prices, profiles, operators, state.features["problem"], state.operators
-            )
+            self._markets[offer] = Market(state.prices, profiles, operators, *terms)
         market = self._markets[offer]
         features = known_features(state.problem, state.features["problem"], observation.get("problem"))
         dollar_price = state.price_of(Cost(dollars=1)) if self.dollar_price is None else self.dollar_price

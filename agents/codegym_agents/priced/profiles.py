@@ -41,15 +41,18 @@ class Profile(NamedTuple):
     solves: float
     moves: Mapping[str, Measured] = {}
     """By operator."""
+    partial: float = 0.0
+    """The score, with a solution counted as 0."""
 
     @classmethod
     def of(cls, stored: Sequence[Any]) -> "Profile":
-        moves = msgspec.convert(dict(*stored[5:]), dict[str, Measured])
-        prompt, reply, passes, holds_up, solves = figures = list(map(float, stored[:5]))
-        sizes = [*figures, *(size for each in moves.values() for size in (*each[:2], *each.curve[1:3]))]
-        if not (min(sizes) >= 0 and max(figures[2:]) < 1 and math.isfinite(sum(sizes))):
+        profile = msgspec.convert(stored, cls)
+        shares = *profile[2:5], profile.partial
+        moves = (size for each in profile.moves.values() for size in (*each[:2], *each.curve[1:3]))
+        sizes = *profile[:2], *shares, *moves
+        if not (min(sizes) >= 0 and max(shares) < 1 and math.isfinite(sum(sizes))):
             raise ValueError("a model's profile is out of range")
-        return cls(prompt, reply, passes, holds_up, solves, moves)
+        return profile
 
 
 TYPICAL = Profile(TYPICAL_TOKENS, TYPICAL_TOKENS, passes=0, holds_up=0, solves=0)
@@ -155,4 +158,5 @@ def _profile(children: list[Child], moves: Mapping[str, Measured]) -> Profile:
         holds_up=rate([child.score == 1 for child in children if child.attempt.score == 1]),
         solves=rate([child.score == 1 for child in children]),
         moves=moves,
+        partial=fmean(child.score % 1 for child in children),
     )

@@ -17,7 +17,6 @@ from codegym.search.draws import PRIME
 from codegym_agents.priced.inputs import LEAST_TOLL, MOST_TOLL, Inputs, Scene, inputs
 from codegym_agents.priced.market import Market, Outlook, known_features
 from codegym_agents.priced.network import Outputs, forward
-from codegym_agents.priced.policy import BENEFIT_OF_DOUBT
 from codegym_agents.priced.profiles import Profile
 
 GROUPS, GROUP_SIZE = 128, 8
@@ -47,7 +46,8 @@ class Arena:
         self.batch = Batch(catalogue, self.rules, GROUPS * GROUP_SIZE)
         self.observer, self.names = BatchObserver(self.batch, features), features.names
         prices = {card.label: card.price for card in env.setup.models}
-        self.market = Market(prices, profiles, operators, env.problem_features, env.operators)
+        pays_in_part = not self.rules.settings.all_or_nothing
+        self.market = Market(prices, profiles, operators, env.problem_features, env.operators, pays_in_part)
         self._features = np.array(
             [
                 known_features(each, env.problem_features, features.problem.of(each))
@@ -66,8 +66,6 @@ class Arena:
     @property
     def weight_of_curves(self) -> float:
         """How far a policy for this tape should go by them."""
-        if self._worth[self.catalogue.score == 1].sum() < self._worth.sum() / math.exp(BENEFIT_OF_DOUBT):
-            return 0  # they know only whole solutions, and would give up where partial credit pays
         # With no feature or operator to tell of, they follow visible failures, which mislead on the rest.
         has_more = self._features.size or self.rules.moves.beyond_fresh
         return 1 if has_more or not self.catalogue.holds_out.any() else FAINT
