@@ -26,12 +26,11 @@ class Workers(ThreadPoolExecutor):
     """Once a job has failed, no other begins, unless its error `fails_alone`."""
 
     failure: Exception | None = None
-    stopping = False
 
     def __init__(self, count: int, slots: int | None = None) -> None:
         """`slots` bounds the requests that its jobs have in flight."""
-        super().__init__(count, initializer=_slotted_pool.set, initargs=(self if slots else None,))
-        self.slots = threading.Semaphore(slots or count)
+        super().__init__(count, initializer=_pool.set, initargs=(self,))
+        self.slots, self.stopping = threading.Semaphore(slots or count), threading.Event()
 
     def submit(self, job: Callable[P, Result], /, *args: P.args, **kwargs: P.kwargs) -> Future[Result]:
         def guarded() -> Result:
@@ -41,32 +40,40 @@ class Workers(ThreadPoolExecutor):
             except Exception as error:
                 if not isinstance(error, CancelledError) and not getattr(error, "fails_alone", False):
                     self.failure = self.failure or error
+                    self.stopping.set()
                 raise
 
         return super().submit(guarded)
 
     def raise_if_stopping(self) -> None:
         """For a job to call between its requests."""
-        if self.failure or self.stopping:
+        if self.stopping.is_set():
             raise CancelledError
 
 
-_slotted_pool: ContextVar[Workers | None] = ContextVar("slotted_pool", default=None)
+_pool: ContextVar[Workers | None] = ContextVar("pool", default=None)
+_has_slot = ContextVar("has_slot", default=False)
 
 
 @contextmanager
 def request_slot() -> Iterator[None]:
-    """Held while a model is asked. In a pool that has `slots` it waits for one, unless the pool stops."""
-    if not (pool := _slotted_pool.get()):
+    """Held while a model is asked. In a pool it waits for one, unless the pool stops."""
+    if not (pool := _pool.get()) or _has_slot.get():  # a model may itself draw from another
         yield
         return
-    _slotted_pool.set(None)  # a model may itself draw from another
+    _has_slot.set(True)
     try:
         with pool.slots:
             pool.raise_if_stopping()
             yield
     finally:
-        _slotted_pool.set(pool)
+        _has_slot.set(False)
+
+
+def pause(seconds: float) -> None:
+    """Before a retry, which a pool that stops must neither wait nor pay for."""
+    if (pool.stopping if (pool := _pool.get()) else threading.Event()).wait(seconds):
+        raise CancelledError
 
 
 @contextmanager
@@ -82,7 +89,7 @@ def threads(count: int, slots: int | None = None) -> Iterator[Workers]:
             raise
         raise cause from cause.__cause__
     finally:
-        pool.stopping = True
+        pool.stopping.set()
         pool.shutdown(wait=False, cancel_futures=True)
 
 
@@ -106,7 +113,8 @@ def _wait(pool: Workers, cause: Exception) -> None:
         log.warning,
         ["%s\nWaiting for work that has begun, to keep it. Ctrl-C ends now.", message],
     )
-    pool.stopping = notice.daemon = True
+    pool.stopping.set()
+    notice.daemon = True
     notice.start()
     try:
         pool.shutdown(cancel_futures=True)

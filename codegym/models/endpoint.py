@@ -5,7 +5,6 @@ import logging
 import math
 import os
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any, cast
@@ -33,6 +32,7 @@ from codegym.models.meter import Call, Meter, Usage, most_tokens
 from codegym.models.protocol import LONGEST_REPLY, ROOM_TO_REASON, ModelError
 from codegym.models.streams import Assembly, TooLargeError
 from codegym.models.waits import Silence, Waits
+from codegym.threads import pause
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ class Endpoint:
             wait=lambda state: max(backoff(state) + jitter(state), _error(state).retry_after or 0),
             stop=lambda state: state.attempt_number > self._retries(_error(state)),
             before_sleep=_announce_retry,
-            sleep=time.sleep,
+            sleep=pause,
             retry_error_callback=self._give_up,
         )
         was_crowded = False

@@ -1,4 +1,5 @@
 import json
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pytest
 
 from codegym_agents import Learned
 from tests.fakes import fenced
-from tests.server import completion, serving
+from tests.server import completion, failure, in_turn, serving
 from tests.toy import passing
 
 
@@ -48,6 +49,19 @@ def test_bench_asks_each_model_at_its_own_server_and_counts_dollars(codegym, ser
     assert (row["submitted"], row["dollars"]) == (3, pytest.approx(2 * SMALL_DOLLARS + LARGE_DOLLARS))
     assert "$" in result.out
     assert codegym("report", "run").status == 0
+
+
+@pytest.mark.parametrize(
+    "command", ["bench --agents best-of-n@small,best-of-n@large", "record --tape a.tape --shape expand=1"]
+)
+def test_no_request_is_sent_again_once_another_model_has_stopped_the_run(codegym, servers, command):
+    (small, large), asked = servers, threading.Event()
+    answer = in_turn(failure(429, "Busy", {"Retry-After": 30}), completion(fenced(passing(10))))
+    small.answer = lambda body: (asked.set(), answer(body))[1]
+    large.answer = lambda body: (asked.wait(30), failure(401, "Wrong key"))[1]
+    result = codegym(*command.split(), *LIVE, "--limit", 1)
+    assert (result.status, len(small.bodies)) == (1, 1)
+    assert "Wrong key" in result.err
 
 
 def test_a_recording_replays_with_its_prices_and_no_server(codegym, servers):
