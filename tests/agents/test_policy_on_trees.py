@@ -113,3 +113,24 @@ def test_it_goes_for_partial_credit_where_that_is_paid_and_nothing_is_ever_solve
     )
     assert mean("return") > 0.6  # one try: 0.52
     assert mean("samples", all_or_nothing=True) == 0
+
+
+@pytest.mark.parametrize("scores", [(0, 0.8), (0, 0, 0.8), (0.2, 0.4, 0.6, 0.8)])
+def test_it_goes_as_deep_as_partial_credit_pays(tmp_path, scores):
+    rows = [
+        {"task_id": task, "id": depth + 1, "parent": depth or None, "score": score}
+        for task in range(8)
+        for depth, score in enumerate(scores)
+    ]
+    env = logged(tmp_path / "a.tape", rows, budget=4, dollar_price=50)
+    policy = train(tmp_path, env=env)
+    assert {row["score"] for row in bench({"it": policy}, env=env).episodes} == {0.8}
+
+
+def test_partial_credit_that_never_comes_costs_less_than_it_could_win(tmp_path):
+    rows = [{"task_id": task, "score": 0.9 * (task < 20)} for task in range(21) for _ in range(100)]
+    env = logged(tmp_path / "a.tape", rows, budget=100, dollar_price=30)
+    policy = PricedPolicy.load().knowing(measure(env.on(env.problem_ids[:20])))
+    eager = replace(policy, weights=policy.weights | {"stop_out": 0 * policy.weights["stop_out"] - 1e3})
+    [row] = bench({"it": eager}, env=env.on(env.problem_ids[20:])).episodes
+    assert 0 < 30 * row["dollars"] < 1

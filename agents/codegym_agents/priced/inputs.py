@@ -52,7 +52,7 @@ class Inputs(NamedTuple):
     promise: Any
     """By model and operator, the log of how much better a buy it is for what can then build on it."""
     log_partial: Any
-    """By model, of what its next try would add in partial credit, which the curves know nothing of."""
+    """By model and operator, of what its next try would add in partial credit, which curves leave out."""
     model_odds: Any
     """By model, the logit of a solution before any failure."""
     node_odds: Any
@@ -109,23 +109,29 @@ def inputs(
     passed, scores = (own[:, 1:, FROM_NODES.index(name)] for name in ("passes", "score"))
     is_tested, holds_out = columns("global", ("visible_tests",)) > 0, columns("global", ("holds_out",))
     failed = (1 - passed) * is_tested
-    chances = next_chances(rates, independence, market.curve_of[scene.makers, scene.operators], failed)
+    made_by = market.curve_of[scene.makers, scene.operators]
+    chances = next_chances(rates, independence, made_by, failed)
     if_right_so_far = np.where(known, holds_up, 0.8)
     chances = chances[:, market.curve_of] * np.where(is_tested * holds_out, if_right_so_far, 1)[..., None]
 
-    # A fresh program may be worth its toll only because it can then be repaired.
-    toll, fresh, promise = np.exp(log_toll), chances[..., :1], np.zeros_like(chances)
-    if market.follows.any():
-        as_a_pair = (fresh + (1 - fresh) * chances) / (toll[..., :1] + (1 - fresh) * toll)
+    def as_a_pair(gains: NDArray[Any]) -> NDArray[Any]:
+        """By model, what a fresh program is worth, which may be more because it can then be repaired."""
+        toll, fails = np.exp(log_toll), 1 - chances[..., :1]
+        ratios = (gains[..., :1] + fails * gains) / (toll[..., :1] + fails * toll)
         can_follow = market.follows & known[..., None] & (scene.budget_left > 1)[:, None, None]
-        promise[..., 0] = np.log(
-            np.maximum((as_a_pair * can_follow).max(2) * toll[..., 0] / fresh[..., 0], 1)
-        )
+        return np.asarray(np.maximum((ratios * can_follow).max(2) * toll[..., 0], gains[..., 0]))
 
-    # What a draw from Beta(1, k) with the model's mean adds to the best. Tries tend to agree, so it fades.
-    partial, best = known * market.partial, columns("global", ("best_score",))
-    with np.errstate(divide="ignore"):
-        log_partial = np.log(partial * (1 - best) ** (1 / partial) / (1 + made) ** 2)
+    promise, log_partial = np.zeros_like(chances), np.full_like(chances, -np.inf)
+    if market.follows.any():
+        promise[..., 0] = np.log(as_a_pair(chances) / chances[..., 0])
+    if market.partial.any():
+        # What a draw from Beta(1, k) with the move's mean adds to the best. Tries tend to agree, so it fades.
+        mean, lacking = known[..., None] * market.partial, 1 - columns("global", ("best_score",))[..., None]
+        tries = (made_by[..., None, None] == market.curve_of).sum(1)
+        with np.errstate(divide="ignore"):
+            gains = mean * lacking ** (1 / mean) / (1 + tries) ** 2
+            gains[..., 0] = as_a_pair(gains)
+            log_partial = np.log(gains)
 
     lag = known * (solves - np.where(scene.open_nodes.any(2), solves, 0).max(1, keepdims=True))
     of_model = [of_model_price(prices[..., 1] * 1e6), known, pass_rate, holds_up, solves, lag]
@@ -155,7 +161,7 @@ def inputs(
                 log_toll,
                 _logit(chances, 1e-7),
                 promise,
-                log_partial[..., None],
+                log_partial,
                 model_odds,
                 node_odds,
                 spare,

@@ -46,7 +46,6 @@ class Market:
         own = [profiles.get(model, TYPICAL) for model in prices]
         self.known = np.array([model in profiles for model in prices])
         self.figures = np.array([profile[:5] for profile in own])
-        self.partial = np.array([profile.partial * pays_in_part for profile in own])
         self.prices = np.array([price or (0, 0) for price in prices.values()]) / 1e6
         places = [
             [place if name in each.moves else 0 for place, name in enumerate(operators)] for each in own
@@ -61,6 +60,8 @@ class Market:
             for each in own
             for name in operators
         ]
+        self.partial = np.array([move.partial * pays_in_part for move in moves])[self.curve_of]
+        """By model and operator, the mean partial credit, where that is paid."""
         self._tokens = np.array([move[:2] for move in moves]).reshape(len(own), -1, 2)
         self._ability, self._spread, self._independence = np.array([move.curve[:3] for move in moves]).T
         effects = np.array([[move.curve.effects.get(name, (0, 0)) for move in moves] for name in features])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from codegym.files import replacing
 from codegym.problems import Problem
-from codegym.search import Action, State, best_visible
+from codegym.search import ROOT, Action, State, best_visible
 from codegym.search.cost import Cost
 from codegym.search.moves import SUBMIT
 from codegym.tape import digest
@@ -28,8 +28,8 @@ from codegym_agents.priced.network import forward, weight_shapes, widened, worth
 from codegym_agents.priced.profiles import Profile, with_guesses
 
 PACKAGED_POLICY = Path(__file__).with_name("learned.npz")
-BENEFIT_OF_DOUBT = 1.0
-"""The log of how much more than its curve says a move may be worth."""
+BENEFIT_OF_DOUBT = np.e
+"""How many times more than its profile says a move may be worth."""
 
 
 @dataclass(frozen=True)
@@ -95,10 +95,8 @@ class PricedPolicy:
             node, model, operator = np.unravel_index(logits.argmax(), logits.shape)
             # It submits if that is likelier than all moves together, among which its chances may be spread.
             goes_on = outputs.stop[0] <= np.logaddexp.reduce((logits - outputs.crowding)[legal])
-            # Training seldom meets a toll of 1 or a long run of failures, so the curve has the last word.
-            by_curve = np.logaddexp(given.move_odds + given.promise, given.log_partial)[0, model, operator]
-            most_gain = min(by_curve + BENEFIT_OF_DOUBT, 0) if self.weights["curves"][0] else 0
-            if goes_on and given.log_toll[0, model, operator] < most_gain:
+            odds = (given.move_odds + given.promise)[0, model, operator]
+            if goes_on and np.exp(given.log_toll[0, model, operator]) < self._most_gain(state, odds):
                 return Action(int(node), f"{operators[operator]}@{state.models[model]}")
         return Action(_best(state, outputs.worth), SUBMIT)
 
@@ -141,6 +139,22 @@ class PricedPolicy:
             weights, profiles, origin, _prices_budget=header.get("prices_budget", header["version"] > 2)
         )
 
+    def _most_gain(self, state: State, odds: float) -> float:
+        """Training seldom meets a toll of 1 or a long run of failures, so this bound has the last word."""
+        if not self.weights["curves"][0]:
+            return 1
+        # Any move may lead to partial credit, but all together must not cost more than is left to win.
+        partial = min(BENEFIT_OF_DOUBT * self._market(state).partial.max(), 1)
+        in_part = partial * (1 - state.value(ROOT)) / len(state.nodes)
+        return float(min(max(BENEFIT_OF_DOUBT * np.exp(odds), in_part), 1))
+
+    def _market(self, state: State) -> Market:
+        terms = state.features["problem"], state.operators, not state.all_or_nothing
+        if (offer := (*state.prices.items(), terms)) not in self._markets:
+            profiles = with_guesses(self.profiles, state.prices)
+            self._markets[offer] = Market(state.prices, profiles, self.origin.operators, *terms)
+        return self._markets[offer]
+
     def _legal_moves(self, state: State) -> NDArray[np.bool_]:
         """By node, model and operator, those that it has practised. Its other scores mean nothing."""
         operators, (on_root, below) = self.origin.operators, self.origin.practised
@@ -161,11 +175,7 @@ class PricedPolicy:
             state.models,
             self.origin.operators,
         )
-        terms = state.features["problem"], state.operators, not state.all_or_nothing
-        if (offer := (*state.prices.items(), terms)) not in self._markets:
-            profiles = with_guesses(self.profiles, state.prices)
-            self._markets[offer] = Market(state.prices, profiles, operators, *terms)
-        market = self._markets[offer]
+        market = self._market(state)
         features = known_features(state.problem, state.features["problem"], observation.get("problem"))
         dollar_price = state.price_of(Cost(dollars=1)) if self.dollar_price is None else self.dollar_price
         observation["nodes"] = observation["nodes"][: len(nodes)]

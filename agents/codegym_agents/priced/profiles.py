@@ -27,6 +27,8 @@ class Measured(NamedTuple):
     prompt_tokens: float
     completion_tokens: float
     curve: Curve
+    partial: float = 0.0
+    """The mean score, with a solution counted as 0."""
 
 
 class Profile(NamedTuple):
@@ -41,13 +43,11 @@ class Profile(NamedTuple):
     solves: float
     moves: Mapping[str, Measured] = {}
     """By operator."""
-    partial: float = 0.0
-    """The score, with a solution counted as 0."""
 
     @classmethod
     def of(cls, stored: Sequence[Any]) -> "Profile":
         profile = msgspec.convert(stored, cls)
-        shares = *profile[2:5], profile.partial
+        shares = *profile[2:5], *(each.partial for each in profile.moves.values())
         moves = (size for each in profile.moves.values() for size in (*each[:2], *each.curve[1:3]))
         sizes = *profile[:2], *shares, *moves
         if not (min(sizes) >= 0 and max(shares) < 1 and math.isfinite(sum(sizes))):
@@ -102,7 +102,8 @@ def measure(
     curves = fitted(counts[0], counts[1], features, env.problem_features)
     measured: dict[str, dict[str, Measured]] = defaultdict(dict)
     for ((model, operator), own), curve in zip(by_move.items(), curves, strict=True):
-        measured[model][operator] = Measured(*_tokens(list(chain(*own))), curve)
+        made = list(chain(*own))
+        measured[model][operator] = Measured(*_tokens(made), curve, fmean(each.score % 1 for each in made))
     return {
         model: _profile(list(chain(*by_move[model, "expand" if "expand" in own else min(own)])), own)
         for model, own in measured.items()
@@ -158,5 +159,4 @@ def _profile(children: list[Child], moves: Mapping[str, Measured]) -> Profile:
         holds_up=rate([child.score == 1 for child in children if child.attempt.score == 1]),
         solves=rate([child.score == 1 for child in children]),
         moves=moves,
-        partial=fmean(child.score % 1 for child in children),
     )
