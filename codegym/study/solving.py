@@ -24,6 +24,7 @@ from codegym.problems.folders import list_files
 from codegym.problems.formats.tasks import task_folders
 from codegym.problems.rows import decode_text
 from codegym.search import Agent
+from codegym.search.cost import Cost
 from codegym.study.api import PathLike, agent_maker
 from codegym.study.caps import Caps
 from codegym.study.comparison import counted, figure
@@ -166,21 +167,29 @@ def _as_it_stands(env: CodeGymV1Env) -> Solved | None:
 
 
 def _replayed_or_new(env: CodeGymV1Env, make_agent: Callable[[], Agent], seed: int) -> Solved:
-    """Each earlier search is a repeat on the tape. The first that is not there has new draws."""
-    [problem], sources, repeat = env.problems.values(), env.setup.sources, 0
+    """Each earlier search is a repeat on the tape. The last goes on if it was cut short."""
+    [problem], sources, repeat, before = env.problems.values(), env.setup.sources, 0, env.paid
+    cut_short: list[int] = []
+
+    def search(outer: GoingOn, repeat: int, on_step: Callable[[], None] = lambda: None) -> Solved:
+        row = play(env, make_agent(), LABEL, problem.id, repeat, seed, on_step, [lambda _: outer])
+        return _solved(outer, row, before)
+
     if sources.is_live:
         with _unpaid(env):
             for repeat in count():
-                if (earlier := _search(GoingOn(env, is_quiet=True), make_agent(), repeat, seed)).passed:
+                if (earlier := search(outer := GoingOn(env, is_quiet=True), repeat)).passed:
                     return earlier
                 if not sources.of(problem).has_stream(repeat):
                     break
+                cut_short = [repeat] if outer.errors and env.state.budget_left else []
         tell_what_is_paid_again(env)
-    outer = GoingOn(env, is_quiet=False)
     with Live(Text("Waiting for the first program..."), console=errors, transient=True) as live:
-        solved = _search(
-            outer, make_agent(), repeat, seed, lambda: live.update(Text(draw_tree(env.state, env.choice())))
-        )
+        for each in *cut_short, repeat:
+            outer = GoingOn(env, is_quiet=False)
+            solved = search(outer, each, lambda: live.update(Text(draw_tree(env.state, env.choice()))))
+            if solved.passed or env.paid.samples > before.samples:
+                break
     if outer.errors and len(env.state.nodes) == 1:
         raise outer.errors[-1]
     return solved
@@ -198,12 +207,8 @@ def _unpaid(env: CodeGymV1Env) -> Iterator[None]:
             meter.gates = own
 
 
-def _search(
-    outer: GoingOn, agent: Agent, repeat: int, seed: int, on_step: Callable[[], None] = lambda: None
-) -> Solved:
+def _solved(outer: GoingOn, row: EpisodeRow, before: Cost) -> Solved:
     env = outer.tree_env
-    before = env.paid
-    row = play(env, agent, LABEL, env.problem_ids[0], repeat, seed, on_step, [lambda _: outer])
     passed = bool(row.solution) and row.visible_score == 1
     new, cost = env.paid.samples - before.samples, env.paid.dollars - before.dollars
 

@@ -1,9 +1,11 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from codegym.models import ModelError, PromptTooLongError
+from codegym.search import STOP, Action
 from codegym.study import Caps, make_env, solve
 from tests.fakes import FakeModel, fenced
 from tests.server import completion, failure, serving
@@ -116,6 +118,30 @@ def test_the_last_models_failure_keeps_the_best_program_or_else_is_raised():
     assert "m dropped out. It is down." in solved.summary
     with pytest.raises(ModelError, match="down"):
         solve("best-of-n", identity(), model=broken("m"))
+
+
+@pytest.mark.parametrize("agent", ["learned", "best-of-n", "rex"])
+def test_an_interrupted_search_goes_on_and_a_finished_one_does_not(tmp_path, agent):
+    def run(model):
+        return solve(agent, identity(), model=model, budget=5, tape=tmp_path / "a.tape")
+
+    with pytest.raises(KeyboardInterrupt):
+        run(broken("m", KeyboardInterrupt(), after=3))
+    for new in 2, 5:
+        assert (run(model := broken("m", after=9)).row.samples, model.samples) == (5, new)
+
+
+def test_a_search_that_a_model_still_cuts_short_gives_way_to_a_new_one(tmp_path):
+    def until_one_is_down():
+        agent = SimpleNamespace(reset=lambda rng: None, submits=True)
+        agent.act = lambda state: next(moves, STOP)
+        moves = iter([Action(0, "expand@up"), Action(0, "expand@down")])
+        return agent
+
+    for _ in range(2):
+        models = [broken("up", after=9), broken("down")]
+        solve(until_one_is_down, identity(), models=models, tape=tmp_path / "a.tape")
+        assert models[0].samples == 1
 
 
 def test_the_cap_is_never_passed_and_the_cheap_model_gets_what_is_left():
