@@ -34,11 +34,13 @@ class Symptoms:
     def watch(self, model: str, request: Request, replies: list[Reply], temperature: float | None) -> None:
         if any(map(is_all_reasoning, replies)):
             self.say(f"A reply of {model} is empty, because its reasoning used all the tokens. {MORE_ROOM}")
+        if any(reply.filtered for reply in replies):
+            self.say(f"The server has filtered a reply of {model}. Each such reply counts as a failure.")
         if temperature == 0:
             return
         if len(self._last_texts) > REMEMBERED_REQUESTS:
             self._last_texts = {}
-        for text in (reply.text for reply in replies if not is_all_reasoning(reply)):
+        for text in (reply.text for reply in replies if not (is_all_reasoning(reply) or reply.filtered)):
             if (last := self._last_texts.get(hash(request))) is not None:
                 self._identical = self._identical + 1 if last == text else 0
             self._last_texts[hash(request)] = text

@@ -107,6 +107,17 @@ def test_each_model_has_its_own_token_cap_and_a_tape_keeps_it(tmp_path, monkeypa
     assert caps == [1024, 1024, 32768, 32768, 32768, 32768, 9, 9, 1024, 9]
 
 
+def test_a_recording_says_that_replies_were_filtered_and_not_that_they_are_identical(codegym):
+    with serving(lambda body: completion(None, finish_reason="content_filter")) as server:
+        flags = "--model", "openai:m", "--base-url", server.url, "--shape", "expand=8", "--tape", "a.tape"
+        result = codegym("record", "--problems", "problems.jsonl", *flags)
+    assert (result.status, result.err.count("has filtered a reply"), "identical" in result.err) == (
+        0,
+        1,
+        False,
+    )
+
+
 def test_filtered_replies_are_counted_and_the_run_goes_on(bench):
     def answer(body):
         is_recited = body["messages"] == server.bodies[0]["messages"]
