@@ -14,6 +14,7 @@ from codegym.errors import CodegymError
 log = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 2
+WAITING = "%s\nWaiting for work that has begun, to keep it. Ctrl-C ends now."
 _AHEAD = 4096
 """Enough jobs to go on with while the oldest one hangs, and few enough to keep memory flat."""
 
@@ -26,11 +27,13 @@ class Workers(ThreadPoolExecutor):
     """Once a job has failed, no other begins, unless its error `fails_alone`."""
 
     failure: Exception | None = None
+    _notice: threading.Timer | None = None
 
     def __init__(self, count: int, slots: int | None = None) -> None:
         """`slots` bounds the requests that its jobs have in flight."""
         super().__init__(count, initializer=_pool.set, initargs=(self,))
         self.slots, self.stopping = threading.Semaphore(slots or count), threading.Event()
+        self._guard = threading.Lock()
 
     def submit(self, job: Callable[P, Result], /, *args: P.args, **kwargs: P.kwargs) -> Future[Result]:
         def guarded() -> Result:
@@ -39,8 +42,7 @@ class Workers(ThreadPoolExecutor):
                 return job(*args, **kwargs)
             except Exception as error:
                 if not isinstance(error, CancelledError) and not getattr(error, "fails_alone", False):
-                    self.failure = self.failure or error
-                    self.stopping.set()
+                    self.stop(error)
                 raise
 
         return super().submit(guarded)
@@ -49,6 +51,26 @@ class Workers(ThreadPoolExecutor):
         """For a job to call between its requests."""
         if self.stopping.is_set():
             raise CancelledError
+
+    def stop(self, cause: Exception) -> None:
+        """A request may hang for minutes, and must not hide the error for so long."""
+        with self._guard:
+            if self.stopping.is_set():
+                return
+            self.failure = cause
+            self.stopping.set()
+            if vars(cause).setdefault("announced_by", id(self)) == id(self):  # it may pass several pools
+                message = cause if isinstance(cause, CodegymError) else repr(cause)
+                self._notice = threading.Timer(PATIENCE_SECONDS, log.warning, [WAITING, message])
+                self._notice.daemon = True
+                self._notice.start()
+
+    def close(self) -> None:
+        with self._guard:
+            self.stopping.set()
+            if self._notice:
+                self._notice.cancel()
+        self.shutdown(wait=False, cancel_futures=True)
 
 
 _pool: ContextVar[Workers | None] = ContextVar("pool", default=None)
@@ -70,8 +92,8 @@ def request_slot() -> Iterator[None]:
         _has_slot.set(False)
 
 
-def pause(seconds: float) -> None:
-    """Before a retry, which a pool that stops must neither wait nor pay for."""
+def pause(seconds: float = 0) -> None:
+    """Before a request or a retry, which a pool that stops must neither wait nor pay for."""
     if (pool.stopping if (pool := _pool.get()) else threading.Event()).wait(seconds):
         raise CancelledError
 
@@ -84,13 +106,13 @@ def threads(count: int, slots: int | None = None) -> Iterator[Workers]:
         yield pool
     except Exception as error:
         cause = (isinstance(error, CancelledError) and pool.failure) or error
-        _wait(pool, cause)
+        pool.stop(cause)
+        pool.shutdown(cancel_futures=True)
         if cause is error:
             raise
         raise cause from cause.__cause__
     finally:
-        pool.stopping.set()
-        pool.shutdown(wait=False, cancel_futures=True)
+        pool.close()
 
 
 def in_parallel(job: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
@@ -103,20 +125,3 @@ def in_parallel(job: Callable[[Item], Result], items: Iterable[Item], workers: i
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
-
-
-def _wait(pool: Workers, cause: Exception) -> None:
-    """A request may hang for minutes, and must not hide the error for so long."""
-    message = cause if isinstance(cause, CodegymError) else repr(cause)
-    notice = threading.Timer(
-        PATIENCE_SECONDS,
-        log.warning,
-        ["%s\nWaiting for work that has begun, to keep it. Ctrl-C ends now.", message],
-    )
-    pool.stopping.set()
-    notice.daemon = True
-    notice.start()
-    try:
-        pool.shutdown(cancel_futures=True)
-    finally:
-        notice.cancel()

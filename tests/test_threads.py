@@ -5,7 +5,8 @@ import pytest
 from codegym import CodegymError, threads
 
 
-def test_an_error_is_shown_while_a_hung_job_is_waited_for(monkeypatch):
+@pytest.mark.parametrize("waits_in_order", [False, True])
+def test_an_error_is_shown_once_while_a_hung_job_is_waited_for(monkeypatch, waits_in_order):
     notices, shown = [], threading.Event()
     monkeypatch.setattr(threads, "PATIENCE_SECONDS", 0.01)
     monkeypatch.setattr(
@@ -15,10 +16,13 @@ def test_an_error_is_shown_while_a_hung_job_is_waited_for(monkeypatch):
     def fail():
         raise CodegymError("The quota is spent.")
 
-    with pytest.raises(CodegymError, match="quota"), threads.threads(2) as pool:
+    with pytest.raises(CodegymError, match="quota"), threads.threads(1), threads.threads(2) as pool:
         begun = threading.Barrier(2)
         hung = pool.submit(lambda: (begun.wait(), shown.wait(30))[1])
         begun.wait()
-        pool.submit(fail).result()
+        failed = pool.submit(fail)
+        for job in [hung, failed] if waits_in_order else [failed]:
+            job.result()
     assert hung.result()
-    assert notices[0].startswith("The quota is spent.\nWaiting")
+    [notice] = notices
+    assert notice.startswith("The quota is spent.\nWaiting")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from codegym.models.prices import Price, Tariff
 from codegym.models.protocol import LONGEST_REPLY, Model, ModelError, Reply, Request
+from codegym.threads import pause
 
 GIVE_PRICES = "--max-cost needs --prompt-price and --completion-price, or --prices."
 TEMPLATE_TOKENS = 24
@@ -93,6 +94,7 @@ class Meter:
         with ExitStack() as gates:
             for gate in self.gates:
                 gates.enter_context(gate(call))
+            pause()  # the run may have stopped while it waited its turn
             started = time.monotonic()
             try:
                 yield call

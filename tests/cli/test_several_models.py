@@ -1,5 +1,6 @@
 import json
 import threading
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -62,6 +63,14 @@ def test_no_request_is_sent_again_once_another_model_has_stopped_the_run(codegym
     result = codegym(*command.split(), *LIVE, "--limit", 1)
     assert (result.status, len(small.bodies)) == (1, 1)
     assert "Wrong key" in result.err
+
+
+def test_requests_that_wait_for_room_under_a_cap_are_not_sent_after_a_stop(codegym, servers):
+    _, large = servers
+    large.answer = lambda body: (time.sleep(0.5), failure(402, "No credit"))[1]  # so that the rest queue up
+    options = "--agents", "best-of-n@large", "--repeats", 8, "--concurrency", 8, "--max-cost", 7
+    assert codegym("bench", *LIVE, *options).status == 1
+    assert len(large.bodies) <= 2  # the next may take the first one's room before its failure is known
 
 
 def test_a_recording_replays_with_its_prices_and_no_server(codegym, servers):
